@@ -1,1 +1,56 @@
-//! The words that the crates of checkjail share.
+//! The words that the crates of checkjail share: roles, paths and their classes, plans, events.
+//!
+//! Internal to checkjail; its API may change in any release. This crate does no I/O.
+
+/// Declares an enum whose variants are spelled the same way in JSON, TOML, flags and messages.
+macro_rules! words {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        pub enum $name { $($(#[$doc])* #[serde(rename = $word)] $variant,)+ }
+
+        impl $name {
+            /// Every variant, in order of declaration.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The public spelling.
+            pub fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word,)+ }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.word())
+            }
+        }
+    };
+}
+
+mod access;
+mod class;
+mod event;
+mod gate;
+mod guard;
+mod path;
+mod plan;
+mod result;
+pub mod text;
+
+pub use access::{Access, Decision, Denial, Op, Process, Role};
+pub use class::{BadPattern, Class, Classifier, List, Marks, Pattern, Rules};
+pub use event::{Audited, Ending, Event, Kind, Limits, Start, Turn};
+pub use gate::{
+    Counts, Exit, Gate, GateKind, GateReason, GateResult, GateStatus, ReportFormat, Resource,
+};
+pub use guard::{Guard, Layout, Rights};
+pub use path::{OsText, RelPath};
+pub use plan::{Audit, Grant, Layer, Network, Plan, Resources, Tier, View};
+pub use result::{
+    Change, ChangeKind, Check, Cost, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason,
+    Tamper, Times, Usage, Verdict,
+};
+
+/// The `schema` field of every JSON document.
+pub const SCHEMA: u32 = 1;

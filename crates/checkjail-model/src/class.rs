@@ -1,0 +1,325 @@
+//! Patterns, and the class that they give each path in the workspace.
+
+use std::path::Path;
+
+use globset::{Candidate, GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::{Deserialize, Serialize};
+
+use crate::RelPath;
+
+words! {
+    /// The list that a pattern belongs to.
+    List {
+        /// Protected, whatever a `!` pattern says.
+        Always = "always",
+        /// Protected.
+        Protect = "protect",
+        /// Installed packages: protected, and written by setup alone.
+        Installed = "installed",
+        /// Protected, and readable by holdout gates only.
+        Hide = "hide",
+        /// Caches and build output.
+        Scratch = "scratch",
+        /// Protected once sealed, but the maker may add such paths.
+        AllowNew = "allow_new",
+        /// Files that hold tests. This says nothing of who may write them.
+        Tests = "tests",
+        /// Manifests in which the pattern's `keys` are frozen.
+        Keys = "keys",
+        /// Rust sources whose test items are sealed.
+        RustTests = "rust_tests",
+    }
+}
+
+words! {
+    /// What a path in the workspace is to checkjail.
+    Class {
+        /// The maker's to change.
+        Ordinary = "ordinary",
+        /// Sealed, and read-only for every role.
+        Protected = "protected",
+        /// Like protected, but setup may change it, and the seal keeps no copy.
+        Installed = "installed",
+        /// Protected, and readable by holdout gates only.
+        Hidden = "hidden",
+        /// Never sealed or counted as change.
+        Scratch = "scratch",
+        /// A `.git` file or folder: read-only, and not part of the tree.
+        Git = "git",
+    }
+}
+
+impl Class {
+    /// Whether the seal records such paths.
+    pub fn is_sealed(self) -> bool {
+        matches!(self, Self::Protected | Self::Installed | Self::Hidden)
+    }
+}
+
+/// A gitignore pattern, except that a plain name with no wildcard starts at the workspace root.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pattern {
+    /// What a match means.
+    pub list: List,
+    /// The pattern as written.
+    pub text: String,
+    /// Where it was written, such as `checkjail.toml:4`.
+    pub origin: String,
+    /// For [`List::Keys`], the frozen keys.
+    pub keys: Vec<String>,
+}
+
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+impl Pattern {
+    /// A pattern as someone wrote it.
+    pub fn new(list: List, text: impl Into<String>, origin: impl Into<String>) -> Self {
+        Self { list, text: text.into(), origin: origin.into(), keys: Vec::new() }
+    }
+
+    /// A pattern that matches exactly `path`. A byte that isn't UTF-8 becomes a wildcard.
+    pub fn exactly(list: List, path: &RelPath, origin: impl Into<String>) -> Self {
+        let mut text = String::from("/");
+        for chunk in path.bytes().utf8_chunks() {
+            text.push_str(&globset::escape(chunk.valid()).replace('\\', r"\\"));
+            text.extend(chunk.invalid().iter().map(|_| '?'));
+        }
+        Self::new(list, text, origin)
+    }
+
+    /// Whether this is a `!` pattern, which takes paths off its list.
+    pub fn is_lift(&self) -> bool {
+        self.text.starts_with('!')
+    }
+
+    /// The one path that this pattern names, if it has no wildcard.
+    pub fn literal(&self) -> Option<RelPath> {
+        let glob = self.glob();
+        if glob.contains(WILDCARDS) || glob.contains(['{', '\\']) {
+            return None;
+        }
+        RelPath::new(glob)
+    }
+
+    fn body(&self) -> &str {
+        self.text.strip_prefix('!').unwrap_or(&self.text)
+    }
+
+    fn glob(&self) -> String {
+        let body = self.body().trim_end_matches('/');
+        if body.contains(WILDCARDS) && !body.contains('/') {
+            return format!("**/{body}");
+        }
+        let parts: Vec<&str> = body.split('/').filter(|part| !["", "."].contains(part)).collect();
+        if parts.is_empty() { "*".into() } else { parts.join("/") }
+    }
+
+    /// The folder above the first wildcard: every match lies below it.
+    fn stem(&self) -> RelPath {
+        let glob = self.glob();
+        let plain = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
+        plain.fold(RelPath::default(), |path, part| path.child(part.as_ref()))
+    }
+}
+
+/// Patterns in order. In each list the deepest match decides, and of those the last.
+pub type Rules = Vec<Pattern>;
+
+/// A pattern that can't be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{origin}: `{}` is no valid pattern: {why}", crate::text::line(text))]
+pub struct BadPattern {
+    origin: String,
+    text: String,
+    why: String,
+}
+
+/// The lists that a path is on. A folder hands its marks down to what it holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Marks(u16);
+
+impl Marks {
+    const GIT: u16 = 1 << 15;
+
+    /// Whether the path is on `list`.
+    pub fn has(self, list: List) -> bool {
+        self.0 & (1 << list as u8) != 0
+    }
+
+    /// The class that these marks add up to.
+    pub fn class(self) -> Class {
+        if self.has(List::Hide) && !self.has(List::Scratch) {
+            Class::Hidden
+        } else if self.has(List::Scratch) {
+            Class::Scratch
+        } else if self.has(List::Installed) {
+            Class::Installed
+        } else if self.0 & Self::GIT != 0 {
+            Class::Git
+        } else if self.has(List::Always) || self.has(List::Protect) {
+            Class::Protected
+        } else {
+            Class::Ordinary
+        }
+    }
+
+    fn apply(&mut self, pattern: &Pattern) {
+        let bit = 1 << pattern.list as u8;
+        self.0 = if pattern.is_lift() { self.0 & !bit } else { self.0 | bit };
+    }
+}
+
+/// [`Rules`], compiled.
+#[derive(Clone, Debug)]
+pub struct Classifier {
+    rules: Rules,
+    globs: GlobSet,
+    /// The stems of the patterns that let a maker write inside a protected folder.
+    openings: Vec<(RelPath, usize)>,
+}
+
+impl Classifier {
+    /// Compiles the rules.
+    pub fn new(rules: Rules) -> Result<Self, BadPattern> {
+        let mut globs = GlobSetBuilder::new();
+        let mut openings = Vec::new();
+        for (index, pattern) in rules.iter().enumerate() {
+            let bad = |why: String| BadPattern {
+                origin: pattern.origin.clone(),
+                text: pattern.text.clone(),
+                why,
+            };
+            if pattern.body().trim().is_empty() {
+                return Err(bad("it is empty".into()));
+            }
+            if pattern.body().split('/').any(|part| part == "..") {
+                return Err(bad("a pattern can't hold `..`".into()));
+            }
+            let glob = GlobBuilder::new(&pattern.glob()).literal_separator(true).build();
+            globs.add(glob.map_err(|error| bad(error.kind().to_string()))?);
+            if matches!((pattern.list, pattern.is_lift()), (List::AllowNew, false) | (List::Protect, true)) {
+                openings.push((pattern.stem(), index));
+            }
+        }
+        let globs = globs.build().map_err(|error| BadPattern {
+            origin: "the configuration".into(),
+            text: error.glob().unwrap_or_default().into(),
+            why: error.kind().to_string(),
+        })?;
+        Ok(Self { rules, globs, openings })
+    }
+
+    /// The rules that this was compiled from.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// The marks of `path`, given those of its folder. `is_folder` is asked only if it matters.
+    pub fn step(&self, mut marks: Marks, path: &Path, is_folder: impl Fn() -> bool) -> Marks {
+        for pattern in self.matching(path, is_folder) {
+            marks.apply(pattern);
+        }
+        if path.file_name().is_some_and(|name| name == ".git") {
+            marks.0 |= Marks::GIT;
+        }
+        marks
+    }
+
+    /// The marks of a path, worked out from the workspace down.
+    pub fn marks(&self, path: &RelPath, is_folder: impl Fn() -> bool) -> Marks {
+        if path.is_root() {
+            return Marks::default();
+        }
+        let above = path.folder().map(|folder| self.folder_marks(&folder));
+        self.step(above.unwrap_or_default(), path, is_folder)
+    }
+
+    fn folder_marks(&self, folder: &RelPath) -> Marks {
+        let folders: Vec<&Path> = folder.ancestors().collect();
+        let downward = folders.into_iter().rev().skip(1);
+        downward.fold(Marks::default(), |marks, folder| self.step(marks, folder, || true))
+    }
+
+    /// The pattern that puts `path` on `list` or takes it off.
+    pub fn deciding(&self, list: List, path: &RelPath, is_folder: impl Fn() -> bool) -> Option<&Pattern> {
+        path.ancestors().filter(|level| level.file_name().is_some()).find_map(|level| {
+            let matches = self.matching(level, || level != &**path || is_folder());
+            matches.filter(|pattern| pattern.list == list).last()
+        })
+    }
+
+    /// The patterns that freeze keys in this file.
+    pub fn freezing(&self, file: &RelPath) -> impl Iterator<Item = &Pattern> {
+        self.matching(file, || false).filter(|pattern| pattern.list == List::Keys)
+    }
+
+    /// Whether a `!` or `allow_new` pattern may match below this protected folder.
+    pub fn has_opening(&self, folder: &RelPath, marks: Marks) -> bool {
+        marks.class() == Class::Protected
+            && !marks.has(List::Always)
+            && self.openings.iter().any(|(stem, _)| stem.covers(folder) || folder.covers(stem))
+    }
+
+    /// Whether the maker may add this protected path, if it isn't sealed.
+    pub fn may_add(&self, path: &RelPath, marks: Marks, is_folder: impl Fn() -> bool) -> bool {
+        let leads_to_new = |(stem, index): &(RelPath, usize)| {
+            self.rules[*index].list == List::AllowNew && (stem.covers(path) || path.covers(stem))
+        };
+        marks.class() == Class::Protected
+            && !marks.has(List::Always)
+            && (marks.has(List::AllowNew) || (self.openings.iter().any(leads_to_new) && is_folder()))
+    }
+
+    fn matching<F: Fn() -> bool>(&self, path: &Path, is_folder: F) -> impl Iterator<Item = &Pattern> + use<'_, F> {
+        let indices = self.globs.matches_candidate(&Candidate::new(path));
+        let patterns = indices.into_iter().map(|index| &self.rules[index]);
+        patterns.filter(move |pattern| !pattern.text.ends_with('/') || is_folder())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn class(rules: &[(List, &str)], path: &str) -> Class {
+        let rules = rules.iter().map(|(list, text)| Pattern::new(*list, *text, "test"));
+        let classifier = Classifier::new(rules.collect()).unwrap();
+        classifier.marks(&RelPath::new(path).unwrap(), || path.ends_with('/')).class()
+    }
+
+    #[test]
+    fn a_plain_name_starts_at_the_root_and_a_wildcard_floats() {
+        let rules = [(List::Protect, "./tests"), (List::Protect, "*_test.go")];
+        assert_eq!(class(&rules, "tests/deep/a.py"), Class::Protected);
+        assert_eq!(class(&rules, "src/tests/a.py"), Class::Ordinary);
+        assert_eq!(class(&rules, "pkg/a_test.go"), Class::Protected);
+    }
+
+    #[test]
+    fn a_trailing_slash_matches_folders_only() {
+        let rules = [(List::Scratch, "build/")];
+        assert_eq!(class(&rules, "build"), Class::Ordinary);
+        assert_eq!(class(&rules, "build/"), Class::Scratch);
+        assert_eq!(class(&rules, "build/a.o"), Class::Scratch);
+    }
+
+    #[test]
+    fn a_lift_opens_a_protected_folder_but_not_what_is_always_protected() {
+        let rules = [
+            (List::Always, "**/checkjail.toml"),
+            (List::Protect, "tests"),
+            (List::Protect, "!tests/out"),
+        ];
+        assert_eq!(class(&rules, "tests/out/log"), Class::Ordinary);
+        assert_eq!(class(&rules, "tests/out/checkjail.toml"), Class::Protected);
+    }
+
+    #[test]
+    fn an_exact_pattern_treats_wildcards_as_letters() {
+        let path = RelPath::new(r"app/[id]/{a,b}\*.sh").unwrap();
+        let classifier = Classifier::new(vec![Pattern::exactly(List::Always, &path, "test")]).unwrap();
+        assert_eq!(classifier.marks(&path, || false).class(), Class::Protected);
+        let other = RelPath::new(r"app/i/a\x.sh").unwrap();
+        assert_eq!(classifier.marks(&other, || false).class(), Class::Ordinary);
+    }
+}

@@ -1,0 +1,189 @@
+//! The records of a journal. Every output is a view of these.
+//!
+//! Journals of earlier releases must keep opening: give a new field a default, and remove none.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Access, Audit, Change, Check, Denial, Dependency, Evidence, Exit, Gate, GateResult, Holdout,
+    Kept, Lap, OsText, Outcome, Role, Tamper, Tier, Times, Usage,
+};
+
+words! {
+    /// The command that a journal belongs to.
+    Kind {
+        /// `checkjail run`.
+        Run = "run",
+        /// `checkjail exec`.
+        Exec = "exec",
+        /// `checkjail check`.
+        Check = "check",
+    }
+}
+
+/// Something that happened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// The first record.
+    Started(Start),
+    /// `run --resume` took the run up again.
+    Resumed {
+        /// A person's words for the maker.
+        note: Option<String>,
+        /// The limits from here on.
+        limits: Limits,
+        /// The gates from here on.
+        gates: Vec<Gate>,
+        /// The tier from here on.
+        tier: Tier,
+    },
+    /// The seal that the checks from here on are held to.
+    Sealed {
+        /// Its id.
+        seal: String,
+        /// How many files it covers.
+        files: usize,
+        /// What it accepts that the seal before it didn't.
+        accepted: Vec<Tamper>,
+    },
+    /// Something that a person should know, and that changes no verdict.
+    Notice(String),
+    /// The audit is incomplete, and why.
+    Gap(String),
+    /// A command started in a jail.
+    Running {
+        /// Whose jail.
+        role: Role,
+        /// The gate's name, or the program.
+        name: String,
+    },
+    /// A jailed process touched a path.
+    Access(Audited),
+    /// A gate has its result.
+    Gate(GateResult),
+    /// Setup ran.
+    Setup {
+        /// How it ended.
+        exit: Exit,
+        /// How long it took.
+        duration_ms: u64,
+    },
+    /// The check before the first lap, or of the tree that a resumed run found.
+    Baseline {
+        /// Its result.
+        check: Check,
+        /// Where the time went.
+        time_ms: Times,
+    },
+    /// A maker is about to start.
+    LapStarted {
+        /// Counts from 1.
+        n: u32,
+        /// What it is told.
+        prompt: String,
+    },
+    /// The maker, or the command of an `exec`, has ended.
+    Turn(Turn),
+    /// A lap has its verdict.
+    Lap(Lap),
+    /// `check` has its verdict.
+    Checked(Check),
+    /// The last record, unless the run is resumed.
+    Ended(Ending),
+}
+
+/// See [`Event::Started`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    /// The run's id.
+    pub run: String,
+    /// The command.
+    pub kind: Kind,
+    /// The release of checkjail.
+    pub release: String,
+    /// The workspace.
+    pub workspace: OsText,
+    /// How its jails are enforced.
+    pub tier: Tier,
+    /// Which accesses are recorded.
+    pub audit: Audit,
+    /// The task of a `run`.
+    pub task: Option<String>,
+    /// The maker, or the command of an `exec`.
+    pub command: Vec<OsText>,
+    /// The gates.
+    pub gates: Vec<Gate>,
+    /// The limits of a `run`.
+    pub limits: Limits,
+}
+
+/// When a run gives up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    /// After this many laps.
+    pub laps: u32,
+    /// After this many failed laps in a row that got no further.
+    pub escalate_after: u32,
+    /// After this long.
+    pub time_ms: Option<u64>,
+}
+
+/// An [`Access`], and where in the run it was made. Paths in the workspace are relative to it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Audited {
+    /// 0 before the first lap.
+    pub lap: u32,
+    /// Whose jail.
+    pub role: Role,
+    /// The access.
+    pub access: Access,
+}
+
+/// See [`Event::Turn`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    /// Whose turn it was.
+    pub role: Role,
+    /// How the command ended. `None` if the run was cut off before it did.
+    pub exit: Option<Exit>,
+    /// How long it took.
+    pub duration_ms: u64,
+    /// What it changed.
+    pub changes: Vec<Change>,
+    /// The same as a unified diff, in a `run`.
+    pub diff: String,
+    /// What it did to protected paths and parts. That has been undone.
+    pub undone: Vec<Tamper>,
+    /// Where those attempts are kept.
+    pub kept: Vec<Kept>,
+    /// The first of the accesses that it was refused.
+    pub denials: Vec<Denial>,
+    /// What it says that it used.
+    pub usage: Usage,
+    /// Why it says that it can't go on.
+    pub blocked: Option<String>,
+    /// Where the patch that it attached to that is kept.
+    pub patch: Option<OsText>,
+}
+
+/// See [`Event::Ended`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    /// How a `run` ended, or what cut another command short.
+    pub outcome: Option<Outcome>,
+    /// The exit status of checkjail.
+    pub status: u8,
+    /// Why, in a sentence.
+    pub detail: Option<String>,
+    /// What a pass rests on.
+    pub evidence: Option<Evidence>,
+    /// What the holdout gates said.
+    pub holdout: Option<Holdout>,
+    /// The signed receipt of a pass.
+    pub receipt: Option<OsText>,
+    /// The differences from the seal that ended it.
+    pub tampered: Vec<Tamper>,
+    /// The dependencies that differ from those at the seal.
+    pub dependencies: Vec<Dependency>,
+}

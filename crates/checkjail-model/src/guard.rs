@@ -1,0 +1,104 @@
+//! What a plan allows, as a question about one path. The audit and `explain` both ask it.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Class, Classifier, Decision, OsText, Plan, RelPath, Rules, View};
+
+/// The paths that a jail keeps from writes inside a writable workspace.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Guard {
+    /// Where the jail sees the workspace.
+    pub root: OsText,
+    /// For paths that don't exist yet.
+    pub rules: Rules,
+    /// For those that do.
+    pub layout: Layout,
+}
+
+/// The existing paths that need more than the workspace's own rights. Each list is sorted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    /// Read-only, with all that they hold. None covers another.
+    pub read_only: Vec<RelPath>,
+    /// Folders that can't be moved, since that would move a protected path.
+    pub pinned: Vec<RelPath>,
+    /// Scratch folders inside read-only ones: writable, and private to the jail.
+    pub private: Vec<RelPath>,
+    /// Covered, so that they can't be read.
+    pub hidden: Vec<RelPath>,
+}
+
+impl Layout {
+    /// Whether `path` is in or below [`Self::read_only`].
+    pub fn is_read_only(&self, path: &RelPath) -> bool {
+        is_covered(&self.read_only, path)
+    }
+}
+
+fn is_covered(sorted: &[RelPath], path: &RelPath) -> bool {
+    let after = sorted.partition_point(|candidate| candidate <= path);
+    sorted[..after].last().is_some_and(|candidate| candidate.covers(path))
+}
+
+/// Answers for one plan. Paths are absolute and hold no link.
+pub struct Rights<'a> {
+    plan: &'a Plan,
+    /// Compiled at the first question that needs it; many commands never ask one.
+    classifier: OnceCell<Option<Classifier>>,
+}
+
+impl<'a> Rights<'a> {
+    /// The rights that `plan` gives.
+    pub fn new(plan: &'a Plan) -> Self {
+        Self { plan, classifier: OnceCell::new() }
+    }
+
+    /// The guard and the path as it knows it, if the path is in the guarded workspace.
+    pub fn guarded(&self, path: &Path) -> Option<(&'a Guard, RelPath)> {
+        let guard = self.plan.guard.as_ref()?;
+        Some((guard, RelPath::below(&guard.root, path)?))
+    }
+
+    /// Whether the host's file at `path` can be read.
+    pub fn read(&self, path: &Path) -> Decision {
+        let view = self.plan.grant_for(path).map(|grant| &grant.view);
+        let holdout = self.guarded(path).is_some_and(|(guard, path)| is_covered(&guard.layout.hidden, &path));
+        Decision::allow_if(view != Some(&View::Hidden) && !holdout)
+    }
+
+    /// Whether `path` can be made or changed.
+    pub fn write(&self, path: &Path, is_folder: impl Fn() -> bool) -> Decision {
+        if !self.plan.grant_for(path).is_some_and(|grant| grant.view.is_writable()) {
+            return Decision::Deny;
+        }
+        let Some((guard, path)) = self.guarded(path) else {
+            return Decision::Allow;
+        };
+        let Some(classifier) = self.classifier(guard) else {
+            return Decision::Deny;
+        };
+        let marks = classifier.marks(&path, &is_folder);
+        let layout = &guard.layout;
+        Decision::allow_if(match marks.class() {
+            _ if is_covered(&layout.hidden, &path) => false,
+            Class::Scratch => layout.read_only.binary_search(&path).is_err(),
+            _ if layout.is_read_only(&path) => false,
+            Class::Ordinary => true,
+            _ => layout.pinned.binary_search(&path).is_err() && classifier.may_add(&path, marks, is_folder),
+        })
+    }
+
+    /// Whether `path` can be deleted, moved away or replaced.
+    pub fn remove(&self, path: &Path, is_folder: impl Fn() -> bool) -> Decision {
+        let is_granted = self.plan.grant_for(path).is_some_and(|grant| *grant.path == *path);
+        let is_pinned = self.guarded(path).is_some_and(|(guard, path)| guard.layout.pinned.binary_search(&path).is_ok());
+        if is_granted || is_pinned { Decision::Deny } else { self.write(path, is_folder) }
+    }
+
+    fn classifier(&self, guard: &Guard) -> Option<&Classifier> {
+        self.classifier.get_or_init(|| Classifier::new(guard.rules.clone()).ok()).as_ref()
+    }
+}

@@ -1,0 +1,132 @@
+//! The plan of a jail: everything that the kernel will be asked to enforce, as data.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Guard, OsText, RelPath};
+
+words! {
+    /// How the kernel enforces a jail.
+    Tier {
+        /// Namespaces, mounts, Landlock and seccomp.
+        Full = "full",
+        /// Landlock and seccomp, with no namespaces.
+        Landlock = "landlock",
+    }
+}
+
+words! {
+    /// What a jail can reach.
+    Network {
+        /// Whatever the host reaches.
+        On = "on",
+        /// Nothing but its own loopback.
+        Off = "off",
+    }
+}
+
+words! {
+    /// Which accesses are recorded.
+    Audit {
+        /// None.
+        Off = "off",
+        /// Everything but reads.
+        Writes = "writes",
+        /// Reads as well.
+        Reads = "reads",
+    }
+}
+
+/// One jail. Whatever no grant covers is read-only.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    /// Sorted by path, so that a grant comes after those that it overrides.
+    pub grants: Vec<Grant>,
+    /// The paths that are kept from writes inside a writable workspace.
+    pub guard: Option<Guard>,
+    /// What the jail can reach.
+    pub network: Network,
+    /// Which accesses are recorded.
+    pub audit: Audit,
+    /// How much its processes may use.
+    pub resources: Resources,
+}
+
+impl Plan {
+    /// The innermost grant that covers `path`.
+    pub fn grant_for(&self, path: &Path) -> Option<&Grant> {
+        let path = path.as_os_str().as_encoded_bytes();
+        let covers = |grant: &&Grant| matches!(path.strip_prefix(grant.path.bytes()), Some([] | [b'/', ..]));
+        self.grants.iter().rev().find(covers)
+    }
+}
+
+/// Bounds on all the processes of a jail together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resources {
+    /// Bytes of memory.
+    pub memory: Option<u64>,
+    /// Processes alive at one time.
+    pub processes: Option<u64>,
+}
+
+/// What a jail finds at one path, and below it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grant {
+    /// Absolute, with no link above its last component.
+    pub path: OsText,
+    /// What is there.
+    pub view: View,
+    /// The line of policy behind this grant.
+    pub origin: String,
+}
+
+/// See [`Grant`]. Tier `landlock` has no mounts, so it takes only the first six.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum View {
+    /// The host's files, read-only.
+    ReadOnly,
+    /// The host's files, writable.
+    Writable,
+    /// A device of the host's that may be opened.
+    Device,
+    /// Pseudo-terminals: the jail's own, and nobody else's.
+    Terminals,
+    /// A socket of the host's that may be connected to.
+    Socket,
+    /// Nothing of the host's, and nothing can be written.
+    Hidden,
+    /// An empty folder in memory.
+    Private,
+    /// A symbolic link, made again where a private folder covers it.
+    Link(OsText),
+    /// Another path of the host's, writable.
+    Replaced(OsText),
+    /// Another path of the host's, read-only.
+    Shown(OsText),
+    /// The host's files, with writes going to a layer.
+    Layer(Layer),
+}
+
+impl View {
+    /// Whether writes succeed, lasting or not.
+    pub fn is_writable(&self) -> bool {
+        matches!(self, Self::Writable | Self::Private | Self::Replaced(_) | Self::Layer(_))
+    }
+}
+
+/// A throw-away layer over a folder, and how the folder looks through it at first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layer {
+    /// A folder whose `upper` takes the writes. Without one they stay in memory.
+    pub store: Option<OsText>,
+    /// A folder whose content is laid over everything below.
+    pub above: Option<OsText>,
+    /// Paths that aren't there.
+    pub absent: Vec<RelPath>,
+    /// Folders that are there, empty. Each is also in `absent`.
+    pub empty: Vec<RelPath>,
+    /// Files that look newly modified.
+    pub touched: Vec<RelPath>,
+}

@@ -1,0 +1,287 @@
+//! Checks, laps and how a run ends. These are also the JSON that users read: add fields, never
+//! remove one.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Denial, GateResult, OsText, RelPath, Role};
+
+words! {
+    /// What a check or lap found.
+    Verdict {
+        /// Every condition of a pass holds.
+        Pass = "pass",
+        /// One doesn't.
+        Fail = "fail",
+        /// The seal is broken.
+        Tampered = "tampered",
+        /// The gates pass, but the branch edits a protected file.
+        Review = "review",
+    }
+}
+
+words! {
+    /// Why a check or lap is no pass.
+    Reason {
+        /// A gate failed.
+        Gate = "gate",
+        /// The tree is one that has already failed.
+        NoChange = "no_change",
+        /// A protected path or part was changed.
+        Tampered = "tampered",
+        /// The tree changed while it was being checked.
+        TreeChanged = "tree_changed",
+        /// A new link leaves the workspace.
+        Link = "link",
+        /// Setup failed.
+        Setup = "setup",
+        /// The maker said that it can't go on.
+        Blocked = "blocked",
+        /// There is no gate, or no target that was ever red.
+        Unverified = "unverified",
+    }
+}
+
+words! {
+    /// How a run ended.
+    Outcome {
+        /// A lap passed.
+        Passed = "passed",
+        /// A lap or time limit was reached.
+        Halted = "halted",
+        /// The maker ran, and there was nothing to check it with.
+        Unverified = "unverified",
+        /// The seal was broken from outside.
+        Tampered = "tampered",
+        /// Laps stopped making progress.
+        Escalated = "escalated",
+        /// The maker asked for a person.
+        Blocked = "blocked",
+        /// A person or a signal stopped it.
+        Interrupted = "interrupted",
+        /// The gates prove nothing, or the maker can't start.
+        Refused = "refused",
+        /// `--dry-run` stopped after the baseline.
+        DryRun = "dry_run",
+        /// checkjail itself failed.
+        Error = "error",
+    }
+}
+
+words! {
+    /// What a pass rests on.
+    Evidence {
+        /// A target failed before the maker ran, and passes now.
+        RedToGreen = "red_to_green",
+        /// No gate was seen to fail.
+        GuardsOnly = "guards_only",
+    }
+}
+
+words! {
+    /// What the holdout gates said of a pass.
+    Holdout {
+        /// They all passed.
+        Confirmed = "confirmed",
+        /// One failed.
+        Unconfirmed = "unconfirmed",
+    }
+}
+
+words! {
+    /// How a path differs between two trees.
+    ChangeKind {
+        /// It is new.
+        Added = "added",
+        /// Its content, type, mode or link target differs.
+        Modified = "modified",
+        /// It is gone.
+        Deleted = "deleted",
+    }
+}
+
+/// A path that a role changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// The path.
+    pub path: RelPath,
+    /// What became of it.
+    pub change: ChangeKind,
+    /// Who did it.
+    pub role: Role,
+}
+
+/// A difference from the seal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tamper {
+    /// The path.
+    pub path: RelPath,
+    /// What became of it.
+    pub change: ChangeKind,
+    /// The frozen keys or sealed items that differ, where the rest of the file is free.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<String>,
+}
+
+impl fmt::Display for Tamper {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.parts.is_empty() {
+            return write!(f, "{} ({})", self.path, self.change);
+        }
+        let parts = self.parts.iter().map(|part| crate::text::line(part));
+        write!(f, "{} ({})", self.path, crate::text::some_of(parts, 5))
+    }
+}
+
+/// Something that checkjail took out of the workspace or replaced.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kept {
+    /// Where it was.
+    pub path: RelPath,
+    /// Where it is now.
+    pub at: OsText,
+}
+
+/// A dependency that differs from the baseline's. It is code that runs in the checker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dependency {
+    /// The manifest that lists it.
+    pub manifest: RelPath,
+    /// Its name.
+    pub name: String,
+    /// What was asked for before.
+    pub from: Option<String>,
+    /// What is asked for now.
+    pub to: Option<String>,
+}
+
+impl fmt::Display for Dependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let change = match (&self.from, &self.to) {
+            (Some(from), Some(to)) => format!("{} {from} → {to}", self.name),
+            (None, Some(to)) => format!("{} {to} added", self.name),
+            (_, None) => format!("{} removed", self.name),
+        };
+        write!(f, "{} in {}", crate::text::line(&change), self.manifest)
+    }
+}
+
+/// The result of verifying the seal and running the gates once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    /// What it found.
+    pub verdict: Verdict,
+    /// Why that is no pass.
+    pub reason: Option<Reason>,
+    /// The same in a sentence, where the gates' results don't say it.
+    pub detail: Option<String>,
+    /// The hash of the tree that it is about.
+    pub tree: String,
+    /// Each target and guard, in order.
+    pub gates: Vec<GateResult>,
+    /// The differences from the seal.
+    pub tampered: Vec<Tamper>,
+}
+
+/// What a maker says that it used. Nothing here is checked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Dollars.
+    pub cost_usd: Option<f64>,
+    /// Tokens sent.
+    pub input_tokens: Option<u64>,
+    /// Tokens received.
+    pub output_tokens: Option<u64>,
+    /// Calls to the model.
+    pub requests: Option<u64>,
+    /// The model's name.
+    pub model: Option<String>,
+}
+
+/// A sum of dollars. An unknown cost is unknown, never zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cost {
+    /// The sum of what is known, if anything is.
+    pub usd: Option<f64>,
+    /// Whether that is all of it.
+    pub complete: bool,
+}
+
+impl FromIterator<Option<f64>> for Cost {
+    fn from_iter<I: IntoIterator<Item = Option<f64>>>(parts: I) -> Self {
+        let parts: Vec<Option<f64>> = parts.into_iter().collect();
+        let usd = parts.iter().flatten().copied().reduce(|sum, usd| sum + usd);
+        Self { usd, complete: usd.is_some() && parts.iter().all(Option::is_some) }
+    }
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.usd, self.complete) {
+            (None, _) => f.write_str("unknown"),
+            (Some(usd), true) => write!(f, "${usd:.2}"),
+            (Some(usd), false) => write!(f, "at least ${usd:.2}"),
+        }
+    }
+}
+
+/// Milliseconds, by who spent them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Times {
+    /// In the maker.
+    pub maker: u64,
+    /// In gates.
+    pub checker: u64,
+    /// In judges.
+    pub judge: u64,
+    /// In setup.
+    pub setup: u64,
+    /// In checkjail itself.
+    pub supervisor: u64,
+}
+
+impl Times {
+    /// Each part with its name.
+    pub fn parts(self) -> [(&'static str, u64); 5] {
+        let Self { maker, checker, judge, setup, supervisor } = self;
+        [("maker", maker), ("checker", checker), ("judge", judge), ("setup", setup), ("supervisor", supervisor)]
+    }
+
+    /// The sum of the parts.
+    pub fn total(self) -> u64 {
+        self.parts().iter().map(|(_, ms)| ms).sum()
+    }
+}
+
+impl std::ops::AddAssign for Times {
+    fn add_assign(&mut self, other: Self) {
+        self.maker += other.maker;
+        self.checker += other.checker;
+        self.judge += other.judge;
+        self.setup += other.setup;
+        self.supervisor += other.supervisor;
+    }
+}
+
+/// One turn of the maker, then one check.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lap {
+    /// Counts from 1.
+    pub n: u32,
+    /// The check, or why there was none.
+    #[serde(flatten)]
+    pub check: Check,
+    /// What changed in the tree.
+    pub changes: Vec<Change>,
+    /// What was moved out or put back.
+    pub kept: Vec<Kept>,
+    /// The first of the accesses that the maker was refused.
+    pub denials: Vec<Denial>,
+    /// What the maker says that it used.
+    pub usage: Usage,
+    /// The dollars in that.
+    pub cost: Cost,
+    /// Where the time went.
+    pub time_ms: Times,
+}
