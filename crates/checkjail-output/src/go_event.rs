@@ -5,6 +5,10 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub(crate) struct GoEvent {
+    pub(crate) action: String,
+    #[serde(default)]
+    pub(crate) package: String,
+    pub(crate) test: Option<String>,
     #[serde(default)]
     pub(crate) output: String,
 }
