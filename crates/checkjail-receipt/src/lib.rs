@@ -1,0 +1,27 @@
+//! Signed receipts: an in-toto Statement v1 in a DSSE envelope, signed with Ed25519.
+//!
+//! This crate is internal to checkjail and does no file I/O.
+//!
+//! ```
+//! use checkjail_receipt::{SigningKey, Statement, open, sign};
+//!
+//! let key = SigningKey::generate();
+//! let statement = Statement { tree: "ab".repeat(32), predicate: [("gates", 3)] };
+//! let receipt = sign(&statement, &key)?;
+//!
+//! let opened: Statement<Vec<(String, u32)>> = open(&receipt, &key.public())?;
+//! assert_eq!(opened.tree, statement.tree);
+//! # Ok::<(), checkjail_receipt::Error>(())
+//! ```
+
+mod envelope;
+mod error;
+mod key;
+mod statement;
+
+pub use error::Error;
+pub use key::{PublicKey, SigningKey};
+pub use statement::{Statement, open, sign};
+
+/// Some Windows editors put this before any text that they save.
+const BOM: &str = "\u{feff}";
