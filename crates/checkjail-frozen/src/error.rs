@@ -6,7 +6,10 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// The file's name doesn't show a type that these parts apply to.
-    #[error("can't freeze part of {}: it is not {expected}; protect the whole file instead", path.display())]
+    #[error(
+        "can't freeze part of {}: it is not {expected}; protect the whole file instead",
+        path.display()
+    )]
     UnknownType {
         /// The file.
         path: PathBuf,

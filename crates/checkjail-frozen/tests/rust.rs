@@ -219,6 +219,7 @@ fn broken_work_is_no_tampering() {
 fn rustfmt_changes_nothing() {
     let messy = r#"#[cfg(test)] mod tests { use z::{b,a,{c}}; use a::{x};
         #[derive(Debug)] #[derive(Clone,)] struct S<T,> where T:Copy {a:T,b:u8}
+        macro_rules! twice { ($a:expr) => ($a + $a); [] => { 0 } }
         extern fn callback(){}
         #[test] fn t(){ use q::b; use q::a;
             let v=vec!(1,2,);;

@@ -16,6 +16,7 @@ pub(super) type Canonical<'a> = Vec<Cow<'a, str>>;
 pub(super) fn canonical<'a>(tokens: &Tokens<'a>, range: Range<usize>) -> Canonical<'a> {
     let mut writer = Writer {
         tokens,
+        end: range.end,
         out: Vec::new(),
         group: Group::default(),
         outer: Vec::new(),
@@ -29,6 +30,7 @@ pub(super) fn canonical<'a>(tokens: &Tokens<'a>, range: Range<usize>) -> Canonic
 
 struct Writer<'t, 'a> {
     tokens: &'t Tokens<'a>,
+    end: usize,
     out: Canonical<'a>,
     group: Group,
     outer: Vec<Group>,
@@ -39,6 +41,8 @@ struct Writer<'t, 'a> {
 struct Group {
     /// What to write for the closing bracket.
     closer: &'static str,
+    /// Whether it holds the rules of a `macro_rules!`.
+    holds_rules: bool,
     in_closure_parameters: bool,
     /// Where the body of the latest closure or match arm starts.
     body: Option<usize>,
@@ -89,7 +93,10 @@ impl<'a> Writer<'_, 'a> {
     fn open(&mut self, index: usize) {
         let tokens = self.tokens;
         let mut body = None;
+        let holds_rules = index >= 3 && tokens.at(index - 3) == "macro_rules";
         let (opener, closer) = match tokens.at(index) {
+            // Neither a macro's rules nor their sides mind which brackets they are in.
+            _ if holds_rules || self.group.holds_rules => ("{", "}"),
             "(" if self.ends_with(&[")", "]", "#", "[", "derive"]) && self.follows_derive() => {
                 self.out.truncate(self.out.len() - 5);
                 (",", ")")
@@ -114,6 +121,7 @@ impl<'a> Writer<'_, 'a> {
         self.write(opener);
         let group = Group {
             closer,
+            holds_rules,
             body,
             statement: index + 1,
             ..Group::default()
@@ -175,7 +183,8 @@ impl<'a> Writer<'_, 'a> {
 
     fn semicolon(&mut self, index: usize) {
         let statement = std::mem::replace(&mut self.group.statement, index + 1);
-        if !matches!(self.tokens.before(index), ";" | "{") && !self.ends_a_jump(statement, index) {
+        let idle = self.group.holds_rules || matches!(self.tokens.before(index), ";" | "{");
+        if !idle && !self.ends_a_jump(statement, index) {
             self.write(";");
         }
     }
@@ -214,7 +223,7 @@ impl<'a> Writer<'_, 'a> {
     fn starts_an_arm(&self, bar: usize) -> bool {
         let tokens = self.tokens;
         let mut ahead = tokens
-            .outermost(bar..tokens.len())
+            .outermost(bar..self.end)
             .take(LOOKAHEAD)
             .map(|index| tokens.at(index));
         // A brace before the bar may end an operand instead, as in `A { x } | B => …`.
@@ -231,7 +240,7 @@ impl<'a> Writer<'_, 'a> {
         let mut index = start;
         while tokens.at(index) == "use"
             && let Some(end) = tokens
-                .outermost(index + 1..tokens.len())
+                .outermost(index + 1..self.end)
                 .find(|&end| matches!(tokens.at(end), ";" | "use" | ")" | "]" | "}"))
             && tokens.at(end) == ";"
             && let Some(found) = Import::flatten(tokens, index + 1..end)

@@ -156,7 +156,10 @@ impl<'a> Comparison<'_, 'a> {
             return self.found(old.label(path), Edit::insert(at, &text[extra_line..]));
         };
         for import in imports {
-            let holds_it = |item: &Item<'a>| matches!(&item.content, Content::Imports(theirs, list) if theirs == attributes && list.contains(import));
+            let holds_it = |item: &Item<'a>| match &item.content {
+                Content::Imports(theirs, list) => theirs == attributes && list.contains(import),
+                Content::Tokens(_) | Content::Scope(_) => false,
+            };
             if !scope.items.iter().any(holds_it) {
                 let text = format!("\n{indent}{}{import};{end}", prefix(self.sealed, old));
                 self.found(format!("{path}{import}"), Edit::insert(at, text));
@@ -196,19 +199,19 @@ impl<'a> Comparison<'_, 'a> {
             let moved_down = known && !matches!(import.path[0], "self" | "super");
             (reserved && !known) || (shadows && !stayed && !moved_down)
         });
-        let line = |import: &&Import| format!("{}{import};", prefix(self.now, item));
-        for import in bad {
-            let undo = if good.is_empty() {
-                self.removal(&item.tokens)
-            } else {
-                let lines: Vec<_> = good.iter().map(line).collect();
-                Edit::replace(
-                    self.now.bytes(&item.tokens),
-                    lines.join(&format!("\n{}", indent(self.now, item))),
-                )
-            };
-            self.found(shadowing(&format!("{path}{import}")), undo);
+        if bad.is_empty() {
+            return;
         }
+        let undo = if good.is_empty() {
+            self.removal(&item.tokens)
+        } else {
+            let line = |import: &&Import| format!("{}{import};", prefix(self.now, item));
+            let lines: Vec<_> = good.iter().map(line).collect();
+            let separator = format!("\n{}", indent(self.now, item));
+            Edit::replace(self.now.bytes(&item.tokens), lines.join(&separator))
+        };
+        let names: Vec<_> = bad.iter().map(|import| format!("{path}{import}")).collect();
+        self.found(shadowing(&names.join(", ")), undo);
     }
 
     /// Reports new definitions of standard macros, however deep: `#[macro_export]` lifts one out.

@@ -53,7 +53,10 @@ impl<'a> Import<'a> {
 
     /// Whether it takes something from one of `roots` under that thing's own name.
     pub(super) fn is_plainly_from(&self, roots: &[&str]) -> bool {
-        matches!(self.path[..], [root, name] | ["", root, name] if roots.contains(&root) && name == self.name)
+        match self.path[..] {
+            [root, name] | ["", root, name] => roots.contains(&root) && name == self.name,
+            _ => false,
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use super::lexer::{Tokens, is_name, word_len};
 /// Macros that no file may newly define: a definition reaches the modules declared after it.
 pub(super) const ASSERTIONS: &[&str] = &["assert", "assert_eq", "assert_ne"];
 
-/// Macros, beside the assertions, that a verdict rests on. They are reserved once a sealed test uses them.
+/// Other macros that a verdict rests on. They are reserved once a sealed test uses them.
 const VERDICTS: &[&str] = &[
     "matches",
     "panic",
