@@ -1,0 +1,184 @@
+//! Writes a survey as `checkjail.toml`.
+
+use std::collections::BTreeSet;
+
+use super::{Gate, Install, Report, Survey, in_folder};
+use crate::shell::unique;
+use crate::{Preset, preset};
+
+const WIDTH: usize = 100;
+
+const HEAD: &str = r#"# Try the gates with `checkjail check`, then start the loop with `checkjail run`.
+
+# task = "What the maker is to do."   # or pass --task
+"#;
+
+const MAKER: &str = r#"# [maker]
+# agent = "claude"   # or command = ["./my-agent", "{prompt_file}"]
+"#;
+
+const TEMPLATE: &str = r#"# No tests were found. Name what the maker may not change, and a command that fails
+# until the task is done.
+
+# [protect]
+# paths = ["tests"]
+
+# [[gate]]
+# name = "tests"
+# run = "sh tests/run.sh"
+"#;
+
+impl Survey {
+    /// A commented `checkjail.toml` for the project.
+    pub fn to_toml(&self) -> String {
+        let mut sections = vec![HEAD.to_owned()];
+        if !self.scratch.is_empty() {
+            sections.push(list("scratch", self.scratch.clone()));
+        }
+        sections.push(MAKER.to_owned());
+        if self.is_empty() {
+            sections.push(TEMPLATE.to_owned());
+            return sections.join("\n");
+        }
+
+        let of_gates = self
+            .gates
+            .iter()
+            .map(|gate| gate.folder.preset(gate.preset));
+        let names = unique(of_gates.chain(self.presets.iter().cloned()));
+        let presets: Vec<Preset> = names.iter().filter_map(|name| preset(name)).collect();
+        sections.push(self.protect(&presets));
+        sections.extend(checker(&presets));
+        sections.extend(setup(&self.installs));
+        let mut taken = BTreeSet::new();
+        sections.extend(self.gates.iter().map(|gate| gate.to_toml(&mut taken)));
+        sections.join("\n")
+    }
+
+    fn protect(&self, presets: &[Preset]) -> String {
+        let mut text = String::from("[protect]\n");
+        text += "# Tests, and what their runner loads. `checkjail explain PATH` shows the rule.\n";
+        text += &list("presets", presets.iter().map(|preset| preset.name.clone()));
+        if !self.paths.is_empty() {
+            text += &list("paths", self.paths.clone());
+        }
+        let tests = presets.iter().flat_map(|preset| &preset.tests);
+        let tests: Vec<String> = tests.map(|line| line.pattern.clone()).collect();
+        if !tests.is_empty() {
+            text += "# The maker may add tests. A pass must also hold without them.\n";
+            text += &list("allow_new", tests);
+        }
+        text
+    }
+}
+
+fn checker(presets: &[Preset]) -> Option<String> {
+    let cache: Vec<String> = presets
+        .iter()
+        .flat_map(|preset| preset.cache.clone())
+        .collect();
+    (!cache.is_empty()).then(|| format!("[checker]\n{}", list("cache", cache)))
+}
+
+fn setup(installs: &[Install]) -> Option<String> {
+    let steps: Vec<String> = match installs {
+        [] => return None,
+        [only] => vec![in_folder(&only.folder, &only.run)],
+        several => several.iter().map(Install::step).collect(),
+    };
+    let patterns = |field: fn(&Install) -> &[&str]| -> Vec<String> {
+        let each = installs
+            .iter()
+            .flat_map(|it| field(it).iter().map(|p| it.folder.pattern(p)));
+        each.collect()
+    };
+    let mut text =
+        String::from("# Runs with network, and again whenever an input changes.\n[setup]\n");
+    text += &entry("run", &steps.join(" &&\n"));
+    text += &list("inputs", patterns(|install| &install.inputs));
+    let outputs = patterns(|install| &install.outputs);
+    if !outputs.is_empty() {
+        text += &list("outputs", outputs);
+    }
+    Some(text)
+}
+
+impl Install {
+    /// The command, in a form that leaves the next one in the root.
+    fn step(&self) -> String {
+        if self.folder.is_root() {
+            self.run.clone()
+        } else {
+            format!("({})", in_folder(&self.folder, &self.run))
+        }
+    }
+}
+
+impl Gate {
+    fn to_toml(&self, taken: &mut BTreeSet<String>) -> String {
+        let mut text = String::from("[[gate]]\n");
+        text += &entry("name", &self.name(taken));
+        text += &entry("run", &in_folder(&self.folder, &self.run));
+        text += &entry("kind", "target");
+        text += &match self.report {
+            Some(report) => entry("report", report.name()),
+            None => {
+                "# Only the exit status counts. If it prints TAP, add: report = \"tap\"\n".into()
+            }
+        };
+        text
+    }
+
+    /// A name that no earlier gate has, and that needs no quoting.
+    fn name(&self, taken: &mut BTreeSet<String>) -> String {
+        let words = format!("{} {}", self.folder.as_str(), self.label);
+        let words = words.split(|c: char| !c.is_ascii_alphanumeric());
+        let stem = words
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join("-");
+        let mut name = stem.clone();
+        let mut count = 1;
+        while !taken.insert(name.clone()) {
+            count += 1;
+            name = format!("{stem}-{count}");
+        }
+        name
+    }
+}
+
+impl Report {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Junit => "junit",
+            Self::Tap => "tap",
+            Self::Cargo => "cargo",
+            Self::Go => "go",
+            Self::Unittest => "unittest",
+        }
+    }
+}
+
+fn entry(key: &str, value: &str) -> String {
+    format!("{key} = {}\n", toml::Value::from(value))
+}
+
+/// An array without repeats, on as few lines as fit.
+fn list(key: &str, items: impl IntoIterator<Item = String>) -> String {
+    let items = unique(items)
+        .into_iter()
+        .map(|item| toml::Value::from(item).to_string());
+    let items: Vec<String> = items.collect();
+    let line = format!("{key} = [{}]\n", items.join(", "));
+    if line.len() <= WIDTH {
+        return line;
+    }
+    let mut rows: Vec<String> = Vec::new();
+    for item in items {
+        match rows.last_mut() {
+            Some(row) if row.len() + item.len() + 2 <= WIDTH => *row += &format!(" {item},"),
+            _ => rows.push(format!("  {item},")),
+        }
+    }
+    format!("{key} = [\n{}\n]\n", rows.join("\n"))
+}
