@@ -1,0 +1,144 @@
+//! The supervisor's end of a jail.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Stdio};
+
+use checkjail_model::{Network, Plan};
+use rustix::net::{RecvFlags, Shutdown};
+use serde::de::DeserializeOwned;
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+use crate::channel::Channel;
+use crate::error::{Error, Result, Step};
+use crate::protocol::{Answer, Command, Kernel, Order, Report, Shape};
+use crate::{sys, warden};
+
+/// A warden that is making its namespaces. That takes a millisecond, which the caller can use.
+pub struct Launch {
+    jail: Jail,
+    network: Network,
+    kernel: Option<Kernel>,
+}
+
+impl Launch {
+    /// Starts a warden and returns at once.
+    pub fn start(shape: Shape, network: Network) -> Result<Self> {
+        let (mut channel, theirs) = Channel::pair().step("make a socket pair")?;
+        channel.send(&Order::Begin(shape, network), &[]).step("instruct the jail")?;
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "the one program run outside a jail is this one"
+        )]
+        let warden = std::process::Command::new("/proc/self/exe")
+            .arg0(warden::NAME)
+            .env_clear()
+            .current_dir("/")
+            .stdin(theirs)
+            .stdout(Stdio::null())
+            .spawn()
+            .step("start checkjail again through /proc/self/exe")?;
+        let channel = sys::watch(channel).step("watch the jail")?;
+        Ok(Self { jail: Jail { channel, warden, upper: None }, network, kernel: None })
+    }
+
+    /// The network that this jail was started with.
+    pub fn network(&self) -> Network {
+        self.network
+    }
+
+    /// Waits until the warden has its namespaces and has tried a real mount in them.
+    pub async fn probe(&mut self) -> Result<Kernel> {
+        if let Some(kernel) = self.kernel {
+            return Ok(kernel);
+        }
+        match self.jail.receive().await? {
+            Answer::Begun(kernel) => Ok(*self.kernel.insert(kernel)),
+            Answer::Failed(error) => Err(error),
+            Answer::Built => Err(out_of_turn()),
+        }
+    }
+
+    /// Builds the jail. If any part of the plan can't be had, nothing can be run.
+    pub async fn build(mut self, plan: Plan) -> Result<Jail> {
+        self.probe().await?;
+        let mut jail = self.jail;
+        jail.send(&Order::Build(Box::new(plan)), &[])?;
+        match jail.receive().await? {
+            Answer::Built => {
+                jail.upper = jail.channel.get_mut().take_fds().pop();
+                Ok(jail)
+            }
+            Answer::Failed(error) => Err(error),
+            Answer::Begun(_) => Err(out_of_turn()),
+        }
+    }
+}
+
+fn out_of_turn() -> Error {
+    Error::new("the jail answered out of turn")
+}
+
+/// A jail that runs commands, one at a time. Dropping it kills whatever still runs there.
+pub struct Jail {
+    channel: AsyncFd<Channel>,
+    warden: Child,
+    upper: Option<OwnedFd>,
+}
+
+impl Jail {
+    /// Starts a command. Its news comes from [`Self::report`].
+    pub fn run(&mut self, command: Command, stdio: [OwnedFd; 3]) -> Result<()> {
+        self.send(&Order::Run(command), &stdio.each_ref().map(AsFd::as_fd))
+    }
+
+    /// The next report. No report is lost if the future is dropped.
+    pub async fn report(&mut self) -> Result<Report> {
+        self.receive().await
+    }
+
+    /// Signals the command's process group.
+    pub fn signal(&mut self, signal: i32) -> Result<()> {
+        self.send(&Order::Signal(signal), &[])
+    }
+
+    /// Kills the command and all that it started. [`Report::Ended`] follows.
+    pub fn kill(&mut self) -> Result<()> {
+        self.send(&Order::Kill, &[])
+    }
+
+    /// The folder that takes the writes to the workspace's layer, in overlayfs's own format.
+    pub fn upper(&self) -> Option<BorrowedFd<'_>> {
+        self.upper.as_ref().map(AsFd::as_fd)
+    }
+
+    /// The process id of the jail's outermost process.
+    pub fn id(&self) -> u32 {
+        self.warden.id()
+    }
+
+    /// Ends the jail and waits until its mounts are gone.
+    pub fn close(mut self) {
+        let _ = rustix::net::shutdown(self.channel.get_ref(), Shutdown::Both);
+        let _ = self.warden.wait();
+    }
+
+    fn send(&mut self, order: &Order, fds: &[BorrowedFd<'_>]) -> Result<()> {
+        self.channel.get_mut().send(order, fds).step("instruct the jail")
+    }
+
+    async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let next = async {
+            loop {
+                if let Some(message) = self.channel.get_mut().pop()? {
+                    return io::Result::Ok(message);
+                }
+                let fill = |channel: &mut Channel| channel.fill(RecvFlags::DONTWAIT);
+                self.channel.async_io_mut(Interest::READABLE, fill).await?;
+            }
+        };
+        next.await.step("hear from the jail")
+    }
+}

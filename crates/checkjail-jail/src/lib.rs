@@ -1,0 +1,25 @@
+//! Turns a [`Plan`](checkjail_model::Plan) into a confined process tree and a stream of accesses.
+//!
+//! Internal to checkjail; its API may change in any release. It knows nothing of makers or gates.
+//!
+//! Each jail is kept by a *warden*: this same program, started afresh so that it has one thread
+//! and none of the supervisor's secrets. The warden builds the mounts, starts commands, answers
+//! their seccomp notifications, and kills them all when its channel to the supervisor closes.
+
+#[cfg(not(target_os = "linux"))]
+compile_error!(
+    "checkjail needs a Linux kernel: build and run it in a Linux VM, or in WSL 2 on Windows."
+);
+
+mod channel;
+mod error;
+mod jail;
+mod listener;
+mod protocol;
+mod sys;
+mod warden;
+
+pub use error::{Error, Obstacle};
+pub use jail::{Jail, Launch};
+pub use protocol::{Command, Kernel, Report, Shape};
+pub use warden::become_warden_if_asked;

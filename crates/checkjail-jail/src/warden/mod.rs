@@ -1,0 +1,96 @@
+//! The process that keeps a jail: PID 1 of its namespace, or the subreaper of its commands.
+
+mod command;
+mod family;
+mod filter;
+mod layer;
+mod mounts;
+mod namespaces;
+mod rules;
+mod stage;
+mod watch;
+mod workspace;
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use checkjail_model::Plan;
+
+pub(crate) use self::family::{Stat, descends_from_us};
+pub(crate) use self::workspace::Workspace;
+use crate::channel::Channel;
+use crate::error::{Error, Result, Step};
+use crate::protocol::{Answer, Kernel, Order, Report, Shape};
+use crate::sys;
+
+/// The `argv[0]` that makes this program a warden.
+pub(crate) const NAME: &str = "checkjail-warden";
+
+/// Keeps a jail and exits, if this process was started to. Call it first thing in `main`.
+pub fn become_warden_if_asked() {
+    if std::env::args_os().next().is_some_and(|name| name == NAME) {
+        std::process::exit(i32::from(serve().is_err()));
+    }
+}
+
+/// A jail that is ready for commands.
+pub(crate) struct Cell {
+    pub(crate) kernel: Kernel,
+    pub(crate) plan: Plan,
+    /// Absent where there are no mounts, or nothing is guarded.
+    pub(crate) workspace: Option<Workspace>,
+}
+
+fn serve() -> Result<()> {
+    sys::close_inherited().step("close inherited descriptors")?;
+    let socket = rustix::stdio::stdin().try_clone_to_owned().step("take the channel")?;
+    // Only the channel may hold the socket, so that the supervisor sees it close.
+    rustix::stdio::dup2_stdin(rustix::stdio::stdout()).step("close stdin")?;
+    let mut channel = Channel::new(socket);
+    let cell = match build(&mut channel) {
+        Ok(cell) => cell,
+        Err(error) => return answer(&mut channel, &Answer::Failed(error), &[]),
+    };
+    let mut watch = watch::Watch::new(&cell)?;
+    loop {
+        // An order to kill may cross the report that the command has ended.
+        let Order::Run(command) = hear(&mut channel)? else { continue };
+        let stdio = <[OwnedFd; 3]>::try_from(channel.take_fds());
+        let stdio = stdio.map_err(|_| Error::new("a command came without its streams"))?;
+        let last = watch.run(&command, stdio, &mut channel);
+        family::kill_all(cell.kernel.shape);
+        channel.send(&last.unwrap_or_else(Report::Failed), &[]).step("report")?;
+    }
+}
+
+fn build(channel: &mut Channel) -> Result<Cell> {
+    let Order::Begin(shape, network) = hear(channel)? else {
+        return Err(Error::new("the jail was given no shape"));
+    };
+    let kernel = Kernel { shape, landlock: rules::abi()? };
+    namespaces::enter(shape, network, channel)?;
+    let stage = (shape != Shape::Bare).then(|| stage::Stage::mount(shape)).transpose()?;
+    answer(channel, &Answer::Begun(kernel), &[])?;
+
+    let Order::Build(plan) = hear(channel)? else {
+        return Err(Error::new("the jail was given no plan"));
+    };
+    let mut workspace = None;
+    match stage {
+        Some(stage) => workspace = mounts::build(&plan, stage)?,
+        None => {
+            command::drop_privileges()?;
+            rules::confine_warden(&plan, kernel)?;
+        }
+    }
+    let upper = workspace.as_ref().and_then(|workspace| workspace.upper.as_ref());
+    answer(channel, &Answer::Built, upper.map(AsFd::as_fd).as_slice())?;
+    Ok(Cell { kernel, plan: *plan, workspace })
+}
+
+fn hear(channel: &mut Channel) -> Result<Order> {
+    channel.receive().step("hear from the supervisor")
+}
+
+fn answer(channel: &mut Channel, answer: &Answer, fds: &[BorrowedFd<'_>]) -> Result<()> {
+    channel.send(answer, fds).step("answer the supervisor")
+}

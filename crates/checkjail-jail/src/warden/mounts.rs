@@ -1,0 +1,126 @@
+//! Carrying out a plan's grants as mounts.
+//!
+//! The host's tree stays where it is and turns read-only; each grant is then mounted over it.
+
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+
+use checkjail_model::{Grant, Plan, View};
+use rustix::fs::{CWD, FileType};
+use rustix::mount::MountFlags;
+
+use super::layer;
+use super::stage::{Stage, attach, bind, locate};
+use super::workspace::{Source, Workspace};
+use crate::error::{Error, Obstacle, Result, Step};
+use crate::sys::{self, Remount};
+
+/// A grant whose source has been taken hold of, before anything covers it.
+struct Prepared<'a> {
+    grant: &'a Grant,
+    mount: Option<OwnedFd>,
+}
+
+pub(super) fn build(plan: &Plan, stage: Stage) -> Result<Option<Workspace>> {
+    let mut prepared: Vec<Prepared<'_>> = Vec::new();
+    let mut source: Option<Source> = None;
+    for grant in &plan.grants {
+        let (mount, found) = prepare(grant, &stage).map_err(|error| explain(grant, &error))?;
+        if plan.guard.as_ref().is_some_and(|guard| guard.root == grant.path) {
+            source = found;
+        }
+        prepared.push(Prepared { grant, mount });
+    }
+    stage.freeze_host().step("make the file system read-only")?;
+
+    let mut workspace: Option<Workspace> = None;
+    let mut stage = Some(stage);
+    for Prepared { grant, mount } in &prepared {
+        place(grant, mount.as_ref()).map_err(|error| explain(grant, &error))?;
+        if let Some(guard) = plan.guard.as_ref().filter(|guard| guard.root == grant.path) {
+            let (Some(source), Some(stage)) = (source.take(), stage.take()) else {
+                return Err(Error::new("the plan guards a workspace that isn't writable"));
+            };
+            workspace = Some(Workspace::protect(guard, source, stage)?);
+        }
+    }
+    // Only now, since the mount points of the grants inside them had to be made first.
+    for Prepared { grant, mount } in &prepared {
+        if let (View::Hidden, Some(mount)) = (&grant.view, mount) {
+            sys::remount(mount, Remount::ReadOnly).step(format_args!("hide {}", grant.path))?;
+        }
+    }
+    Ok(workspace)
+}
+
+/// The mount for a grant and, if it is a writable folder of the host's, where that comes from.
+fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<Source>)> {
+    let read_only = |path: &Path| -> io::Result<OwnedFd> {
+        let mount = bind(CWD, path)?;
+        sys::remount(&mount, Remount::ReadOnlyTree)?;
+        Ok(mount)
+    };
+    let writable = |base: OwnedFd, upper: Option<OwnedFd>| {
+        let source = Source { writable: bind(&base, "")?, base, upper };
+        Ok((Some(bind(&source.base, "")?), Some(source)))
+    };
+    let mount = match &grant.view {
+        View::Writable => return writable(locate(&grant.path)?, None),
+        View::Replaced(other) => return writable(locate(other)?, None),
+        View::Layer(layer) => {
+            let overlay = layer::mount(&grant.path, layer, stage)?;
+            return writable(overlay.merged, Some(overlay.upper));
+        }
+        View::Link(_) | View::Terminals => return Ok((None, None)),
+        // A read-only mount stops `chmod`, and leaves a device or socket usable.
+        View::ReadOnly | View::Device | View::Socket => read_only(&grant.path)?,
+        View::Shown(other) => read_only(other)?,
+        View::Hidden if grant.path.is_dir() => bind(CWD, stage.folder()?)?,
+        View::Hidden => bind(CWD, stage.file()?)?,
+        View::Private => {
+            let folder = stage.folder()?;
+            fs::set_permissions(&folder, Permissions::from_mode(0o1777))?;
+            bind(CWD, folder)?
+        }
+    };
+    Ok((Some(mount), None))
+}
+
+fn place(grant: &Grant, mount: Option<&OwnedFd>) -> io::Result<()> {
+    let path: &Path = &grant.path;
+    let is_there = path.symlink_metadata().is_ok();
+    if let Some(folder) = path.parent().filter(|_| !is_there) {
+        fs::create_dir_all(folder)?;
+    }
+    match (&grant.view, mount) {
+        (View::Link(_), _) if is_there => Ok(()),
+        (View::Link(target), _) => symlink(target, path),
+        (_, None) => {
+            fs::create_dir_all(path)?;
+            let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
+            Ok(rustix::mount::mount("devpts", path, "devpts", flags, c"ptmxmode=666,mode=620")?)
+        }
+        (_, Some(mount)) => {
+            match FileType::from_raw_mode(rustix::fs::fstat(mount)?.st_mode) {
+                _ if is_there => {}
+                FileType::Directory => fs::create_dir(path)?,
+                _ => drop(File::create_new(path)?),
+            }
+            Ok(attach(mount, CWD, path)?)
+        }
+    }
+}
+
+fn explain(grant: &Grant, error: &io::Error) -> Error {
+    let Grant { path, view, origin } = grant;
+    match view {
+        View::Layer(_) => {
+            Error::new(format!("can't mount a layer over {path}: {error}")).blame(Obstacle::Layer)
+        }
+        _ => Error::new(format!("can't mount {path} in the jail: {error}"))
+            .fix(format!("It is there because of {origin}.")),
+    }
+}
