@@ -1,0 +1,164 @@
+//! Plain operations on files that the rest of checkjail shares.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use fs_err::os::unix::fs::OpenOptionsExt;
+use rustix::fs::{Mode, OFlags};
+
+/// Names the path in an error that doesn't.
+pub(crate) fn at<E: Into<io::Error>>(what: &str, path: &Path) -> impl FnOnce(E) -> io::Error {
+    move |error| {
+        let error: io::Error = error.into();
+        io::Error::new(
+            error.kind(),
+            format!("can't {what} {}: {error}", checkjail_model::OsText::from(path)),
+        )
+    }
+}
+
+/// `None` for a file that isn't there.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Opens a regular file that someone else made: no link, and no FIFO to wait on.
+pub(crate) fn open_regular(folder: impl std::os::fd::AsFd, name: &Path) -> io::Result<File> {
+    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::openat(folder, name, flags, Mode::empty())?);
+    if file.metadata()?.is_file() {
+        Ok(file)
+    } else {
+        Err(io::Error::other("it is no regular file"))
+    }
+}
+
+/// Reads such a file, and refuses one of more than `limit` bytes without reading it.
+pub fn read_untrusted(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    read_at_most(&open_regular(rustix::fs::CWD, path)?, limit)
+}
+
+pub(crate) fn read_at_most(file: &File, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes: Vec<u8> = Vec::new();
+    if file.metadata()?.len() > limit as u64
+        || file.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit
+    {
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("it is larger than the limit of {} MiB", limit >> 20),
+        ));
+    }
+    Ok(bytes)
+}
+
+/// Whether a written file must survive a power cut.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// It must.
+    Synced,
+    /// It can be made again.
+    Cached,
+}
+
+/// Replaces a file of checkjail's own in one step, for its owner alone.
+pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
+    let draft = path.with_extension(format!("{}.new", std::process::id()));
+    let write = || {
+        let mut file = fs_err::OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&draft)?;
+        file.write_all(bytes)?;
+        if durability == Durability::Synced {
+            file.sync_data()?;
+        }
+        fs_err::rename(&draft, path)
+    };
+    write().inspect_err(|_| drop(std::fs::remove_file(&draft)))
+}
+
+/// Makes a folder of checkjail's own, and those above it, for their owner alone.
+pub fn make_private_folder(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::DirBuilderExt;
+    std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .map_err(at("make the folder", path))
+}
+
+/// Removes whatever is at `path`, also folders that were left read-only.
+pub fn remove_all(path: &Path) -> io::Result<()> {
+    match if_present(path.symlink_metadata())? {
+        None => Ok(()),
+        Some(metadata) if !metadata.is_dir() => fs_err::remove_file(path),
+        Some(_) => std::fs::remove_dir_all(path).or_else(|_| {
+            open_up(path);
+            fs_err::remove_dir_all(path)
+        }),
+    }
+}
+
+fn open_up(top: &Path) {
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let _ = std::fs::set_permissions(&folder, Permissions::from_mode(0o700));
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        folders.extend(
+            entries
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|entry| entry.path()),
+        );
+    }
+}
+
+/// Moves `from` to `to`, across file systems too.
+pub fn move_all(from: &Path, to: &Path) -> io::Result<()> {
+    match fs_err::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            copy_all(from, to).and_then(|()| remove_all(from))
+        }
+        other => other,
+    }
+}
+
+/// Copies files, links and folders with their modes and times. FIFOs and sockets hold nothing.
+pub fn copy_all(from: &Path, to: &Path) -> io::Result<()> {
+    let metadata = fs_err::symlink_metadata(from)?;
+    if metadata.is_symlink() {
+        fs_err::os::unix::fs::symlink(fs_err::read_link(from)?, to)?;
+    } else if metadata.is_file() {
+        copy_file(
+            &open_regular(rustix::fs::CWD, from).map_err(at("read", from))?,
+            to,
+            metadata.mode(),
+        )?;
+    } else if metadata.is_dir() {
+        fs_err::create_dir(to)?;
+        for entry in fs_err::read_dir(from)? {
+            let name = entry?.file_name();
+            copy_all(&from.join(&name), &to.join(name))?;
+        }
+        fs_err::set_permissions(to, metadata.permissions())?;
+    }
+    Ok(())
+}
+
+/// Makes the new file `to` with the content and modification time of `from`.
+pub(crate) fn copy_file(from: &File, to: &Path, mode: u32) -> io::Result<File> {
+    let copy = || {
+        let new = File::create_new(to)?;
+        crate::content::copy(from, &new)?;
+        new.set_permissions(Permissions::from_mode(mode))?;
+        new.set_modified(from.metadata()?.modified()?)?;
+        io::Result::Ok(new)
+    };
+    copy().map_err(at("write", to))
+}

@@ -1,0 +1,117 @@
+//! Keeping a private copy of a tree up to date, where no layer can be mounted.
+
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::SystemTime;
+
+use checkjail_model::{Class, Classifier, RelPath};
+use rustix::fs::{CWD, FileType, Mode};
+
+use crate::files::{self, at};
+use crate::snapshot::pairs;
+use crate::{Entry, Node, Snapshot, Tree};
+
+impl Tree {
+    /// Makes this tree equal to the entries of `wanted` that pass `is_wanted`, copying from
+    /// `source` only what differs. Scratch comes out empty, and each `.git` a link to its
+    /// namesake below `git_home`.
+    pub fn mirror(
+        &self,
+        source: &Tree,
+        wanted: &Snapshot,
+        classifier: &Classifier,
+        git_home: &Path,
+        is_wanted: impl Fn(&Entry) -> bool,
+    ) -> io::Result<()> {
+        std::fs::set_permissions(self.path(), Permissions::from_mode(0o700))
+            .map_err(at("open", self.path()))?;
+        // What the last command left may be past every limit.
+        let found = self.snapshot(classifier).or_else(|_| {
+            fs_err::read_dir(self.path())?
+                .try_for_each(|entry| files::remove_all(&entry?.path()))?;
+            self.snapshot(classifier)
+        })?;
+        let mut modes: Vec<(&RelPath, u32)> = Vec::new();
+        for (old, new) in pairs(found.entries(), wanted.entries()) {
+            let new = new.filter(|new| is_wanted(new));
+            match (old, new) {
+                (Some(old), Some(new))
+                    if old.counts() && old.node.is_folder() && new.node.is_folder() => {}
+                // A second name would carry one file's writes into another.
+                (Some(old), Some(new))
+                    if old.counts() && old.node == new.node && old.stamp.links == 1 =>
+                {
+                    continue;
+                }
+                _ => {
+                    // Its folder may be gone by now, or be a link.
+                    if let Some(place) = old.and_then(|old| self.place(&old.path).ok()) {
+                        files::remove_all(&place.path)?;
+                    }
+                    new.map(|new| self.make(new, source, git_home)).transpose()?;
+                }
+            }
+            if let Some(Entry { path, node: node @ Node::Folder { mode }, .. }) =
+                new.filter(|new| new.class() != Class::Git)
+                && (old.is_none_or(|old| old.node != *node || !old.counts())
+                    || mode & 0o700 != 0o700)
+            {
+                self.set_mode(path, 0o700)?;
+                modes.push((path, *mode));
+            }
+        }
+        modes.into_iter().rev().try_for_each(|(path, mode)| self.set_mode(path, mode))
+    }
+
+    fn make(&self, entry: &Entry, source: &Tree, git_home: &Path) -> io::Result<()> {
+        let place = self.place(&entry.path)?;
+        let made = match (&entry.node, entry.class()) {
+            (_, Class::Git) => std::os::unix::fs::symlink(git_home.join(&entry.path), &place.path),
+            (Node::Folder { .. }, _) => std::fs::create_dir(&place.path),
+            (_, Class::Scratch) | (Node::Unreadable { .. }, _) => Ok(()),
+            (Node::File { mode, .. }, _) => {
+                files::copy_file(&source.file(&entry.path)?, &place.path, *mode).map(drop)
+            }
+            (Node::Link { target }, _) => std::os::unix::fs::symlink(target, &place.path),
+            (Node::Special { mode }, _) => match FileType::from_raw_mode(*mode) {
+                FileType::CharacterDevice | FileType::BlockDevice => Ok(()),
+                kind => Ok(rustix::fs::mknodat(CWD, &place.path, kind, Mode::from(*mode), 0)?),
+            },
+        };
+        made.map_err(at("copy", &entry.path))
+    }
+
+    fn set_mode(&self, path: &RelPath, mode: u32) -> io::Result<()> {
+        std::fs::set_permissions(&self.place(path)?.path, Permissions::from_mode(mode))
+            .map_err(at("set the mode of", path))
+    }
+
+    /// Makes a regular file look newly modified.
+    pub fn touch(&self, path: &RelPath) -> io::Result<()> {
+        self.file(path)?.set_modified(SystemTime::now()).map_err(at("touch", path))
+    }
+
+    /// Puts a copy of the folder `from` in place of whatever is at `path`.
+    pub fn graft(&self, path: &RelPath, from: &Path) -> io::Result<()> {
+        let place = self.place(path)?;
+        files::remove_all(&place.path)?;
+        files::copy_all(from, &place.path)
+    }
+
+    /// Moves the folder at `path` to `to`. Anything else there is left alone.
+    pub fn move_folder(&self, path: &RelPath, to: &Path) -> io::Result<()> {
+        match self.place(path) {
+            Ok(place) if place.path.symlink_metadata().is_ok_and(|found| found.is_dir()) => {
+                files::move_all(&place.path, to)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes the folder at `path` if it is empty.
+    pub fn remove_empty_folder(&self, path: &RelPath) -> io::Result<()> {
+        std::fs::remove_dir(&self.place(path)?.path)
+    }
+}

@@ -1,0 +1,67 @@
+//! Changes as a unified diff, for people to read.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use checkjail_model::RelPath;
+use similar::TextDiff;
+
+use crate::{Entry, Node, Objects, Snapshot};
+
+/// The diff stops growing here, and says so.
+const LIMIT: usize = 1 << 20;
+
+/// The diff of `paths`. A file of which `objects` has no copy is named but not shown.
+pub fn unified_diff<'a>(
+    paths: impl ExactSizeIterator<Item = &'a RelPath>,
+    before: &Snapshot,
+    after: &Snapshot,
+    objects: &Objects,
+) -> String {
+    let mut diff = String::new();
+    let total = paths.len();
+    for (shown, path) in paths.enumerate() {
+        if diff.len() > LIMIT {
+            let _ = writeln!(diff, "# {} more changed paths are not shown", total - shown);
+            break;
+        }
+        let (old, new) = (before.get(path), after.get(path));
+        let name = |side: &str, entry: Option<&Entry>| {
+            entry.map_or("/dev/null".into(), |_| format!("{side}/{path}"))
+        };
+        let _ = writeln!(diff, "--- {}\n+++ {}", name("a", old), name("b", new));
+        if let (Some(old), Some(new)) = (old.and_then(mode), new.and_then(mode))
+            && old != new
+        {
+            let _ = writeln!(diff, "# mode {old:o} → {new:o}");
+        }
+        match text(old, objects).zip(text(new, objects)) {
+            Some((old, new)) => {
+                let lines =
+                    TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
+                let _ = write!(diff, "{}", lines.unified_diff());
+            }
+            None => diff.push_str("# not shown: binary, large or ignored\n"),
+        }
+    }
+    diff
+}
+
+fn mode(entry: &Entry) -> Option<u32> {
+    match entry.node {
+        Node::File { mode, .. } | Node::Folder { mode } => Some(mode),
+        _ => None,
+    }
+}
+
+fn text(entry: Option<&Entry>, objects: &Objects) -> Option<String> {
+    match entry.map(|entry| (&entry.node, entry.size())) {
+        None | Some((Node::Folder { .. }, _)) => Some(String::new()),
+        Some((Node::Link { target }, _)) => Some(format!("link to {target}\n")),
+        Some((Node::File { hash, .. }, size)) if size <= LIMIT as u64 => {
+            let bytes = objects.read(*hash).ok().filter(|bytes| !bytes.contains(&0))?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        }
+        Some(_) => None,
+    }
+}

@@ -1,0 +1,180 @@
+//! Putting sealed paths back. Whatever that replaces is kept.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use checkjail_model::{Classifier, Kept, RelPath, Tamper};
+
+use crate::files::{self, at, if_present};
+use crate::parts::{self, Partial};
+use crate::{Node, Objects, Seal, Snapshot, Tree};
+
+/// Moves things out of a workspace, into a folder that is never cleaned up.
+pub struct Keeper<'a> {
+    tree: &'a Tree,
+    folder: PathBuf,
+    kept: Vec<Kept>,
+}
+
+impl<'a> Keeper<'a> {
+    /// The folder is made when there is something to keep.
+    pub fn new(tree: &'a Tree, folder: PathBuf) -> Self {
+        Self { tree, folder, kept: Vec::new() }
+    }
+
+    /// What has been moved, and where to.
+    pub fn finish(self) -> Vec<Kept> {
+        self.kept
+    }
+
+    /// Moves `path` out, if it is there.
+    pub fn take(&mut self, path: &RelPath) -> io::Result<()> {
+        let from = self.tree.place(path)?;
+        let Some(metadata) = if_present(from.path.symlink_metadata())? else { return Ok(()) };
+        let to: PathBuf = self.vacancy(path)?;
+        if metadata.is_dir() {
+            // A folder can't be moved unless it can be written.
+            let _ = std::fs::set_permissions(
+                &from.path,
+                Permissions::from_mode(metadata.permissions().mode() | 0o700),
+            );
+        }
+        with_folder_writable(self.tree, path, || files::move_all(&from.path, &to))
+            .map_err(at("move away", path))?;
+        self.kept.push(Kept { path: path.clone(), at: to.into() });
+        Ok(())
+    }
+
+    /// A free place for `path`, reached through nothing that was kept earlier: that may be a link.
+    fn vacancy(&self, path: &RelPath) -> io::Result<PathBuf> {
+        let is_free = |top: &PathBuf| {
+            let is_plain = |folder: RelPath| {
+                top.join(folder).symlink_metadata().map_or(true, |found| found.is_dir())
+            };
+            path.folders().all(is_plain) && top.join(path).symlink_metadata().is_err()
+        };
+        let mut top: PathBuf = self.folder.clone();
+        while !is_free(&top) {
+            top.as_mut_os_string().push("+");
+        }
+        files::make_private_folder(&top.join(path.folder().unwrap_or_default()))?;
+        Ok(top.join(path))
+    }
+
+    /// Makes the folders above `path`, moving out whatever else stands in their place.
+    fn make_way(&mut self, path: &RelPath) -> io::Result<()> {
+        let folders: Vec<RelPath> = path.folders().collect();
+        folders.iter().rev().try_for_each(|folder| self.make_folder(folder))
+    }
+
+    fn make_folder(&mut self, path: &RelPath) -> io::Result<()> {
+        let place = self.tree.place(path)?;
+        if place.path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            return Ok(());
+        }
+        self.take(path)?;
+        with_folder_writable(self.tree, path, || std::fs::create_dir(&place.path))
+            .map_err(at("make", path))
+    }
+
+    /// Makes `path` be `node`.
+    pub(crate) fn put(&mut self, path: &RelPath, node: &Node, objects: &Objects) -> io::Result<()> {
+        // Opened first: with no copy to put back, nothing is taken away.
+        let copy: Option<File> = node.hash().map(|hash| objects.open(hash)).transpose()?;
+        self.make_way(path)?;
+        let place = self.tree.place(path)?;
+        if let Node::Folder { mode } = node {
+            self.make_folder(path)?;
+            return std::fs::set_permissions(&place.path, Permissions::from_mode(*mode))
+                .map_err(at("restore", path));
+        }
+        self.take(path)?;
+        let make = || match (node, &copy) {
+            // Newly modified, so that no build takes it for the file that it replaces.
+            (Node::File { mode, .. }, Some(copy)) => {
+                files::copy_file(copy, &place.path, *mode)?.set_modified(SystemTime::now())
+            }
+            (Node::Link { target }, _) => std::os::unix::fs::symlink(target, &place.path),
+            _ => Err(io::Error::other("the seal has no copy of it")),
+        };
+        with_folder_writable(self.tree, path, make).map_err(at("restore", path))
+    }
+
+    fn put_text(&mut self, path: &RelPath, text: &[u8], mode: u32) -> io::Result<()> {
+        self.make_way(path)?;
+        self.take(path)?;
+        let place = self.tree.place(path)?;
+        let write = || {
+            let mut file = File::create_new(&place.path)?;
+            file.write_all(text)?;
+            file.set_permissions(Permissions::from_mode(mode))
+        };
+        with_folder_writable(self.tree, path, write).map_err(at("restore", path))
+    }
+}
+
+/// Runs `change` with the folder above `path` writable, as whoever changed it may not have left it.
+fn with_folder_writable(
+    tree: &Tree,
+    path: &RelPath,
+    change: impl FnOnce() -> io::Result<()>,
+) -> io::Result<()> {
+    let place = tree.place(path)?;
+    let folder = place.path.with_file_name(".");
+    let before = folder.metadata()?.permissions();
+    if before.mode() & 0o200 != 0 {
+        return change();
+    }
+    std::fs::set_permissions(&folder, Permissions::from_mode(before.mode() | 0o200))?;
+    let changed = change();
+    std::fs::set_permissions(&folder, before).and(changed)
+}
+
+impl Seal {
+    /// Whether this is a change to a file that a maker may write, rather than to a read-only one.
+    pub fn is_within_reach(&self, tamper: &Tamper) -> bool {
+        !self.holds(&tamper.path)
+    }
+
+    /// Undoes one difference that [`Self::verify`] found in `snapshot`.
+    pub fn undo(
+        &self,
+        tamper: &Tamper,
+        snapshot: &Snapshot,
+        classifier: &Classifier,
+        objects: &Objects,
+        keeper: &mut Keeper<'_>,
+    ) -> io::Result<()> {
+        let (path, now) = (&tamper.path, snapshot.get(&tamper.path));
+        if let Some(node) = self.entries.get(path) {
+            if now.is_some() {
+                return keeper.put(path, node, objects);
+            }
+            let mut subtree =
+                self.entries.range(path..).take_while(|(inner, _)| path.covers(inner));
+            return subtree.try_for_each(|(inner, node)| keeper.put(inner, node, objects));
+        }
+        let new_manifest = || Partial::absent(now?, classifier);
+        let Some(partial) = self.partial.get(path).cloned().or_else(new_manifest) else {
+            return keeper.take(path);
+        };
+        if !partial.is_comparable(now) {
+            return match &partial.node {
+                Some(node) => keeper.put(path, node, objects),
+                None => keeper.take(path),
+            };
+        }
+        let [sealed, text] = partial.texts(path, now, keeper.tree, objects)?;
+        let mended = partial
+            .parts
+            .put_back(path, sealed.as_deref(), text.as_deref())
+            .map_err(parts::unreadable(path))?;
+        match (mended, now.map(|entry| &entry.node).or(partial.node.as_ref())) {
+            (Some(text), Some(Node::File { mode, .. })) => keeper.put_text(path, &text, *mode),
+            _ => keeper.take(path),
+        }
+    }
+}

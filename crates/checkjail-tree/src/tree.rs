@@ -1,0 +1,137 @@
+//! A folder whose content can't be trusted, and the snapshots taken of it.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use checkjail_model::{Classifier, RelPath};
+use rustix::fs::{Mode, OFlags, ResolveFlags};
+
+use crate::files::{self, Durability, at};
+use crate::{Snapshot, walk};
+
+/// Changes with the layout of [`Snapshot`]. An index of another version is made again.
+const INDEX_VERSION: &[u8] = b"checkjail index 1\n";
+
+/// A folder, held open.
+pub struct Tree {
+    path: PathBuf,
+    root: OwnedFd,
+    /// The latest snapshot, whose hashes the next one reuses.
+    latest: RefCell<Rc<Snapshot>>,
+    index: Option<(PathBuf, RefCell<Rc<Snapshot>>)>,
+}
+
+impl Tree {
+    /// Opens a folder.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let root = rustix::fs::open(
+            path,
+            OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+            Mode::empty(),
+        );
+        Ok(Self {
+            path: path.into(),
+            root: root.map_err(at("open", path))?,
+            latest: RefCell::default(),
+            index: None,
+        })
+    }
+
+    /// Opens a folder whose latest snapshot is kept in the file `index` between runs.
+    pub fn indexed(path: &Path, index: PathBuf) -> io::Result<Self> {
+        let saved = Rc::new(Snapshot::load(&index).unwrap_or_default());
+        Ok(Self {
+            latest: Rc::clone(&saved).into(),
+            index: Some((index, saved.into())),
+            ..Self::open(path)?
+        })
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Reads the whole tree. Only files whose `stat` has changed are hashed again.
+    pub fn snapshot(&self, classifier: &Classifier) -> io::Result<Rc<Snapshot>> {
+        let snapshot = Rc::new(walk::walk(self.root.as_fd(), classifier, &self.latest.borrow())?);
+        self.latest.replace(Rc::clone(&snapshot));
+        Ok(snapshot)
+    }
+
+    /// Forgets the hashes taken since `snapshot`. A live process with a file mapped can write to
+    /// it again without moving its `ctime`, so a hash taken meanwhile can't be reused.
+    pub fn rewind(&self, snapshot: &Rc<Snapshot>) {
+        self.latest.replace(Rc::clone(snapshot));
+    }
+
+    /// Saves the latest snapshot, if that would spare the next run any hashing.
+    pub fn save_index(&self) -> io::Result<()> {
+        let Some((path, saved)) = &self.index else { return Ok(()) };
+        let latest = Rc::clone(&self.latest.borrow());
+        let saved = saved.replace(Rc::clone(&latest));
+        let was_unsettled =
+            saved.entries.iter().any(|entry| entry.counts() && entry.stamp.ctime >= saved.taken);
+        let is_same = saved
+            .entries
+            .iter()
+            .filter(|entry| entry.node.hash().is_some())
+            .eq(latest.entries.iter().filter(|entry| entry.node.hash().is_some()));
+        if is_same && !was_unsettled { Ok(()) } else { latest.save(path) }
+    }
+
+    /// Reads a regular file of at most `limit` bytes.
+    pub fn read(&self, path: &RelPath, limit: usize) -> io::Result<Vec<u8>> {
+        files::read_at_most(&self.file(path)?, limit).map_err(at("read", path))
+    }
+
+    pub(crate) fn file(&self, path: &RelPath) -> io::Result<File> {
+        files::open_regular(rustix::fs::CWD, &self.place(path)?.path).map_err(at("read", path))
+    }
+
+    /// A name for `path` that leads through no link, whatever becomes of the folders above it.
+    pub(crate) fn place(&self, path: &RelPath) -> io::Result<Place> {
+        let folder = Path::new(".").join(path.folder().unwrap_or_default());
+        let (flags, within) = (
+            OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+            ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
+        );
+        let folder = rustix::fs::openat2(&self.root, folder, flags, Mode::empty(), within)
+            .map_err(at("reach", path))?;
+        let path = handle_path(folder.as_fd()).join(path.file_name().unwrap_or_default());
+        Ok(Place { path, _folder: folder })
+    }
+}
+
+pub(crate) fn handle_path(handle: BorrowedFd<'_>) -> PathBuf {
+    format!("/proc/self/fd/{}", handle.as_raw_fd()).into()
+}
+
+/// See [`Tree::place`].
+pub(crate) struct Place {
+    pub(crate) path: PathBuf,
+    _folder: OwnedFd,
+}
+
+impl Snapshot {
+    /// Reads a saved snapshot. `None` if it is missing, damaged or from another version.
+    pub fn load(path: &Path) -> Option<Self> {
+        let bytes = std::fs::read(path).ok()?;
+        let (checksum, body) = bytes.strip_prefix(INDEX_VERSION)?.split_first_chunk()?;
+        (blake3::hash(body) == *checksum).then(|| postcard::from_bytes(body).ok())?
+    }
+
+    /// Saves this snapshot, as a cache.
+    pub fn save(&self, path: &Path) -> io::Result<()> {
+        let body = postcard::to_stdvec(self).map_err(io::Error::other)?;
+        files::replace(
+            path,
+            &[INDEX_VERSION, blake3::hash(&body).as_bytes(), &body].concat(),
+            Durability::Cached,
+        )
+    }
+}
