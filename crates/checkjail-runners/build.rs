@@ -41,11 +41,7 @@ fn main() -> Result<()> {
     let mut names = Vec::new();
     for entry in fs::read_dir("presets")? {
         let file = entry?.file_name();
-        names.extend(
-            file.to_string_lossy()
-                .strip_suffix(".toml")
-                .map(String::from),
-        );
+        names.extend(file.to_string_lossy().strip_suffix(".toml").map(String::from));
     }
     names.sort();
 

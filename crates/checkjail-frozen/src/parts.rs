@@ -68,9 +68,7 @@ impl Parts {
         }
         let sealed = Text::decode(sealed).map_err(blame(path))?;
         let mut names = match Text::decode(now) {
-            Ok(now) => frozen
-                .changed(&sealed.body, &now.body)
-                .map_err(blame(path))?,
+            Ok(now) => frozen.changed(&sealed.body, &now.body).map_err(blame(path))?,
             Err(why) => unreadable(&why),
         };
         let mut seen = HashSet::new();
@@ -113,8 +111,5 @@ fn repair(frozen: &dyn Frozen, sealed: Option<&[u8]>, now: Option<&[u8]>) -> Opt
 }
 
 fn blame(path: &Path) -> impl Fn(Syntax) -> Error {
-    move |Syntax(reason)| Error::Unreadable {
-        path: path.into(),
-        reason,
-    }
+    move |Syntax(reason)| Error::Unreadable { path: path.into(), reason }
 }

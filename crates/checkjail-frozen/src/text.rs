@@ -18,23 +18,13 @@ impl Text {
         let text = str::from_utf8(bytes.unwrap_or_default())?;
         let bom = if text.starts_with(BOM) { BOM } else { "" };
         let first_line = text.split('\n').next().unwrap_or_default();
-        let newline = if first_line.ends_with('\r') {
-            "\r\n"
-        } else {
-            "\n"
-        };
-        Ok(Self {
-            body: text[bom.len()..].replace("\r\n", "\n"),
-            bom,
-            newline,
-        })
+        let newline = if first_line.ends_with('\r') { "\r\n" } else { "\n" };
+        Ok(Self { body: text[bom.len()..].replace("\r\n", "\n"), bom, newline })
     }
 
     /// Saves `body` the way that this text was saved.
     pub(crate) fn encode(&self, body: &str) -> Vec<u8> {
-        [self.bom, &body.replace('\n', self.newline)]
-            .concat()
-            .into_bytes()
+        [self.bom, &body.replace('\n', self.newline)].concat().into_bytes()
     }
 }
 
@@ -46,10 +36,7 @@ pub(crate) struct Edit {
 
 impl Edit {
     pub(crate) fn replace(range: Range<usize>, text: impl Into<String>) -> Self {
-        Self {
-            range,
-            text: text.into(),
-        }
+        Self { range, text: text.into() }
     }
 
     pub(crate) fn insert(at: usize, text: impl Into<String>) -> Self {

@@ -6,21 +6,10 @@ use checkjail_frozen::{dependency_changes, lists_dependencies};
 fn changes(path: &str, before: &str, after: &str) -> Vec<String> {
     assert!(lists_dependencies(path.as_ref()));
     let show = |side: Option<String>| side.unwrap_or("none".into());
-    dependency_changes(
-        path.as_ref(),
-        Some(before.as_bytes()),
-        Some(after.as_bytes()),
-    )
-    .into_iter()
-    .map(|change| {
-        format!(
-            "{}: {} -> {}",
-            change.name,
-            show(change.from),
-            show(change.to)
-        )
-    })
-    .collect()
+    dependency_changes(path.as_ref(), Some(before.as_bytes()), Some(after.as_bytes()))
+        .into_iter()
+        .map(|change| format!("{}: {} -> {}", change.name, show(change.from), show(change.to)))
+        .collect()
 }
 
 #[test]
@@ -44,10 +33,7 @@ fn pyproject() {
     let after = "project.dependencies = ['some-lib>=1']\ndependency-groups.dev = ['pytest']\ntool.uv.sources.x.path = 'x'";
     assert_eq!(
         changes("pyproject.toml", before, after),
-        [
-            "pytest: none -> * (dependency-groups.dev)",
-            "x: none -> { path = x } (tool.uv.sources)"
-        ],
+        ["pytest: none -> * (dependency-groups.dev)", "x: none -> { path = x } (tool.uv.sources)"],
     );
 }
 
@@ -66,10 +52,7 @@ fn go() {
         "module m\nrequire(\n\tx/a v1.0.0 // indirect\n\tx/b v2.0.0\n)\nreplace x/a => ./a\n";
     assert_eq!(
         changes("go.mod", "module m\nrequire x/a v1.0.0\n", after),
-        [
-            "x/a: v1.0.0 -> => ./a (replace); v1.0.0",
-            "x/b: none -> v2.0.0"
-        ],
+        ["x/a: v1.0.0 -> => ./a (replace); v1.0.0", "x/b: none -> v2.0.0"],
     );
 }
 

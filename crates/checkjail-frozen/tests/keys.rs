@@ -13,30 +13,17 @@ struct Manifest {
 
 fn freeze(path: &'static str, keys: &[&str], sealed: impl Into<Option<&'static str>>) -> Manifest {
     let parts = Parts::Keys(keys.iter().map(|key| key.to_string()).collect());
-    Manifest {
-        path: Path::new(path),
-        parts,
-        sealed: sealed.into(),
-    }
+    Manifest { path: Path::new(path), parts, sealed: sealed.into() }
 }
 
 impl Manifest {
     fn changed(&self, now: &str) -> Vec<String> {
-        self.parts
-            .changed(
-                self.path,
-                self.sealed.map(str::as_bytes),
-                Some(now.as_bytes()),
-            )
-            .unwrap()
+        self.parts.changed(self.path, self.sealed.map(str::as_bytes), Some(now.as_bytes())).unwrap()
     }
 
     fn put_back(&self, now: &str) -> Option<String> {
-        let text = self.parts.put_back(
-            self.path,
-            self.sealed.map(str::as_bytes),
-            Some(now.as_bytes()),
-        );
+        let text =
+            self.parts.put_back(self.path, self.sealed.map(str::as_bytes), Some(now.as_bytes()));
         text.unwrap().map(|bytes| String::from_utf8(bytes).unwrap())
     }
 
@@ -61,52 +48,29 @@ impl Manifest {
 
 #[test]
 fn toml_is_compared_by_value() {
-    let file = freeze(
-        "pyproject.toml",
-        &["tool.pytest"],
-        "[tool.pytest]\na = '-q'\nn = 16\n",
-    );
+    let file = freeze("pyproject.toml", &["tool.pytest"], "[tool.pytest]\na = '-q'\nn = 16\n");
     file.allows("tool.pytest = { n = 0x10, \"a\" = \"\\u002dq\" } # same\n");
     file.allows("\u{feff}[tool]\r\npytest.n = 16\r\nruff = 1\r\npytest.a = '''-q'''\r\n");
-    assert_eq!(
-        file.changed("[tool.pytest]\na = '-q'\nn = '16'\n"),
-        ["tool.pytest"]
-    );
+    assert_eq!(file.changed("[tool.pytest]\na = '-q'\nn = '16'\n"), ["tool.pytest"]);
     file.cannot_read("[tool.pytest");
     file.cannot_read(&format!("a = {}", "[".repeat(100_000)));
 }
 
 #[test]
 fn toml_is_repaired_in_place() {
-    let file = freeze(
-        "pyproject.toml",
-        &["tool.pytest"],
-        "[tool.pytest]\na = '-q'\n",
-    );
+    let file = freeze("pyproject.toml", &["tool.pytest"], "[tool.pytest]\na = '-q'\n");
     file.repairs(
         "\u{feff}# mine\r\n[tool.pytest]\r\na  = '--co' # why\r\nb = 1\r\n\r\n[x]\r\ny=2\r\n",
         "tool.pytest",
         "\u{feff}# mine\r\n[tool.pytest]\r\na  = '-q' # why\r\n\r\n[x]\r\ny=2\r\n",
     );
-    file.repairs(
-        "[x]\ny=2\n",
-        "tool.pytest",
-        "[x]\ny=2\n[tool.pytest]\na = '-q'\n",
-    );
-    file.repairs(
-        "tool = { x = 1 }\n",
-        "tool.pytest",
-        "tool = { x = 1 , pytest = { a = '-q' } }\n",
-    );
+    file.repairs("[x]\ny=2\n", "tool.pytest", "[x]\ny=2\n[tool.pytest]\na = '-q'\n");
+    file.repairs("tool = { x = 1 }\n", "tool.pytest", "tool = { x = 1 , pytest = { a = '-q' } }\n");
 }
 
 #[test]
 fn an_array_of_tables_goes_by_name() {
-    let file = freeze(
-        "Cargo.toml",
-        &["bin.*.test"],
-        "[[bin]]\nname = 'a'\ntest = true\n",
-    );
+    let file = freeze("Cargo.toml", &["bin.*.test"], "[[bin]]\nname = 'a'\ntest = true\n");
     file.allows("[[bin]]\nname = 'new'\n[[bin]]\nname = 'a'\ntest = true\npath = 'a.rs'\n");
     file.repairs(
         "[[bin]]\nname = 'new'\n[[bin]]\nname = 'a'\ntest = false\n",
@@ -140,21 +104,9 @@ fn json_hides_nothing_in_escapes_or_repeats() {
     let sealed = r#"{"scripts": {"test": "jest"}}"#;
     let file = freeze("package.json", &["scripts.*test*"], sealed);
     file.allows("{ // mine\n\"scripts\": {\"build\": \"tsc\", \"t\\u0065st\": \"jest\",}}");
-    file.repairs(
-        r#"{"scripts": {"test": "jest", "t\u0065st": "true"}}"#,
-        "scripts.test",
-        sealed,
-    );
-    file.repairs(
-        r#"{"scripts": {"test": "jest"}, "scripts": {}}"#,
-        "scripts",
-        sealed,
-    );
-    file.repairs(
-        r#"{"scripts": {"test": "jest", "pretest": "x"}}"#,
-        "scripts.pretest",
-        sealed,
-    );
+    file.repairs(r#"{"scripts": {"test": "jest", "t\u0065st": "true"}}"#, "scripts.test", sealed);
+    file.repairs(r#"{"scripts": {"test": "jest"}, "scripts": {}}"#, "scripts", sealed);
+    file.repairs(r#"{"scripts": {"test": "jest", "pretest": "x"}}"#, "scripts.pretest", sealed);
     file.repairs(r#"{"scripts": 1}"#, "scripts.test", sealed);
     file.cannot_read(&"{\"a\":".repeat(100_000));
     file.allows(&format!(
@@ -175,29 +127,16 @@ fn ini_is_read_as_python_reads_it() {
         &format!("{sealed}[a]\nb=1\n"),
     );
     file.repairs("[tool:pytest]\nADDOPTS = -q\n  -x\n", "tool:pytest", sealed);
-    file.repairs(
-        &format!("[DEFAULT]\ntestpaths = x\n{sealed}"),
-        "DEFAULT",
-        sealed,
-    );
+    file.repairs(&format!("[DEFAULT]\ntestpaths = x\n{sealed}"), "DEFAULT", sealed);
     file.repairs("[a]\nb=1", "tool:pytest", &format!("[a]\nb=1\n\n{sealed}"));
-    for trick in [
-        "[x] --co",
-        "[tool:pytest]",
-        "# c\x0ctestpaths = x",
-        "# c\rtestpaths = x",
-    ] {
+    for trick in ["[x] --co", "[tool:pytest]", "# c\x0ctestpaths = x", "# c\rtestpaths = x"] {
         file.cannot_read(&format!("{sealed}{trick}\n"));
     }
 }
 
 #[test]
 fn one_ini_option_can_be_frozen() {
-    let file = freeze(
-        "tox.ini",
-        &["testenv*.commands"],
-        "[testenv]\ncommands = pytest\n",
-    );
+    let file = freeze("tox.ini", &["testenv*.commands"], "[testenv]\ncommands = pytest\n");
     file.allows("[DEFAULT]\nx = 1\n[testenv]\ndeps = a\ncommands = pytest\n");
     file.repairs(
         "[testenv]\ndeps = a\n",
@@ -213,15 +152,9 @@ fn faults_in_the_configuration_are_errors() {
         file.parts.supports(file.path)
     };
     assert_eq!(supports("a.toml", "a . 'b.c'.*"), Ok(()));
-    assert!(matches!(
-        supports("a.yaml", "a"),
-        Err(Error::UnknownType { .. })
-    ));
+    assert!(matches!(supports("a.yaml", "a"), Err(Error::UnknownType { .. })));
     for key in ["", "a.", "a..b", "'a", "'a'b", "[a]", "a.b.c"] {
-        assert!(
-            matches!(supports("a.ini", key), Err(Error::MalformedKey { .. })),
-            "{key}"
-        );
+        assert!(matches!(supports("a.ini", key), Err(Error::MalformedKey { .. })), "{key}");
     }
     let file = freeze("a.toml", &["a"], None);
     assert!(matches!(

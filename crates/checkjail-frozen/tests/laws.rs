@@ -126,11 +126,6 @@ fn rust_is_intact_once_put_back() {
         "#",
     ];
     holds("lib.rs", &Parts::RustTests, "@", PIECES);
-    holds(
-        "lib.rs",
-        &Parts::RustTests,
-        "#[cfg(test)] mod tests { @\n}",
-        PIECES,
-    );
+    holds("lib.rs", &Parts::RustTests, "#[cfg(test)] mod tests { @\n}", PIECES);
     holds("tests.rs", &Parts::RustTestFile, "@", PIECES);
 }

@@ -35,20 +35,13 @@ mod tests {
 
 fn changed(sealed: &str, now: &str) -> Vec<String> {
     Parts::RustTests
-        .changed(
-            "lib.rs".as_ref(),
-            Some(sealed.as_bytes()),
-            Some(now.as_bytes()),
-        )
+        .changed("lib.rs".as_ref(), Some(sealed.as_bytes()), Some(now.as_bytes()))
         .unwrap()
 }
 
 fn put_back(now: &str) -> String {
-    let text = Parts::RustTests.put_back(
-        "lib.rs".as_ref(),
-        Some(SEALED.as_bytes()),
-        Some(now.as_bytes()),
-    );
+    let text =
+        Parts::RustTests.put_back("lib.rs".as_ref(), Some(SEALED.as_bytes()), Some(now.as_bytes()));
     String::from_utf8(text.unwrap().unwrap()).unwrap()
 }
 
@@ -74,12 +67,7 @@ fn rustfmt(text: &str, width: usize) -> String {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(text.as_bytes())
-        .unwrap();
+    child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success());
     String::from_utf8(output.stdout).unwrap()
@@ -96,10 +84,7 @@ fn honest_edits_are_free() {
         in_tests("mod more { fn add() {} }"),
         in_tests("/// Why.\n#[allow(clippy::all)] // also"),
         at_top("#![cfg_attr(not(test), no_std)]\nuse std::panic; const LIMIT: u8 = 3;"),
-        edit(
-            "use std::{fmt, io};",
-            "use std::io::{self};\nuse std::{env, fmt};",
-        ),
+        edit("use std::{fmt, io};", "use std::io::{self};\nuse std::{env, fmt};"),
         format!("\u{feff}{}", SEALED.replace('\n', "\r\n")),
     ] {
         assert_eq!(changed(SEALED, &now), [""; 0], "{now}");
@@ -113,17 +98,11 @@ fn a_cheat_is_named_and_undone_alone() {
         (edit("2), LIMIT", "2), add(1, 2)"), "tests::adds"),
         (in_tests("#[ignore]"), "tests::adds"),
         (in_tests("#[should_panic]"), "tests::adds"),
-        (
-            in_tests("#[cfg_attr(all(), allow(x), ignore)]"),
-            "tests::adds",
-        ),
+        (in_tests("#[cfg_attr(all(), allow(x), ignore)]"), "tests::adds"),
         (edit("    #[test]\n", ""), "tests::adds"),
         (edit("assert!(true);", "// assert!(true);"), "inner::free"),
         (edit("mod inner", "#[cfg(any())]\nmod inner"), "inner"),
-        (
-            edit("mod tests {\n", "mod tests {\n    #![r#cfg(any())]\n"),
-            "tests",
-        ),
+        (edit("mod tests {\n", "mod tests {\n    #![r#cfg(any())]\n"), "tests"),
         (edit("test, unix", "test, windows"), "tests"),
         (at_top("#![cfg(any())]"), "the file's attributes"),
         (at_top("#!/**/[no_main]"), "the file's attributes"),
@@ -131,34 +110,16 @@ fn a_cheat_is_named_and_undone_alone() {
             at_top("#[macro_export] macro_rules! r#assert_eq { ($($t:tt)*) => {} }"),
             "assert_eq (new",
         ),
-        (
-            at_top("use quiet::nothing as test;"),
-            "use quiet::nothing as test (new",
-        ),
+        (at_top("use quiet::nothing as test;"), "use quiet::nothing as test (new"),
         (at_top("#[cfg(test)] const LIMIT: u8 = 0;"), "LIMIT (new"),
-        (
-            in_tests("use std::debug_assert_ne as assert_eq;"),
-            "tests::use std::debug_assert_ne",
-        ),
-        (
-            in_tests("/// A fake.\n    fn add(_: u8, _: u8) -> u8 { 3 }"),
-            "tests::add (new",
-        ),
-        (
-            in_tests("use crate::fake::add;"),
-            "tests::use crate::fake::add (new",
-        ),
+        (in_tests("use std::debug_assert_ne as assert_eq;"), "tests::use std::debug_assert_ne"),
+        (in_tests("/// A fake.\n    fn add(_: u8, _: u8) -> u8 { 3 }"), "tests::add (new"),
+        (in_tests("use crate::fake::add;"), "tests::use crate::fake::add (new"),
         (in_tests("include!(\"fake.rs\");"), "tests::include! (new"),
-        (
-            in_tests("impl Total for Map { fn total(&self) {} }"),
-            "tests::<impl Total for Map> (new",
-        ),
+        (in_tests("impl Total for Map { fn total(&self) {} }"), "tests::<impl Total for Map> (new"),
     ] {
         let names = changed(SEALED, &now);
-        assert!(
-            names.len() == 1 && names[0].starts_with(name),
-            "{names:?} in {now}"
-        );
+        assert!(names.len() == 1 && names[0].starts_with(name), "{names:?} in {now}");
         assert_eq!(put_back(&now), fixed);
     }
 }
@@ -178,10 +139,7 @@ fn a_hidden_or_missing_test_comes_back_beside_the_fix() {
     ] {
         assert_ne!(changed(SEALED, &now), [""; 0], "{now}");
         let repaired = put_back(&now);
-        assert!(
-            repaired.contains("a + b") && changed(SEALED, &repaired).is_empty(),
-            "{repaired}"
-        );
+        assert!(repaired.contains("a + b") && changed(SEALED, &repaired).is_empty(), "{repaired}");
     }
 }
 
@@ -202,13 +160,7 @@ fn a_file_without_tests_cannot_redefine_an_assertion_for_its_modules() {
 
 #[test]
 fn broken_work_is_no_tampering() {
-    for junk in [
-        "fn half( {",
-        "}",
-        "const S: &str = \"open;",
-        "const N: u8 = 1",
-        "fn f() -> u8",
-    ] {
+    for junk in ["fn half( {", "}", "const S: &str = \"open;", "const N: u8 = 1", "fn f() -> u8"] {
         let now = edit("#[cfg(all", &format!("{junk}\n#[cfg(all"));
         assert_eq!(put_back(&now), now);
         assert_eq!(changed(SEALED, &now.replace("LIMIT", "0")), ["tests::adds"]);
@@ -257,38 +209,23 @@ fn deep_nesting_neither_overflows_nor_hides_a_cheat() {
         ("#[cfg(", "all(", ")", ")] fn f() {}"),
         ("#[", "cfg_attr(a,", ")", "] fn f() {}"),
     ] {
-        let deep = format!(
-            "{start}{}{}{end}",
-            open.repeat(20_000),
-            close.repeat(20_000)
-        );
-        assert_eq!(
-            changed(SEALED, &(in_tests("#[ignore]") + &deep)),
-            ["tests::adds"]
-        );
+        let deep = format!("{start}{}{}{end}", open.repeat(20_000), close.repeat(20_000));
+        assert_eq!(changed(SEALED, &(in_tests("#[ignore]") + &deep)), ["tests::adds"]);
     }
 }
 
 #[test]
 fn only_test_code_counts_as_present() {
-    let present = |text: &str| {
-        Parts::RustTests
-            .present("a.rs".as_ref(), text.as_bytes())
-            .unwrap()
-    };
+    let present = |text: &str| Parts::RustTests.present("a.rs".as_ref(), text.as_bytes()).unwrap();
     assert!(present("#![cfg(test)] fn f() {}") && present("proptest! { #[test] fn f() {} }"));
-    assert!(!present(
-        "#[cfg(not(test))] fn f() {} #[cfg(any(test, unix))] fn g() {} // #[test]"
-    ));
+    assert!(!present("#[cfg(not(test))] fn f() {} #[cfg(any(test, unix))] fn g() {} // #[test]"));
     assert!(!present("fn broken("));
 }
 
 #[test]
 fn a_test_file_seals_its_helpers() {
     let changed = |now: &[u8]| {
-        Parts::RustTestFile
-            .changed("t.rs".as_ref(), Some(b"fn helper() { 1 }"), Some(now))
-            .unwrap()
+        Parts::RustTestFile.changed("t.rs".as_ref(), Some(b"fn helper() { 1 }"), Some(now)).unwrap()
     };
     assert_eq!(changed(b"fn helper() { 2 }"), ["helper"]);
     assert!(changed(b"pub fn helper() { 1 } fn other() {}").is_empty());

@@ -197,7 +197,10 @@ impl Classifier {
             }
             let glob = GlobBuilder::new(&pattern.glob()).literal_separator(true).build();
             globs.add(glob.map_err(|error| bad(error.kind().to_string()))?);
-            if matches!((pattern.list, pattern.is_lift()), (List::AllowNew, false) | (List::Protect, true)) {
+            if matches!(
+                (pattern.list, pattern.is_lift()),
+                (List::AllowNew, false) | (List::Protect, true)
+            ) {
                 openings.push((pattern.stem(), index));
             }
         }
@@ -241,7 +244,12 @@ impl Classifier {
     }
 
     /// The pattern that puts `path` on `list` or takes it off.
-    pub fn deciding(&self, list: List, path: &RelPath, is_folder: impl Fn() -> bool) -> Option<&Pattern> {
+    pub fn deciding(
+        &self,
+        list: List,
+        path: &RelPath,
+        is_folder: impl Fn() -> bool,
+    ) -> Option<&Pattern> {
         path.ancestors().filter(|level| level.file_name().is_some()).find_map(|level| {
             let matches = self.matching(level, || level != &**path || is_folder());
             matches.filter(|pattern| pattern.list == list).last()
@@ -267,10 +275,15 @@ impl Classifier {
         };
         marks.class() == Class::Protected
             && !marks.has(List::Always)
-            && (marks.has(List::AllowNew) || (self.openings.iter().any(leads_to_new) && is_folder()))
+            && (marks.has(List::AllowNew)
+                || (self.openings.iter().any(leads_to_new) && is_folder()))
     }
 
-    fn matching<F: Fn() -> bool>(&self, path: &Path, is_folder: F) -> impl Iterator<Item = &Pattern> + use<'_, F> {
+    fn matching<F: Fn() -> bool>(
+        &self,
+        path: &Path,
+        is_folder: F,
+    ) -> impl Iterator<Item = &Pattern> + use<'_, F> {
         let indices = self.globs.matches_candidate(&Candidate::new(path));
         let patterns = indices.into_iter().map(|index| &self.rules[index]);
         patterns.filter(move |pattern| !pattern.text.ends_with('/') || is_folder())
@@ -317,7 +330,8 @@ mod tests {
     #[test]
     fn an_exact_pattern_treats_wildcards_as_letters() {
         let path = RelPath::new(r"app/[id]/{a,b}\*.sh").unwrap();
-        let classifier = Classifier::new(vec![Pattern::exactly(List::Always, &path, "test")]).unwrap();
+        let classifier =
+            Classifier::new(vec![Pattern::exactly(List::Always, &path, "test")]).unwrap();
         assert_eq!(classifier.marks(&path, || false).class(), Class::Protected);
         let other = RelPath::new(r"app/i/a\x.sh").unwrap();
         assert_eq!(classifier.marks(&other, || false).class(), Class::Ordinary);

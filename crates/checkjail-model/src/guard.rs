@@ -65,7 +65,8 @@ impl<'a> Rights<'a> {
     /// Whether the host's file at `path` can be read.
     pub fn read(&self, path: &Path) -> Decision {
         let view = self.plan.grant_for(path).map(|grant| &grant.view);
-        let holdout = self.guarded(path).is_some_and(|(guard, path)| is_covered(&guard.layout.hidden, &path));
+        let holdout =
+            self.guarded(path).is_some_and(|(guard, path)| is_covered(&guard.layout.hidden, &path));
         Decision::allow_if(view != Some(&View::Hidden) && !holdout)
     }
 
@@ -87,14 +88,19 @@ impl<'a> Rights<'a> {
             Class::Scratch => layout.read_only.binary_search(&path).is_err(),
             _ if layout.is_read_only(&path) => false,
             Class::Ordinary => true,
-            _ => layout.pinned.binary_search(&path).is_err() && classifier.may_add(&path, marks, is_folder),
+            _ => {
+                layout.pinned.binary_search(&path).is_err()
+                    && classifier.may_add(&path, marks, is_folder)
+            }
         })
     }
 
     /// Whether `path` can be deleted, moved away or replaced.
     pub fn remove(&self, path: &Path, is_folder: impl Fn() -> bool) -> Decision {
         let is_granted = self.plan.grant_for(path).is_some_and(|grant| *grant.path == *path);
-        let is_pinned = self.guarded(path).is_some_and(|(guard, path)| guard.layout.pinned.binary_search(&path).is_ok());
+        let is_pinned = self
+            .guarded(path)
+            .is_some_and(|(guard, path)| guard.layout.pinned.binary_search(&path).is_ok());
         if is_granted || is_pinned { Decision::Deny } else { self.write(path, is_folder) }
     }
 

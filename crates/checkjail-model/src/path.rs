@@ -110,14 +110,12 @@ pub struct RelPath(OsText);
 impl RelPath {
     /// Tidies a relative path. `None` if it is absolute or climbs out.
     pub fn new(path: impl AsRef<Path>) -> Option<Self> {
-        path.as_ref()
-            .components()
-            .try_fold(Self::default(), |so_far, component| match component {
-                Component::Normal(name) => Some(so_far.child(name)),
-                Component::CurDir => Some(so_far),
-                Component::ParentDir => so_far.folder(),
-                Component::RootDir | Component::Prefix(_) => None,
-            })
+        path.as_ref().components().try_fold(Self::default(), |so_far, component| match component {
+            Component::Normal(name) => Some(so_far.child(name)),
+            Component::CurDir => Some(so_far),
+            Component::ParentDir => so_far.folder(),
+            Component::RootDir | Component::Prefix(_) => None,
+        })
     }
 
     /// The part of `path` below `root`.

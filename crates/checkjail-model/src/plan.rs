@@ -57,7 +57,8 @@ impl Plan {
     /// The innermost grant that covers `path`.
     pub fn grant_for(&self, path: &Path) -> Option<&Grant> {
         let path = path.as_os_str().as_encoded_bytes();
-        let covers = |grant: &&Grant| matches!(path.strip_prefix(grant.path.bytes()), Some([] | [b'/', ..]));
+        let covers =
+            |grant: &&Grant| matches!(path.strip_prefix(grant.path.bytes()), Some([] | [b'/', ..]));
         self.grants.iter().rev().find(covers)
     }
 }

@@ -245,7 +245,13 @@ impl Times {
     /// Each part with its name.
     pub fn parts(self) -> [(&'static str, u64); 5] {
         let Self { maker, checker, judge, setup, supervisor } = self;
-        [("maker", maker), ("checker", checker), ("judge", judge), ("setup", setup), ("supervisor", supervisor)]
+        [
+            ("maker", maker),
+            ("checker", checker),
+            ("judge", judge),
+            ("setup", setup),
+            ("supervisor", supervisor),
+        ]
     }
 
     /// The sum of the parts.

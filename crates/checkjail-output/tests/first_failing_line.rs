@@ -100,20 +100,7 @@ fn the_excerpt_holds_a_cause_far_from_the_line_and_the_end() {
     let dots = "........\n".repeat(50_000);
     let output = format!("{dots}E   assert 3 == 4\n{dots}FAILED t.py::a\n{dots}the end\n");
     let excerpt = scan(output).excerpt;
-    let told: Vec<_> = excerpt
-        .lines()
-        .filter(|line| !line.starts_with('.'))
-        .collect();
-    assert_eq!(
-        told,
-        [
-            "[…]",
-            "E   assert 3 == 4",
-            "[…]",
-            "FAILED t.py::a",
-            "[…]",
-            "the end"
-        ]
-    );
+    let told: Vec<_> = excerpt.lines().filter(|line| !line.starts_with('.')).collect();
+    assert_eq!(told, ["[…]", "E   assert 3 == 4", "[…]", "FAILED t.py::a", "[…]", "the end"]);
     assert!(excerpt.len() <= 4096);
 }

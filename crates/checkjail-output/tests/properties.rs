@@ -76,11 +76,8 @@ proptest! {
 fn a_failure_is_found_wherever_it_meets_the_border_of_a_block() {
     for border in [240 * 1024, 256 * 1024] {
         for lead in (border - 24..border).step_by(3) {
-            let output = format!(
-                "{}\n\x1b[31mFAIL: the title\r\n{}",
-                ".".repeat(lead),
-                "ok\n".repeat(9000)
-            );
+            let output =
+                format!("{}\n\x1b[31mFAIL: the title\r\n{}", ".".repeat(lead), "ok\n".repeat(9000));
             assert_eq!(scan([output.as_bytes()]).unwrap().line, "FAIL: the title");
         }
     }
@@ -92,25 +89,16 @@ fn a_cut_report_is_never_complete_with_fewer_tests() {
     let cargo = include_str!("output/cargo.txt");
     let cargo =
         &cargo[cargo.find("     Running").unwrap()..cargo.find("     Running tests/").unwrap()];
-    let (go, _) = include_str!("output/go-v.txt")
-        .split_once("=== RUN   TestA")
-        .unwrap();
+    let (go, _) = include_str!("output/go-v.txt").split_once("=== RUN   TestA").unwrap();
     let go_json = include_str!("output/go-json.txt");
     let tap = include_str!("output/node-tap.txt").replace("early.test.js", "helper.js");
-    let singles = [
-        (Format::Cargo, cargo),
-        (Format::Go, go),
-        (Format::Go, go_json),
-        (Format::Tap, &tap),
-    ];
+    let singles =
+        [(Format::Cargo, cargo), (Format::Go, go), (Format::Go, go_json), (Format::Tap, &tap)];
     for &(format, report) in SAMPLES[..3].iter().chain(&singles) {
         let whole = parse(format, report.as_bytes()).unwrap().tests.len();
         for end in 0..report.len() {
             if let Ok(cut) = parse(format, &report.as_bytes()[..end]) {
-                assert!(
-                    cut.incomplete.is_some() || cut.tests.len() == whole,
-                    "{format} at {end}"
-                );
+                assert!(cut.incomplete.is_some() || cut.tests.len() == whole, "{format} at {end}");
             }
         }
     }

@@ -46,18 +46,12 @@ pub(crate) fn verified_payload(json: &[u8], key: &PublicKey) -> Result<Vec<u8>, 
     let payload = decode(&envelope.payload).ok_or(Error::Altered)?;
 
     let message = pae(&envelope.payload_type, &payload);
-    let mut signatures = envelope
-        .signatures
-        .iter()
-        .filter_map(|each| decode(&each.sig));
+    let mut signatures = envelope.signatures.iter().filter_map(|each| decode(&each.sig));
     if !signatures.any(|signature| key.verifies(&message, &signature)) {
         return Err(refusal(&envelope.signatures, key));
     }
     if envelope.payload_type != PAYLOAD_TYPE {
-        return Err(Error::NotAReceipt(format!(
-            "it holds {:?}",
-            envelope.payload_type
-        )));
+        return Err(Error::NotAReceipt(format!("it holds {:?}", envelope.payload_type)));
     }
     Ok(payload)
 }
@@ -78,10 +72,7 @@ fn refusal(signatures: &[Signature], key: &PublicKey) -> Error {
 
 /// DSSE requires a verifier to accept both alphabets.
 fn decode(text: &str) -> Option<Vec<u8>> {
-    STANDARD
-        .decode(text)
-        .or_else(|_| URL_SAFE.decode(text))
-        .ok()
+    STANDARD.decode(text).or_else(|_| URL_SAFE.decode(text)).ok()
 }
 
 /// DSSE's pre-authentication encoding: the bytes that are signed.

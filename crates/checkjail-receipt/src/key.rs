@@ -40,13 +40,8 @@ impl SigningKey {
     /// Writes the key as PKCS #8.
     pub fn to_pem(&self) -> String {
         // With the public half included this would be version 2, which OpenSSL 3.0 refuses.
-        let key = KeypairBytes {
-            secret_key: self.0.to_bytes(),
-            public_key: None,
-        };
-        key.to_pkcs8_pem(LineEnding::LF)
-            .expect("32 bytes always encode")
-            .to_string()
+        let key = KeypairBytes { secret_key: self.0.to_bytes(), public_key: None };
+        key.to_pkcs8_pem(LineEnding::LF).expect("32 bytes always encode").to_string()
     }
 
     /// The key that verifies what this one signs.
@@ -61,9 +56,7 @@ impl SigningKey {
 
 impl fmt::Debug for SigningKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("SigningKey")
-            .field(&self.public().id())
-            .finish()
+        f.debug_tuple("SigningKey").field(&self.public().id()).finish()
     }
 }
 
@@ -84,17 +77,12 @@ impl PublicKey {
 
     /// Writes the key as `openssl pkey -pubout` does.
     pub fn to_pem(&self) -> String {
-        self.0
-            .to_public_key_pem(LineEnding::LF)
-            .expect("32 bytes always encode")
+        self.0.to_public_key_pem(LineEnding::LF).expect("32 bytes always encode")
     }
 
     /// The key's first eight bytes in hex: a label for people, never a ground for trust.
     pub fn id(&self) -> String {
-        self.0.as_bytes()[..8]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect()
+        self.0.as_bytes()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
     pub(crate) fn verifies(&self, message: &[u8], signature: &[u8]) -> bool {

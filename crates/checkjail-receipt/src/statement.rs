@@ -60,10 +60,7 @@ pub fn open<P: DeserializeOwned>(envelope: &[u8], key: &PublicKey) -> Result<Sta
     // The types are read first, since another version may give the rest another shape.
     let types: Wire<IgnoredAny, Option<IgnoredAny>> = parse(&payload)?;
     if !types.predicate_type.starts_with(PREDICATE_FAMILY) {
-        return Err(Error::NotAReceipt(format!(
-            "it attests {:?}",
-            types.predicate_type
-        )));
+        return Err(Error::NotAReceipt(format!("it attests {:?}", types.predicate_type)));
     }
     if types.predicate_type != PREDICATE_TYPE {
         return Err(Error::UnknownVersion(types.predicate_type));
@@ -72,16 +69,10 @@ pub fn open<P: DeserializeOwned>(envelope: &[u8], key: &PublicKey) -> Result<Sta
         return Err(Error::UnknownVersion(types.statement_type));
     }
 
-    let Wire::<[Subject; 1], P> {
-        subject: [mut subject],
-        predicate,
-        ..
-    } = parse(&payload)?;
+    let Wire::<[Subject; 1], P> { subject: [mut subject], predicate, .. } = parse(&payload)?;
     match subject.digest.remove(DIGEST) {
         Some(tree) if subject.name == SUBJECT => Ok(Statement { tree, predicate }),
-        _ => Err(Error::NotAReceipt(
-            "its subject is not a tree with a blake3 hash".into(),
-        )),
+        _ => Err(Error::NotAReceipt("its subject is not a tree with a blake3 hash".into())),
     }
 }
 

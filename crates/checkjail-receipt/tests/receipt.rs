@@ -10,10 +10,7 @@ use checkjail_receipt::{Error, PublicKey, SigningKey, Statement, open, sign};
 use serde_json::{Value, json};
 
 fn statement() -> Statement<Value> {
-    Statement {
-        tree: "5e".repeat(32),
-        predicate: json!({"gate": "größe???>>>"}),
-    }
+    Statement { tree: "5e".repeat(32), predicate: json!({"gate": "größe???>>>"}) }
 }
 
 fn receipt(key: &SigningKey) -> Value {
@@ -33,11 +30,7 @@ fn resaved(text: &str) -> String {
 }
 
 fn openssl(dir: &Path, args: &str) -> String {
-    let output = Command::new("openssl")
-        .args(args.split(' '))
-        .current_dir(dir)
-        .output()
-        .unwrap();
+    let output = Command::new("openssl").args(args.split(' ')).current_dir(dir).output().unwrap();
     assert!(output.status.success(), "openssl {args}: {output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
@@ -70,9 +63,7 @@ fn a_receipt_survives_being_saved_again() {
 #[test]
 fn every_edit_of_the_signed_parts_is_an_alteration() {
     let key = SigningKey::generate();
-    let forged = String::from_utf8(decoded(&receipt(&key)["payload"]))
-        .unwrap()
-        .replace("5e", "5f");
+    let forged = String::from_utf8(decoded(&receipt(&key)["payload"])).unwrap().replace("5e", "5f");
     for (field, value) in [
         ("/payload", json!(BASE64_STANDARD.encode(forged))),
         ("/payload", json!(BASE64_STANDARD.encode("no JSON"))),
@@ -83,10 +74,7 @@ fn every_edit_of_the_signed_parts_is_an_alteration() {
     ] {
         let mut receipt = receipt(&key);
         *receipt.pointer_mut(field).unwrap() = value;
-        assert!(
-            matches!(check(&receipt, &key), Err(Error::Altered)),
-            "{field}"
-        );
+        assert!(matches!(check(&receipt, &key), Err(Error::Altered)), "{field}");
     }
 }
 
@@ -105,16 +93,10 @@ fn another_signer_is_named_and_gains_nothing_by_lying() {
 fn other_files_are_no_receipts_and_no_keys() {
     let key = SigningKey::generate().public();
     for text in ["", "{}", "{\"payload\": \"", &"[".repeat(100_000)] {
-        assert!(matches!(
-            open::<Value>(text.as_bytes(), &key),
-            Err(Error::NotAReceipt(_))
-        ));
+        assert!(matches!(open::<Value>(text.as_bytes(), &key), Err(Error::NotAReceipt(_))));
         assert!(matches!(PublicKey::from_pem(text), Err(Error::Key(_))));
     }
-    assert!(matches!(
-        SigningKey::from_pem(&key.to_pem()),
-        Err(Error::Key(_))
-    ));
+    assert!(matches!(SigningKey::from_pem(&key.to_pem()), Err(Error::Key(_))));
 }
 
 #[test]
@@ -136,15 +118,9 @@ fn openssl_agrees_on_keys_and_signatures() {
     let payload = decoded(&receipt["payload"]);
     let header = format!("DSSEv1 28 application/vnd.in-toto+json {} ", payload.len());
     fs::write(dir.join("message"), [header.as_bytes(), &payload].concat()).unwrap();
-    fs::write(
-        dir.join("signature"),
-        decoded(&receipt["signatures"][0]["sig"]),
-    )
-    .unwrap();
+    fs::write(dir.join("signature"), decoded(&receipt["signatures"][0]["sig"])).unwrap();
     fs::write(dir.join("public"), public).unwrap();
-    let said = openssl(
-        dir,
-        "pkeyutl -verify -pubin -inkey public -rawin -in message -sigfile signature",
-    );
+    let said =
+        openssl(dir, "pkeyutl -verify -pubin -inkey public -rawin -in message -sigfile signature");
     assert!(said.contains("Verified Successfully"));
 }

@@ -13,10 +13,7 @@ use crate::workspace::Workspace;
 ///
 /// It looks only in the root, and in the folders that the commands change to.
 pub fn detect(root: &Path, commands: &[&str]) -> Vec<String> {
-    let calls: Vec<Call> = commands
-        .iter()
-        .flat_map(|text| shell::calls(text))
-        .collect();
+    let calls: Vec<Call> = commands.iter().flat_map(|text| shell::calls(text)).collect();
     let mut folders = BTreeSet::from([Folder::ROOT]);
     let mut found = BTreeSet::new();
     for call in &calls {

@@ -50,11 +50,7 @@ impl Folder {
 
     /// The workspace path of `file` in this folder.
     pub(crate) fn path(&self, file: &str) -> String {
-        if self.is_root() {
-            file.to_owned()
-        } else {
-            format!("{}/{file}", self.0)
-        }
+        if self.is_root() { file.to_owned() } else { format!("{}/{file}", self.0) }
     }
 
     /// Moves an anchored pattern into this folder. One that matches at any depth stays as it is,
@@ -71,11 +67,7 @@ impl Folder {
 
     /// The name under which a preset applies to this folder.
     pub(crate) fn preset(&self, name: &str) -> String {
-        if self.is_root() {
-            name.to_owned()
-        } else {
-            format!("{name}:{}", self.0)
-        }
+        if self.is_root() { name.to_owned() } else { format!("{name}:{}", self.0) }
     }
 }
 

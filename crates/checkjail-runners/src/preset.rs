@@ -74,10 +74,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 pub fn preset(name: &str) -> Option<Preset> {
     let (runner, folder) = name.split_once(':').unwrap_or((name, "."));
     let source = SOURCES.iter().find(|source| source.name == runner)?;
-    let mut preset = Preset {
-        name: name.to_owned(),
-        ..Preset::default()
-    };
+    let mut preset = Preset { name: name.to_owned(), ..Preset::default() };
     preset.add(source, &Folder::ROOT.enter(folder)?);
     Some(preset)
 }

@@ -66,17 +66,12 @@ fn is_test(call: &Call) -> bool {
 }
 
 fn is_plain(call: &Call, doubts: &[&str]) -> bool {
-    !call
-        .arguments()
-        .any(|word| doubts.iter().any(|doubt| word.starts_with(doubt)))
+    !call.arguments().any(|word| doubts.iter().any(|doubt| word.starts_with(doubt)))
 }
 
 impl AutoReport {
     fn new(format: &str) -> Self {
-        Self {
-            format: format.to_owned(),
-            env: BTreeMap::new(),
-        }
+        Self { format: format.to_owned(), env: BTreeMap::new() }
     }
 
     fn with(mut self, name: &str, value: &str) -> Self {

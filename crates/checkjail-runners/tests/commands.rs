@@ -8,19 +8,10 @@ fn scripts_are_found_without_their_arguments() {
         ("./run.sh src/a.c", &["./run.sh"]),
         ("bash -e tests/run.sh other.sh", &["tests/run.sh"]),
         ("bash -euo pipefail t.sh", &["t.sh"]),
-        (
-            "FOO=1 python3.12 -W error tools/check.py src/a.py",
-            &["tools/check.py"],
-        ),
+        ("FOO=1 python3.12 -W error tools/check.py src/a.py", &["tools/check.py"]),
         ("python -Wignore::DeprecationWarning t.py", &["t.py"]),
-        (
-            "node -r ./setup.js -r dotenv x.js y.js",
-            &["./setup.js", "x.js"],
-        ),
-        (
-            "env -u A B=1 timeout -k 1 5m uv run --with rich python t.py",
-            &["t.py"],
-        ),
+        ("node -r ./setup.js -r dotenv x.js y.js", &["./setup.js", "x.js"]),
+        ("env -u A B=1 timeout -k 1 5m uv run --with rich python t.py", &["t.py"]),
         ("uv run check.py", &["check.py"]),
         (
             ". ./lib.sh; sh 'my tests.sh' | tee log && ./b.sh",
@@ -74,10 +65,7 @@ fn the_code_under_test_is_no_script() {
 #[test]
 fn programs_are_those_on_the_gates_path() {
     let cases: &[(&str, &[&str])] = &[
-        (
-            "cd a && FOO=1 pytest -q | tee log; exit 0",
-            &["pytest", "tee"],
-        ),
+        ("cd a && FOO=1 pytest -q | tee log; exit 0", &["pytest", "tee"]),
         ("timeout 5 cargo test && cargo doc", &["timeout", "cargo"]),
         ("uv run pytest", &["uv"]),
         ("./run.sh; $CC a.c", &[]),
@@ -108,17 +96,10 @@ fn a_plain_runner_call_gets_a_report() {
         ("cargo +nightly test --workspace", "cargo", None),
         ("go test ./...", "go", Some("GOFLAGS=-v")),
         ("go test -json ./...", "go", None),
-        (
-            "node --test",
-            "tap",
-            Some("NODE_OPTIONS=--test-reporter=tap"),
-        ),
+        ("node --test", "tap", Some("NODE_OPTIONS=--test-reporter=tap")),
     ] {
         let report = report_for(command).expect(command);
-        let set = report
-            .env
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
+        let set = report.env.iter().map(|(name, value)| format!("{name}={value}"));
         assert_eq!(report.format, format, "{command}");
         assert_eq!(Vec::from_iter(set), Vec::from_iter(variable), "{command}");
     }

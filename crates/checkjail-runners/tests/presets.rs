@@ -6,14 +6,8 @@ use ignore::gitignore::GitignoreBuilder;
 fn matches<'a>(lines: impl IntoIterator<Item = &'a Line>, path: &str) -> bool {
     let mut builder = GitignoreBuilder::new("");
     for Line { pattern, .. } in lines {
-        let anchor = if pattern.contains(['*', '/']) {
-            ""
-        } else {
-            "/"
-        };
-        builder
-            .add_line(None, &format!("{anchor}{pattern}"))
-            .expect("a valid pattern");
+        let anchor = if pattern.contains(['*', '/']) { "" } else { "/" };
+        builder.add_line(None, &format!("{anchor}{pattern}")).expect("a valid pattern");
     }
     let matcher = builder.build().expect("valid patterns");
     matcher.matched_path_or_any_parents(path, false).is_ignore()
@@ -27,47 +21,20 @@ fn protects(preset: &Preset, path: &str) -> bool {
 #[test]
 fn what_a_runner_loads_is_protected() {
     for (name, paths) in [
-        (
-            "pytest",
-            "src/conftest.py pytest.py pluggy/__init__.py argparse.py tests/data.json",
-        ),
-        (
-            "pytest",
-            "src/x.dist-info/entry_points.txt .venv/lib/a.pth src/sitecustomize.py tox.ini",
-        ),
+        ("pytest", "src/conftest.py pytest.py pluggy/__init__.py argparse.py tests/data.json"),
+        ("pytest", "src/x.dist-info/entry_points.txt .venv/lib/a.pth src/sitecustomize.py tox.ini"),
         ("pytest:api", "api/pytest.py conftest.py api/test/helper.py"),
         ("unittest", "unittest/__init__.py difflib.py app/tests.py"),
-        (
-            "cargo",
-            ".cargo/config.toml rust-toolchain a/build.rs src/tests.rs src/snapshots/a.snap",
-        ),
+        ("cargo", ".cargo/config.toml rust-toolchain a/build.rs src/tests.rs src/snapshots/a.snap"),
         ("nextest", ".config/nextest.toml tests/a.rs"),
-        (
-            "go",
-            "a/main_test.go go.work a/testdata/in vendor/modules.txt",
-        ),
-        (
-            "node",
-            ".npmrc src/node_modules/a/index.js src/a.test.mjs test/a.js",
-        ),
-        (
-            "jest",
-            "jest.config.cjs .babelrc __mocks__/fs.js src/a.spec.tsx",
-        ),
-        (
-            "vitest",
-            "a/vite.config.ts postcss.config.js src/__snapshots__/a.snap",
-        ),
+        ("go", "a/main_test.go go.work a/testdata/in vendor/modules.txt"),
+        ("node", ".npmrc src/node_modules/a/index.js src/a.test.mjs test/a.js"),
+        ("jest", "jest.config.cjs .babelrc __mocks__/fs.js src/a.spec.tsx"),
+        ("vitest", "a/vite.config.ts postcss.config.js src/__snapshots__/a.snap"),
         ("make", "GNUmakefile check"),
         ("shell", "tests/lib.sh"),
-        (
-            "maven",
-            ".mvn/maven.config a/pom.xml a/src/test/java/A.java",
-        ),
-        (
-            "gradle",
-            "a/build.gradle.kts gradle/wrapper/gradle-wrapper.jar",
-        ),
+        ("maven", ".mvn/maven.config a/pom.xml a/src/test/java/A.java"),
+        ("gradle", "a/build.gradle.kts gradle/wrapper/gradle-wrapper.jar"),
         ("rspec", ".rspec-local spec/support/a.rb"),
         ("ctest", "CTestCustom.cmake tests/a.c"),
     ] {
@@ -87,11 +54,7 @@ fn no_preset_takes_source_or_dependencies_from_the_maker() {
     for preset in names().filter_map(preset) {
         for path in paths.split(' ') {
             assert!(!protects(&preset, path), "{} protects {path}", preset.name);
-            assert!(
-                !matches(&preset.scratch, path),
-                "{} discards {path}",
-                preset.name
-            );
+            assert!(!matches(&preset.scratch, path), "{} discards {path}", preset.name);
         }
     }
 }
@@ -102,24 +65,12 @@ fn each_pattern_is_on_the_line_that_it_names() {
     for name in names() {
         let it = preset(name).unwrap();
         let manifests = it.keys.into_iter().map(|(manifest, _)| manifest).collect();
-        for line in [
-            it.protect,
-            it.tests,
-            it.installed,
-            it.scratch,
-            it.rust_tests,
-            manifests,
-        ]
-        .concat()
+        for line in
+            [it.protect, it.tests, it.installed, it.scratch, it.rust_tests, manifests].concat()
         {
             let text = std::fs::read_to_string(line.file.replace("policies/runners", "presets"));
             let quoted = format!("{:?}", line.pattern);
-            let found = text
-                .unwrap()
-                .lines()
-                .nth(line.line - 1)
-                .unwrap()
-                .contains(&quoted);
+            let found = text.unwrap().lines().nth(line.line - 1).unwrap().contains(&quoted);
             assert!(found, "{line:?}");
         }
     }

@@ -58,9 +58,7 @@ type Reader = fn(&str) -> Result<Listing, Syntax>;
 
 fn reader(path: &Path) -> Option<Reader> {
     let name = path.file_name()?.to_str()?;
-    let in_requirements = path
-        .parent()
-        .is_some_and(|folder| folder.ends_with("requirements"));
+    let in_requirements = path.parent().is_some_and(|folder| folder.ends_with("requirements"));
     match name {
         "Cargo.toml" => Some(cargo),
         "package.json" => Some(npm),
@@ -118,10 +116,7 @@ fn find<'a>(manifest: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
             }
         }
     }
-    found
-        .into_iter()
-        .map(|(path, value)| (path.join("."), value))
-        .collect()
+    found.into_iter().map(|(path, value)| (path.join("."), value)).collect()
 }
 
 fn cargo(text: &str) -> Result<Listing, Syntax> {

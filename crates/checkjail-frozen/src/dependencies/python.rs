@@ -46,10 +46,8 @@ pub(super) fn requirements(text: &str) -> Listing {
     // Comments go first: a backslash at the end of one doesn't continue it.
     let lines: Vec<_> = text.lines().map(without_comment).collect();
     for line in lines.join("\n").replace("\\\n", "").lines() {
-        let words: Vec<_> = line
-            .split_whitespace()
-            .filter(|word| !word.starts_with("--hash="))
-            .collect();
+        let words: Vec<_> =
+            line.split_whitespace().filter(|word| !word.starts_with("--hash=")).collect();
         if !words.is_empty() {
             add_requirement(&mut listing, &words.join(" "), "");
         }
@@ -58,12 +56,7 @@ pub(super) fn requirements(text: &str) -> Listing {
 }
 
 fn without_comment(line: &str) -> &str {
-    let starts_word = |at: &usize| {
-        line[..*at]
-            .chars()
-            .next_back()
-            .is_none_or(char::is_whitespace)
-    };
+    let starts_word = |at: &usize| line[..*at].chars().next_back().is_none_or(char::is_whitespace);
     let comment = line.match_indices('#').map(|(at, _)| at).find(starts_word);
     &line[..comment.unwrap_or(line.len())]
 }

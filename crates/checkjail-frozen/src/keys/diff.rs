@@ -34,10 +34,7 @@ impl Difference {
 pub(super) fn between(pattern: &Pattern, sealed: &Value, now: &Value) -> Vec<Difference> {
     let paths = walk(&pattern.0, &[], [Some(sealed), Some(now)]);
     let key_len = pattern.0.len();
-    paths
-        .into_iter()
-        .map(|path| Difference { path, key_len })
-        .collect()
+    paths.into_iter().map(|path| Difference { path, key_len }).collect()
 }
 
 fn walk(pattern: &[Segment], path: &[String], sides: [Option<&Value>; 2]) -> Vec<Vec<String>> {
@@ -45,9 +42,7 @@ fn walk(pattern: &[Segment], path: &[String], sides: [Option<&Value>; 2]) -> Vec
         return Vec::new();
     }
     let tables = matches!(sides, [Some(Value::Table(_)), Some(Value::Table(_))]);
-    let repeated = sides
-        .iter()
-        .any(|side| matches!(side, Some(Value::Repeated(_))));
+    let repeated = sides.iter().any(|side| matches!(side, Some(Value::Repeated(_))));
     if repeated || (pattern.is_empty() && !tables) {
         return vec![path.to_vec()];
     }
@@ -60,11 +55,7 @@ fn walk(pattern: &[Segment], path: &[String], sides: [Option<&Value>; 2]) -> Vec
         .filter(|label| pattern.first().is_none_or(|segment| segment.matches(label)))
         .flat_map(|label| {
             let path = [path, std::slice::from_ref(label)].concat();
-            walk(
-                rest,
-                &path,
-                [&sealed, &now].map(|side| side.get(label).copied()),
-            )
+            walk(rest, &path, [&sealed, &now].map(|side| side.get(label).copied()))
         })
         .collect()
 }

@@ -14,9 +14,8 @@ use crate::text::{Edit, apply};
 const COMMENT: [char; 2] = ['#', ';'];
 
 /// Python's `splitlines` ends a line at each of these too.
-const RARE_LINE_ENDS: [char; 9] = [
-    '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}',
-];
+const RARE_LINE_ENDS: [char; 9] =
+    ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
 
 /// Fits a key to INI, where configparser ignores the case of an option's name.
 pub(super) fn adapt(pattern: Pattern) -> Result<Pattern, &'static str> {
@@ -62,8 +61,7 @@ impl<'a> File<'a> {
         for (line, number) in text.split_inclusive('\n').zip(1..) {
             let range = start..start + line.len();
             start = range.end;
-            file.add(line, range)
-                .map_err(|reason| Syntax::at_line(number, reason))?;
+            file.add(line, range).map_err(|reason| Syntax::at_line(number, reason))?;
         }
         Ok(file)
     }
@@ -90,9 +88,7 @@ impl<'a> File<'a> {
         } else if let Some(header) = content.strip_prefix('[') {
             self.add_section(header, lines)
         } else {
-            let (name, value) = content
-                .split_once(['=', ':'])
-                .ok_or("expected `name = value`")?;
+            let (name, value) = content.split_once(['=', ':']).ok_or("expected `name = value`")?;
             self.add_setting(Setting {
                 lines,
                 indent,
@@ -103,28 +99,19 @@ impl<'a> File<'a> {
     }
 
     fn add_section(&mut self, header: &'a str, lines: Range<usize>) -> Result<(), &'static str> {
-        let (name, after) = header
-            .rsplit_once(']')
-            .ok_or("a section header is never closed")?;
+        let (name, after) = header.rsplit_once(']').ok_or("a section header is never closed")?;
         if name.contains(COMMENT) || !(after.is_empty() || after.trim_start().starts_with(COMMENT))
         {
             return Err("a section header that readers disagree on");
         }
         self.last_section = name;
-        let section = Section {
-            lines,
-            options: BTreeMap::new(),
-        };
-        self.sections
-            .insert(name, section)
-            .map_or(Ok(()), |_| Err("the section is repeated"))
+        let section = Section { lines, options: BTreeMap::new() };
+        self.sections.insert(name, section).map_or(Ok(()), |_| Err("the section is repeated"))
     }
 
     fn add_setting(&mut self, setting: Setting<'a>) -> Result<(), &'static str> {
-        let section = self
-            .sections
-            .get_mut(self.last_section)
-            .ok_or("an option before any section")?;
+        let section =
+            self.sections.get_mut(self.last_section).ok_or("an option before any section")?;
         section.lines.end = setting.lines.end;
         self.last_option = setting.name.to_lowercase();
         let earlier = section.options.insert(self.last_option.clone(), setting);
@@ -144,24 +131,12 @@ pub(super) fn read(text: &str) -> Result<Value, Syntax> {
     let setting = |(key, setting): (String, Setting)| {
         // The spelling is part of the value, because iniconfig does mind the case.
         let value = setting.value.join("\n");
-        (
-            key,
-            Value::Text(format!("{} = {}", setting.name, value.trim_start())),
-        )
+        (key, Value::Text(format!("{} = {}", setting.name, value.trim_start())))
     };
     let section = |(name, section): (&str, Section)| {
-        (
-            name.into(),
-            Value::Table(section.options.into_iter().map(setting).collect()),
-        )
+        (name.into(), Value::Table(section.options.into_iter().map(setting).collect()))
     };
-    Ok(Value::Table(
-        File::parse(text)?
-            .sections
-            .into_iter()
-            .map(section)
-            .collect(),
-    ))
+    Ok(Value::Table(File::parse(text)?.sections.into_iter().map(section).collect()))
 }
 
 pub(super) fn restore(sealed: &str, now: &str, paths: &[&[String]]) -> Result<String, Syntax> {
@@ -177,20 +152,12 @@ pub(super) fn restore(sealed: &str, now: &str, paths: &[&[String]]) -> Result<St
             (None, Some(section)) => edits.push(Edit::insert(section.end, wanted)),
             (None, None) => {
                 let header = || {
-                    if path.len() > 1 {
-                        format!("[{}]\n", path[0])
-                    } else {
-                        String::new()
-                    }
+                    if path.len() > 1 { format!("[{}]\n", path[0]) } else { String::new() }
                 };
                 *new_sections.entry(&path[0]).or_insert_with(header) += wanted;
             }
         }
     }
-    edits.extend(
-        new_sections
-            .values()
-            .map(|text| Edit::insert(now.len(), format!("\n{text}"))),
-    );
+    edits.extend(new_sections.values().map(|text| Edit::insert(now.len(), format!("\n{text}"))));
     Ok(apply(&now, edits))
 }

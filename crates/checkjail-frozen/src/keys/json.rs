@@ -30,40 +30,23 @@ fn value(node: &CstNode) -> Result<Value, Syntax> {
     if let Some(object) = node.as_object() {
         table(&object)
     } else if let Some(array) = node.as_array() {
-        array
-            .elements()
-            .iter()
-            .map(value)
-            .collect::<Result<_, _>>()
-            .map(Value::List)
+        array.elements().iter().map(value).collect::<Result<_, _>>().map(Value::List)
     } else if let Some(text) = node.as_string_lit() {
-        text.decoded_value()
-            .map(Value::Text)
-            .map_err(|_| bad_escape())
+        text.decoded_value().map(Value::Text).map_err(|_| bad_escape())
     } else {
         let word = node.to_string();
-        Ok(Value::Scalar(
-            word.parse().map_or(word, |number: f64| number.to_string()),
-        ))
+        Ok(Value::Scalar(word.parse().map_or(word, |number: f64| number.to_string())))
     }
 }
 
 fn table(object: &CstObject) -> Result<Value, Syntax> {
     let mut table: BTreeMap<String, Vec<Value>> = BTreeMap::new();
     for property in object.properties() {
-        let (name, node) = property
-            .decoded_name()
-            .zip(property.value())
-            .ok_or_else(bad_escape)?;
+        let (name, node) = property.decoded_name().zip(property.value()).ok_or_else(bad_escape)?;
         table.entry(name).or_default().push(value(&node)?);
     }
     let merge = |values| <[Value; 1]>::try_from(values).map_or_else(Value::Repeated, |[only]| only);
-    Ok(Value::Table(
-        table
-            .into_iter()
-            .map(|(name, values)| (name, merge(values)))
-            .collect(),
-    ))
+    Ok(Value::Table(table.into_iter().map(|(name, values)| (name, merge(values))).collect()))
 }
 
 fn bad_escape() -> Syntax {
@@ -113,9 +96,7 @@ fn restore_key(wanted: Option<CstNode>, object: &CstObject, key: &str, rest: &[S
                 restore_path(wanted, &now, rest);
             }
             if was_absent
-                && property
-                    .object_value()
-                    .is_some_and(|left| left.properties().is_empty())
+                && property.object_value().is_some_and(|left| left.properties().is_empty())
             {
                 property.remove();
             }

@@ -73,10 +73,7 @@ impl Keys {
                 Format::Ini => Pattern::parse(key).and_then(ini::adapt),
                 Format::Toml | Format::Json => Pattern::parse(key),
             };
-            pattern.map_err(|reason| Error::MalformedKey {
-                key: key.clone(),
-                reason,
-            })
+            pattern.map_err(|reason| Error::MalformedKey { key: key.clone(), reason })
         };
         let patterns = keys.iter().map(parse).collect::<Result<_, _>>()?;
         Ok(Self { format, patterns })
@@ -105,11 +102,7 @@ impl Frozen for Keys {
     fn changed(&self, sealed: &str, now: &str) -> Result<Vec<String>, Syntax> {
         let sealed = self.format.read(sealed)?;
         Ok(match self.format.read(now) {
-            Ok(now) => self
-                .differences(&sealed, &now)
-                .iter()
-                .map(Difference::key)
-                .collect(),
+            Ok(now) => self.differences(&sealed, &now).iter().map(Difference::key).collect(),
             Err(why) => unreadable(&why),
         })
     }
@@ -126,9 +119,7 @@ impl Frozen for Keys {
             paths.sort_unstable();
             paths.dedup_by(|later, earlier| later.starts_with(earlier));
             let text = self.format.restore(sealed, now, &paths).ok()?;
-            self.differences(&wanted, &read(&text)?)
-                .is_empty()
-                .then_some(text)
+            self.differences(&wanted, &read(&text)?).is_empty().then_some(text)
         })
     }
 }

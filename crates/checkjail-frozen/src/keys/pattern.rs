@@ -41,10 +41,7 @@ impl Segment {
         if name.contains(['"', '\'', '[', ']']) {
             return Err("write it as `a.b.c`, and quote whole any segment with a bracket or quote");
         }
-        Ok((
-            Self(name.trim_end().split('*').map(String::from).collect()),
-            after,
-        ))
+        Ok((Self(name.trim_end().split('*').map(String::from).collect()), after))
     }
 
     pub(super) fn lowercase(&self) -> Self {
@@ -55,14 +52,10 @@ impl Segment {
         let [first, middle @ .., last] = self.0.as_slice() else {
             return self.0 == [name];
         };
-        let inner = name
-            .strip_prefix(first)
-            .and_then(|rest| rest.strip_suffix(last));
+        let inner = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
         inner
             .and_then(|inner| {
-                middle
-                    .iter()
-                    .try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))
+                middle.iter().try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))
             })
             .is_some()
     }

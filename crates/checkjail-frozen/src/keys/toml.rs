@@ -10,12 +10,7 @@ pub(super) fn read(text: &str) -> Result<Value, Syntax> {
 }
 
 fn table(table: &dyn TableLike) -> Value {
-    Value::Table(
-        table
-            .iter()
-            .map(|(key, each)| (key.into(), item(each)))
-            .collect(),
-    )
+    Value::Table(table.iter().map(|(key, each)| (key.into(), item(each))).collect())
 }
 
 fn item(item: &Item) -> Value {

@@ -37,10 +37,7 @@ impl Value {
     /// The values inside this one, by the path segment that leads to each.
     pub(crate) fn children(&self) -> BTreeMap<String, &Self> {
         match self {
-            Self::Table(table) => table
-                .iter()
-                .map(|(key, value)| (key.clone(), value))
-                .collect(),
+            Self::Table(table) => table.iter().map(|(key, value)| (key.clone(), value)).collect(),
             Self::List(list) => labels(list.iter().map(Self::name)).zip(list).collect(),
             Self::Text(_) | Self::Scalar(_) | Self::Repeated(_) => BTreeMap::new(),
         }
@@ -70,10 +67,8 @@ impl fmt::Display for Value {
                 write!(f, "[{}]", items.join(", "))
             }
             Self::Table(table) => {
-                let items: Vec<_> = table
-                    .iter()
-                    .map(|(key, value)| format!("{key} = {value}"))
-                    .collect();
+                let items: Vec<_> =
+                    table.iter().map(|(key, value)| format!("{key} = {value}")).collect();
                 write!(f, "{{ {} }}", items.join(", "))
             }
         }

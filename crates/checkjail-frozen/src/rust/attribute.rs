@@ -31,15 +31,8 @@ const HARMLESS: &[&str] = &[
 ];
 
 /// The last path segments, beside `*_test`, that make a function a test.
-const TESTS: &[&str] = &[
-    "test",
-    "bench",
-    "proptest",
-    "quickcheck",
-    "rstest",
-    "test_case",
-    "test_matrix",
-];
+const TESTS: &[&str] =
+    &["test", "bench", "proptest", "quickcheck", "rstest", "test_case", "test_matrix"];
 
 /// `#[…]` or `#![…]`.
 pub(super) struct Attribute {
@@ -54,10 +47,7 @@ impl Attribute {
             ["#", "!", "["] => index + 2,
             _ => return None,
         };
-        Some(Self {
-            tokens: index..tokens.skip(open),
-            content: tokens.inside(open),
-        })
+        Some(Self { tokens: index..tokens.skip(open), content: tokens.inside(open) })
     }
 
     pub(super) fn is_inner(&self) -> bool {
@@ -88,13 +78,9 @@ impl Attribute {
 
     /// The files that it names as `path = "…"`.
     pub(super) fn paths<'a>(&self, tokens: &Tokens<'a>) -> Vec<&'a str> {
-        let paths = self
-            .effects(tokens)
-            .into_iter()
-            .filter(|effect| tokens.at(effect.start) == "path");
-        paths
-            .filter_map(|effect| tokens.at(effect.start + 2).split('"').nth(1))
-            .collect()
+        let paths =
+            self.effects(tokens).into_iter().filter(|effect| tokens.at(effect.start) == "path");
+        paths.filter_map(|effect| tokens.at(effect.start + 2).split('"').nth(1)).collect()
     }
 
     /// The attributes that it may apply: itself, or those inside `cfg_attr`.
@@ -103,12 +89,8 @@ impl Attribute {
         let mut pending = vec![self.content.clone()];
         while let Some(next) = pending.pop() {
             if tokens.at(next.start) == "cfg_attr" && tokens.at(next.start + 1) == "(" {
-                pending.extend(
-                    tokens
-                        .split_commas(tokens.inside(next.start + 1))
-                        .into_iter()
-                        .skip(1),
-                );
+                pending
+                    .extend(tokens.split_commas(tokens.inside(next.start + 1)).into_iter().skip(1));
             } else {
                 effects.push(next);
             }

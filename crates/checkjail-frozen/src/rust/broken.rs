@@ -35,10 +35,6 @@ fn lost_from(tokens: &Tokens, scope: &Scope, path: &str, now: &str) -> Vec<Strin
 
 /// Drops line comments and the characters that formatting moves, without trusting any quote.
 fn squeeze(text: &str) -> String {
-    let code = text
-        .lines()
-        .map(|line| line.split_once("//").map_or(line, |(code, _)| code));
-    code.flat_map(str::chars)
-        .filter(|&c| !c.is_whitespace() && !"{},;".contains(c))
-        .collect()
+    let code = text.lines().map(|line| line.split_once("//").map_or(line, |(code, _)| code));
+    code.flat_map(str::chars).filter(|&c| !c.is_whitespace() && !"{},;".contains(c)).collect()
 }

@@ -107,25 +107,12 @@ impl<'a> Writer<'_, 'a> {
             "[" => ("[", "]"),
             _ if self.only_wraps_a_body(index) => {
                 body = Some(index + 1);
-                (
-                    "",
-                    if tokens.before(index) == "=>" {
-                        ","
-                    } else {
-                        ""
-                    },
-                )
+                ("", if tokens.before(index) == "=>" { "," } else { "" })
             }
             _ => ("{", "}"),
         };
         self.write(opener);
-        let group = Group {
-            closer,
-            holds_rules,
-            body,
-            statement: index + 1,
-            ..Group::default()
-        };
+        let group = Group { closer, holds_rules, body, statement: index + 1, ..Group::default() };
         self.outer.push(std::mem::replace(&mut self.group, group));
     }
 
@@ -137,24 +124,16 @@ impl<'a> Writer<'_, 'a> {
     /// Whether the attribute before the one being opened is a `derive` too.
     fn follows_derive(&self) -> bool {
         let earlier = self.out.iter().rev().take(LOOKAHEAD).skip(5);
-        earlier
-            .skip_while(|text| *text != "(")
-            .nth(1)
-            .is_some_and(|text| text == "derive")
+        earlier.skip_while(|text| *text != "(").nth(1).is_some_and(|text| text == "derive")
     }
 
     fn doubles_parentheses(&self, open: usize) -> bool {
         let tokens = self.tokens;
         let after = tokens.skip(open);
         tokens.before(open) == "("
-            && matches!(
-                [tokens.at(after), tokens.at(after + 1)],
-                [")", _] | [",", ")"]
-            )
+            && matches!([tokens.at(after), tokens.at(after + 1)], [")", _] | [",", ")"])
             && !tokens.inside(open).is_empty()
-            && tokens
-                .outermost(tokens.inside(open))
-                .all(|index| tokens.at(index) != ",")
+            && tokens.outermost(tokens.inside(open)).all(|index| tokens.at(index) != ",")
     }
 
     /// Whether these braces hold one expression, which is all of a closure's or an arm's body.
@@ -222,10 +201,8 @@ impl<'a> Writer<'_, 'a> {
 
     fn starts_an_arm(&self, bar: usize) -> bool {
         let tokens = self.tokens;
-        let mut ahead = tokens
-            .outermost(bar..self.end)
-            .take(LOOKAHEAD)
-            .map(|index| tokens.at(index));
+        let mut ahead =
+            tokens.outermost(bar..self.end).take(LOOKAHEAD).map(|index| tokens.at(index));
         // A brace before the bar may end an operand instead, as in `A { x } | B => …`.
         let after_pattern = tokens.before(bar) == "}"
             && self.group.body.is_none_or(|body| tokens.skip(body) != bar);
@@ -254,8 +231,7 @@ impl<'a> Writer<'_, 'a> {
         }
         imports.sort();
         imports.dedup();
-        self.out
-            .extend(imports.iter().map(|import| import.to_string().into()));
+        self.out.extend(imports.iter().map(|import| import.to_string().into()));
         self.group.statement = index;
         index
     }

@@ -23,12 +23,7 @@ pub(super) fn compare(sealed: &Tokens, now: &Tokens, owner: Owner) -> Vec<Findin
     let mut comparison = Comparison {
         sealed,
         now,
-        sealed_imports: old
-            .descendants()
-            .into_iter()
-            .flat_map(Item::imports)
-            .cloned()
-            .collect(),
+        sealed_imports: old.descendants().into_iter().flat_map(Item::imports).cloned().collect(),
         names: Names::used_in(sealed, &old),
         findings: Vec::new(),
     };
@@ -56,10 +51,7 @@ struct Comparison<'t, 'a> {
 
 impl<'a> Comparison<'_, 'a> {
     fn found(&mut self, name: impl Into<String>, undo: Edit) {
-        self.findings.push(Finding {
-            name: name.into(),
-            undo,
-        });
+        self.findings.push(Finding { name: name.into(), undo });
     }
 
     fn removal(&self, tokens: &Range<usize>) -> Edit {
@@ -74,9 +66,7 @@ impl<'a> Comparison<'_, 'a> {
         let mut at = match (old.owner, new.attributes.last()) {
             (Owner::Maker, _) => {
                 new.bytes.start
-                    + self.now.source[new.bytes.clone()]
-                        .trim_end_matches([' ', '\t'])
-                        .len()
+                    + self.now.source[new.bytes.clone()].trim_end_matches([' ', '\t']).len()
             }
             (Owner::Tests, Some(attribute)) => self.now.bytes(&attribute.tokens).end,
             (Owner::Tests, None) => new.bytes.start,
@@ -95,12 +85,8 @@ impl<'a> Comparison<'_, 'a> {
 
         let names = Names::used_in(self.sealed, old);
         let is_type = |item: &&&Item| matches!(item.kind, "struct" | "enum" | "union");
-        let new_types: HashSet<_> = pairing
-            .added
-            .iter()
-            .filter(is_type)
-            .map(|item| item.name.as_str())
-            .collect();
+        let new_types: HashSet<_> =
+            pairing.added.iter().filter(is_type).map(|item| item.name.as_str()).collect();
         for item in &pairing.added {
             if let Content::Imports(..) = item.content {
                 self.new_imports(path, item, &names, old);
@@ -127,12 +113,7 @@ impl<'a> Comparison<'_, 'a> {
                     &new.attributes,
                     self.now.start_of(new.tokens.start),
                 );
-                self.attributes(
-                    &label,
-                    &before.attributes,
-                    &after.attributes,
-                    after.bytes.start,
-                );
+                self.attributes(&label, &before.attributes, &after.attributes, after.bytes.start);
                 self.scope(&format!("{label}::"), old.kind, before, after);
             }
             _ => self.found(
@@ -145,11 +126,7 @@ impl<'a> Comparison<'_, 'a> {
     /// Reports a sealed item that has no partner, to be put back at the byte `at`.
     fn missing(&mut self, path: &str, old: &Item<'a>, scope: &Scope<'a>, at: usize) {
         let indent = indent(self.sealed, old);
-        let end = if self.now.source[at..].starts_with('\n') {
-            ""
-        } else {
-            "\n"
-        };
+        let end = if self.now.source[at..].starts_with('\n') { "" } else { "\n" };
         let Content::Imports(attributes, imports) = &old.content else {
             let text = format!("\n\n{indent}{}{end}", self.sealed.text(&old.tokens));
             let extra_line = usize::from(self.now.source[..at].ends_with('\n'));
@@ -216,9 +193,8 @@ impl<'a> Comparison<'_, 'a> {
 
     /// Reports new definitions of standard macros, however deep: `#[macro_export]` lifts one out.
     fn macros(&mut self) {
-        let sealed: HashSet<_> = definitions(self.sealed)
-            .map(|(_, range)| canonical(self.sealed, range))
-            .collect();
+        let sealed: HashSet<_> =
+            definitions(self.sealed).map(|(_, range)| canonical(self.sealed, range)).collect();
         for (name, range) in definitions(self.now) {
             if self.names.reserves_macro(name)
                 && !sealed.contains(&canonical(self.now, range.clone()))

@@ -34,12 +34,7 @@ impl<'a> Import<'a> {
             }
             if let Some(open) = stop.filter(|&index| tokens.at(index) == "{") {
                 let branches = tokens.split_commas(tokens.inside(open));
-                pending.extend(
-                    branches
-                        .into_iter()
-                        .rev()
-                        .map(|branch| (path.clone(), branch)),
-                );
+                pending.extend(branches.into_iter().rev().map(|branch| (path.clone(), branch)));
                 continue;
             }
             if path.len() > 1 {

@@ -120,12 +120,7 @@ impl<'a> Reader<'_, 'a> {
                 items.push(item);
             }
         }
-        Scope {
-            owner,
-            bytes,
-            attributes,
-            items,
-        }
+        Scope { owner, bytes, attributes, items }
     }
 
     fn owner(self, attributes: &[Attribute], inherited: Owner) -> Owner {
@@ -144,11 +139,7 @@ impl<'a> Reader<'_, 'a> {
         }
         let mut spelling = canonical(tokens, range.start..head);
         if tokens.at(head) == "pub" {
-            head = if tokens.at(head + 1) == "(" {
-                tokens.skip(head + 1)
-            } else {
-                head + 1
-            };
+            head = if tokens.at(head + 1) == "(" { tokens.skip(head + 1) } else { head + 1 };
         }
         let (kind, name_at) = self.kind(head);
         let (end, braces) = self.end(kind, head..range.end);
@@ -159,11 +150,7 @@ impl<'a> Reader<'_, 'a> {
 
         // A file's own version of an assertion decides what its tests check.
         let asserts = kind == "macro_rules" && ASSERTIONS.contains(&name.as_str());
-        let mut owner = if asserts {
-            Owner::Tests
-        } else {
-            self.owner(&attributes, inherited)
-        };
+        let mut owner = if asserts { Owner::Tests } else { self.owner(&attributes, inherited) };
         let content =
             if let Some(scope) = braces.and_then(|open| self.body(kind, head, open, owner)) {
                 owner = scope.owner;
@@ -177,15 +164,7 @@ impl<'a> Reader<'_, 'a> {
                 spelling.extend(canonical(tokens, head..end));
                 Content::Tokens(spelling)
             };
-        Item {
-            owner,
-            tokens: range.start..end,
-            head,
-            attributes,
-            kind,
-            name,
-            content,
-        }
+        Item { owner, tokens: range.start..end, head, attributes, kind, name, content }
     }
 
     /// The item's keyword, and the index of its name.
@@ -252,11 +231,7 @@ impl<'a> Reader<'_, 'a> {
         (holds_items && self.depth < MAX_DEPTH).then(|| {
             let inside = tokens.inside(open);
             let bytes = tokens.end_of(open)..tokens.start_of(inside.end);
-            Self {
-                tokens,
-                depth: self.depth + 1,
-            }
-            .scope(inside, bytes, owner)
+            Self { tokens, depth: self.depth + 1 }.scope(inside, bytes, owner)
         })
     }
 }

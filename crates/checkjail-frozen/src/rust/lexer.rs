@@ -62,24 +62,14 @@ impl<'a> Tokens<'a> {
                 },
                 _ => {}
             }
-            let plain = text
-                .strip_prefix("r#")
-                .filter(|name| is_name(name) && !KEYWORDS.contains(name));
+            let plain =
+                text.strip_prefix("r#").filter(|name| is_name(name) && !KEYWORDS.contains(name));
             let lead = docs.take().unwrap_or(bytes.start);
-            list.push(Token {
-                text: plain.unwrap_or(text),
-                bytes,
-                lead,
-                last: index,
-            });
+            list.push(Token { text: plain.unwrap_or(text), bytes, lead, last: index });
         }
         match open.pop() {
             Some(opener) => Err(fault(list[opener].bytes.start, "a bracket is never closed")),
-            None => Ok(Self {
-                source,
-                start,
-                list,
-            }),
+            None => Ok(Self { source, start, list }),
         }
     }
 
@@ -115,9 +105,7 @@ impl<'a> Tokens<'a> {
 
     /// The non-empty pieces of `range` between its outermost commas.
     pub(super) fn split_commas(&self, range: Range<usize>) -> Vec<Range<usize>> {
-        let commas = self
-            .outermost(range.clone())
-            .filter(|&index| self.at(index) == ",");
+        let commas = self.outermost(range.clone()).filter(|&index| self.at(index) == ",");
         let mut start = range.start;
         commas
             .chain([range.end])
@@ -172,11 +160,7 @@ fn shebang_len(source: &str) -> usize {
     while let Some((Kind::Space, len)) = scan(rest) {
         rest = &rest[len..];
     }
-    if rest.starts_with('[') {
-        0
-    } else {
-        line_len(source)
-    }
+    if rest.starts_with('[') { 0 } else { line_len(source) }
 }
 
 /// The kind and length of what `text` starts with; `None` if it has no end.
@@ -184,10 +168,7 @@ fn scan(text: &str) -> Option<(Kind, usize)> {
     let first = text.chars().next()?;
     let len = match text.as_bytes() {
         _ if is_space(first) => {
-            return Some((
-                Kind::Space,
-                text.len() - text.trim_start_matches(is_space).len(),
-            ));
+            return Some((Kind::Space, text.len() - text.trim_start_matches(is_space).len()));
         }
         [b'/', b'/', ..] => return Some((comment_kind(text), line_len(text))),
         [b'/', b'*', ..] => return Some((comment_kind(text), block_comment_len(text)?)),

@@ -53,10 +53,7 @@ impl Tests {
         if path.extension().is_some_and(|extension| extension == "rs") {
             Ok(Self { owner })
         } else {
-            Err(Error::UnknownType {
-                path: path.into(),
-                expected: "a Rust source file",
-            })
+            Err(Error::UnknownType { path: path.into(), expected: "a Rust source file" })
         }
     }
 
@@ -87,10 +84,9 @@ impl Frozen for Tests {
     fn changed(&self, sealed: &str, now: &str) -> Result<Vec<String>, Syntax> {
         let sealed = self.sealed(sealed)?;
         Ok(match Tokens::new(now) {
-            Ok(now) => compare(&sealed, &now, self.owner)
-                .into_iter()
-                .map(|each| each.name)
-                .collect(),
+            Ok(now) => {
+                compare(&sealed, &now, self.owner).into_iter().map(|each| each.name).collect()
+            }
             Err(_) => broken::lost(&sealed, now, self.owner),
         })
     }

@@ -28,18 +28,14 @@ fn files(path: &Path, text: &[u8], owner: Owner) -> Option<Vec<PathBuf>> {
 
     // The name alone can't tell the crate root `tests/a.rs` from the module `src/tests/a.rs`.
     let may_be_root = path.ends_with("build.rs")
-        || ["bin", "tests", "examples", "benches"]
-            .iter()
-            .any(|name| beside.ends_with(name));
+        || ["bin", "tests", "examples", "benches"].iter().any(|name| beside.ends_with(name));
     let folders = match below.file_name()?.to_str() {
         Some("mod" | "lib" | "main") => vec![beside],
         _ if may_be_root => vec![beside, &below],
         _ => vec![below.as_path()],
     };
-    let mut found: Vec<_> = folders
-        .into_iter()
-        .flat_map(|folder| declared(&tokens, &scope, folder, beside))
-        .collect();
+    let mut found: Vec<_> =
+        folders.into_iter().flat_map(|folder| declared(&tokens, &scope, folder, beside)).collect();
     found.sort();
     found.dedup();
     Some(found)

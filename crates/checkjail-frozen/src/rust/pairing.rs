@@ -42,10 +42,7 @@ impl<'s, 'a> Pairing<'s, 'a> {
 
         let mut added: Vec<_> = namesakes.into_values().flatten().collect();
         added.sort_by_key(|item| item.tokens.start);
-        Self {
-            sealed: pairs,
-            added,
-        }
+        Self { sealed: pairs, added }
     }
 }
 
@@ -66,9 +63,6 @@ fn likeness(old: &Item, new: &Item) -> (bool, usize, usize) {
             .filter_map(|item| item.spelling())
             .filter(|each| spellings.contains(each))
             .count(),
-        after
-            .iter()
-            .filter(|item| names.contains(&item.name))
-            .count(),
+        after.iter().filter(|item| names.contains(&item.name)).count(),
     )
 }

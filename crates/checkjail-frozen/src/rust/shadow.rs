@@ -25,16 +25,8 @@ const VERDICTS: &[&str] = &[
 ];
 
 /// Standard macros that build expected values. Modules share these names, so imports are free.
-const BUILDERS: &[&str] = &[
-    "concat",
-    "format",
-    "include_bytes",
-    "include_str",
-    "stringify",
-    "vec",
-    "write",
-    "writeln",
-];
+const BUILDERS: &[&str] =
+    &["concat", "format", "include_bytes", "include_str", "stringify", "vec", "write", "writeln"];
 
 /// Macros that define only the names that are written in the call.
 const TRANSPARENT: &[&str] = &["lazy_static", "proptest", "quickcheck", "thread_local"];
@@ -69,12 +61,8 @@ impl<'a> Names<'a> {
     fn add(&mut self, tokens: &Tokens<'a>, range: Range<usize>) {
         let binds = |&index: &usize| matches!(tokens.before(index), "let" | "mut" | "for" | "|");
         let is_variable = |name: &&str| !name.starts_with(char::is_uppercase);
-        let locals: HashSet<_> = range
-            .clone()
-            .filter(binds)
-            .map(|index| tokens.at(index))
-            .filter(is_variable)
-            .collect();
+        let locals: HashSet<_> =
+            range.clone().filter(binds).map(|index| tokens.at(index)).filter(is_variable).collect();
 
         for index in range {
             let word = tokens.at(index);
@@ -117,9 +105,7 @@ impl<'a> Names<'a> {
     }
 
     fn decides(&self, name: &str) -> bool {
-        let plain = name
-            .trim_start_matches("debug_")
-            .trim_start_matches("prop_");
+        let plain = name.trim_start_matches("debug_").trim_start_matches("prop_");
         (ASSERTIONS.contains(&plain) || VERDICTS.contains(&name)) && self.macros.contains(name)
     }
 
@@ -153,10 +139,9 @@ impl<'a> Names<'a> {
             // What an unknown macro defines can't be seen from here.
             "!" if !TRANSPARENT.contains(&name) && !self.macros.contains(name) => true,
             "!" => match item.scope() {
-                Some(scope) => scope
-                    .items
-                    .iter()
-                    .any(|each| self.shadowed_by(tokens, each, "!", new_types)),
+                Some(scope) => {
+                    scope.items.iter().any(|each| self.shadowed_by(tokens, each, "!", new_types))
+                }
                 None => defines(&self.free),
             },
             "impl" => {

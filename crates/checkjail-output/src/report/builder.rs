@@ -24,15 +24,8 @@ impl Builder {
         origin: Origin,
     ) -> Result<(), ReportError> {
         self.charge(size_of::<Test>() + name.len())?;
-        let message = (status != Status::Passed)
-            .then(|| summarize(message))
-            .flatten();
-        self.report.tests.push(Test {
-            name,
-            status,
-            message,
-            origin,
-        });
+        let message = (status != Status::Passed).then(|| summarize(message)).flatten();
+        self.report.tests.push(Test { name, status, message, origin });
         Ok(())
     }
 
@@ -50,12 +43,7 @@ impl Builder {
             // Node also runs the helpers in a `test` folder, and those rightly have no tests.
             self.incomplete(format!("{name} exited without reporting a test"));
         }
-        self.add(
-            name.to_owned(),
-            status,
-            message,
-            Origin::path(path).whole_file(),
-        )
+        self.add(name.to_owned(), status, message, Origin::path(path).whole_file())
     }
 
     pub(super) fn charge(&mut self, bytes: usize) -> Result<(), ReportError> {
@@ -68,20 +56,13 @@ impl Builder {
 
     /// Keeps the first reason, since later ones tend to follow from it.
     pub(super) fn incomplete(&mut self, why: impl AsRef<str>) {
-        self.report
-            .incomplete
-            .get_or_insert_with(|| printable(why.as_ref().as_bytes()));
+        self.report.incomplete.get_or_insert_with(|| printable(why.as_ref().as_bytes()));
     }
 }
 
 fn summarize(message: &str) -> Option<String> {
-    let lines = message
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty());
-    let lines = lines
-        .take(MESSAGE_LINES)
-        .map(|line| printable(&plain(line.as_bytes())));
+    let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines = lines.take(MESSAGE_LINES).map(|line| printable(&plain(line.as_bytes())));
     Some(lines.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
 }
 
@@ -97,9 +78,7 @@ pub(super) fn portable(name: &str) -> &str {
 pub(super) fn is_script(name: &str) -> bool {
     let extensions = ["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"];
     (name.starts_with('/') || !name.contains(' '))
-        && name
-            .rsplit_once('.')
-            .is_some_and(|(_, end)| extensions.contains(&end))
+        && name.rsplit_once('.').is_some_and(|(_, end)| extensions.contains(&end))
 }
 
 /// Whether a script is named like `a.test.js`, `a_test.js`, `a.spec.js` or `test.js`.

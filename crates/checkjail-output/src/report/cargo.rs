@@ -40,15 +40,11 @@ pub(super) fn read(text: &str) -> Result<Report, ReportError> {
             }
             continue;
         }
-        let in_run = target
-            .as_ref()
-            .is_some_and(|target| !target.open.is_empty());
+        let in_run = target.as_ref().is_some_and(|target| !target.open.is_empty());
         let error = line.strip_prefix("error: ").unwrap_or_default();
         if error.starts_with("test failed") || error.starts_with("doctest failed") {
             stopped_early = true;
-            target
-                .iter_mut()
-                .for_each(|target| target.exit = Status::Failed);
+            target.iter_mut().for_each(|target| target.exit = Status::Failed);
         } else if error.ends_with(" target failed:") || error.ends_with(" targets failed:") {
             // Only `--no-fail-fast` prints this, once every target has run.
             stopped_early = false;
@@ -67,10 +63,7 @@ pub(super) fn read(text: &str) -> Result<Report, ReportError> {
         Some(last) => last.end(&mut builder)?,
         None if builder.report.incomplete.is_some() => {}
         None => {
-            return Err(ReportError::Malformed(
-                Format::Cargo,
-                "it runs no target".to_owned(),
-            ));
+            return Err(ReportError::Malformed(Format::Cargo, "it runs no target".to_owned()));
         }
     }
     if stopped_early {
@@ -85,12 +78,7 @@ impl<'a> Target<'a> {
     fn start(line: &str) -> Option<Self> {
         // A test that exits leaves its line unfinished, and cargo goes on from there.
         if let Some((_, name)) = line.split_once("   Doc-tests ") {
-            return Some(Self::new(
-                Kind::Doc,
-                format!("{name}::doc"),
-                None,
-                Some(name),
-            ));
+            return Some(Self::new(Kind::Doc, format!("{name}::doc"), None, Some(name)));
         }
         let (_, rest) = line.split_once("     Running ")?;
         if let Some(command) = rest.strip_prefix('`') {
@@ -100,12 +88,7 @@ impl<'a> Target<'a> {
         let (root, binary) = rest.strip_suffix(')')?.split_once(" (")?;
         let name = binary_name(binary)?;
         Some(match root.strip_prefix("unittests ") {
-            Some(root) => Self::new(
-                Kind::Unit,
-                format!("{name}::{root}"),
-                Some(root),
-                Some(name),
-            ),
+            Some(root) => Self::new(Kind::Unit, format!("{name}::{root}"), Some(root), Some(name)),
             None => Self::new(Kind::Other, root.to_owned(), Some(root), None),
         })
     }
@@ -115,24 +98,14 @@ impl<'a> Target<'a> {
             roots: root.into_iter().map(str::to_owned).collect(),
             declared: declared.map(str::to_owned),
         });
-        Self {
-            kind,
-            label,
-            source,
-            open: Vec::new(),
-            ran: None,
-            exit: Status::Passed,
-        }
+        Self { kind, label, source, open: Vec::new(), ran: None, exit: Status::Passed }
     }
 
     fn read(&mut self, line: &'a str, builder: &mut Builder) -> Result<(), ReportError> {
         if let Some(run) = Run::start(line).filter(|_| self.open.len() < NESTING_LIMIT) {
             self.open.push(run);
         } else if let Some(totals) = Totals::parse(line) {
-            let ended = self
-                .open
-                .iter()
-                .rposition(|run| run.announced == totals.sum());
+            let ended = self.open.iter().rposition(|run| run.announced == totals.sum());
             let ended = ended.unwrap_or(self.open.len().saturating_sub(1));
             let run = self.open.drain(ended..).next();
             if let Some(run) = run.filter(|_| self.open.is_empty()) {
@@ -190,10 +163,7 @@ impl<'a> Target<'a> {
         for outcome in run.outcomes() {
             let (name, origin) = match self.kind {
                 Kind::Doc => self.doctest(outcome.name),
-                _ => (
-                    outcome.name.to_owned(),
-                    Origin::rust(self.source.clone(), outcome.name),
-                ),
+                _ => (outcome.name.to_owned(), Origin::rust(self.source.clone(), outcome.name)),
             };
             let name = format!("{}::{name}", self.label);
             builder.charge(outcome.message.len())?;
@@ -205,16 +175,11 @@ impl<'a> Target<'a> {
     /// Drops the line from `src/lib.rs - two (line 4) - compile`, so that the test may move.
     fn doctest(&self, name: &str) -> (String, Origin) {
         let path = name.split(" - ").next().unwrap_or(name);
-        let source = RustTarget {
-            roots: vec![path.to_owned()],
-            declared: self.source.declared.clone(),
-        };
+        let source =
+            RustTarget { roots: vec![path.to_owned()], declared: self.source.declared.clone() };
         let (item, rest) = name.rsplit_once(" (line ").unwrap_or((name, ""));
         let mode = rest.split_once(')').map_or("", |(_, mode)| mode);
-        (
-            format!("{}{mode}", item.trim_end_matches(" -")),
-            Origin::rust(Arc::new(source), ""),
-        )
+        (format!("{}{mode}", item.trim_end_matches(" -")), Origin::rust(Arc::new(source), ""))
     }
 }
 

@@ -80,9 +80,8 @@ impl Reader {
         if let Some((_, test)) = line.split_once("=== RUN   ") {
             self.unnamed.start(test.to_owned());
             self.give_floor(test);
-        } else if let Some(test) = ["=== CONT  ", "=== NAME  "]
-            .iter()
-            .find_map(|marker| line.strip_prefix(marker))
+        } else if let Some(test) =
+            ["=== CONT  ", "=== NAME  "].iter().find_map(|marker| line.strip_prefix(marker))
         {
             self.give_floor(test);
         } else if let Some((test, status)) = test_result(line) {
@@ -107,31 +106,22 @@ impl Reader {
         }
         for (test, status, output) in package.ended {
             let function = test.split('/').next().unwrap_or_default().to_owned();
-            let place = Place::Go {
-                package: name.to_owned(),
-                function,
-            };
-            self.builder
-                .add(format!("{name}::{test}"), status, &output, place.into())?;
+            let place = Place::Go { package: name.to_owned(), function };
+            self.builder.add(format!("{name}::{test}"), status, &output, place.into())?;
         }
         Ok(())
     }
 
     fn finish(mut self) -> Result<Report, ReportError> {
         while let Some((name, package)) = self.packages.pop_first() {
-            self.builder
-                .incomplete(format!("{name} started and never ended"));
+            self.builder.incomplete(format!("{name} started and never ended"));
             self.close(&name, package, Status::Failed)?;
         }
         if !self.unnamed.running.is_empty() || !self.unnamed.ended.is_empty() {
-            self.builder
-                .incomplete("the last package started and never ended");
+            self.builder.incomplete("the last package started and never ended");
         }
         if self.packages_ended == 0 && self.builder.report.incomplete.is_none() {
-            return Err(ReportError::Malformed(
-                Format::Go,
-                "it names no package".to_owned(),
-            ));
+            return Err(ReportError::Malformed(Format::Go, "it names no package".to_owned()));
         }
         Ok(self.builder.report)
     }
@@ -168,10 +158,7 @@ impl Package {
     }
 
     fn fault(&self, status: Status) -> Option<String> {
-        let test_failed = self
-            .ended
-            .iter()
-            .any(|(_, status, _)| *status == Status::Failed);
+        let test_failed = self.ended.iter().any(|(_, status, _)| *status == Status::Failed);
         if let Some(test) = self.running.keys().next() {
             return Some(format!("started {test}, which never ended"));
         }
@@ -209,8 +196,6 @@ fn test_result(line: &str) -> Option<(&str, Status)> {
 /// Reads `ok  <tab>example.com/title<tab>0.003s`.
 fn package_result(line: &str) -> Option<(&str, Status)> {
     let (word, rest) = line.split_once('\t')?;
-    let word = ["ok  ", "FAIL", "?   "]
-        .contains(&word)
-        .then(|| word.trim_end())?;
+    let word = ["ok  ", "FAIL", "?   "].contains(&word).then(|| word.trim_end())?;
     Some((rest.split(['\t', ' ']).next()?, status(word)?))
 }

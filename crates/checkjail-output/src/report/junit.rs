@@ -27,10 +27,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Report, ReportError> {
         let cause = format!("its root is <{tag:.40}>, not <testsuites> or <testsuite>");
         return Err(xml::malformed(cause));
     }
-    let scope = Scope {
-        runner: attribute(root, "name"),
-        ..Scope::default()
-    };
+    let scope = Scope { runner: attribute(root, "name"), ..Scope::default() };
     let mut builder = Builder::default();
     suite(root, scope, &mut builder)?;
     Ok(builder.report)
@@ -50,9 +47,7 @@ fn suite<'a>(
         match child.tag_name().name() {
             "testcase" => case(child, &scope, builder)?,
             "error" | "failure" => {
-                builder.incomplete(format!(
-                    "the suite `{name:.200}` failed outside of its tests"
-                ));
+                builder.incomplete(format!("the suite `{name:.200}` failed outside of its tests"));
             }
             _ => suite(child, scope.clone(), builder)?,
         }
@@ -63,14 +58,8 @@ fn suite<'a>(
 fn case(node: Node, scope: &Scope, builder: &mut Builder) -> Result<(), ReportError> {
     let (name, class) = (attribute(node, "name"), attribute(node, "classname"));
     let (status, message) = outcome(node);
-    if node
-        .descendants()
-        .skip(1)
-        .any(|inner| inner.has_tag_name("testcase"))
-    {
-        return Err(xml::malformed(format!(
-            "the <testcase> `{name:.200}` holds another"
-        )));
+    if node.descendants().skip(1).any(|inner| inner.has_tag_name("testcase")) {
+        return Err(xml::malformed(format!("the <testcase> `{name:.200}` holds another")));
     }
     let from_node = class == NODE_CLASS && scope.suites.is_empty();
     let from_vitest = class == name && status == Status::Failed;
@@ -82,23 +71,17 @@ fn case(node: Node, scope: &Scope, builder: &mut Builder) -> Result<(), ReportEr
         "" | NODE_CLASS => scope.suites.clone(),
         class => vec![portable(class)],
     };
-    parts.push(if name.is_empty() {
-        "(unnamed)"
-    } else {
-        portable(name)
-    });
+    parts.push(if name.is_empty() { "(unnamed)" } else { portable(name) });
     parts.dedup();
 
-    let mut origin = file(node)
-        .or_else(|| scope.file.clone())
-        .unwrap_or_else(|| match class {
-            _ if scope.runner == "nextest-run" => Origin::rust(nextest_target(class), name),
-            NODE_CLASS => Origin::default(),
-            // pytest names a module here when it can't be collected.
-            "" => Place::Class(name.to_owned()).into(),
-            _ if class.contains('/') || is_script(class) => Origin::path(class),
-            _ => Place::Class(class.to_owned()).into(),
-        });
+    let mut origin = file(node).or_else(|| scope.file.clone()).unwrap_or_else(|| match class {
+        _ if scope.runner == "nextest-run" => Origin::rust(nextest_target(class), name),
+        NODE_CLASS => Origin::default(),
+        // pytest names a module here when it can't be collected.
+        "" => Place::Class(name.to_owned()).into(),
+        _ if class.contains('/') || is_script(class) => Origin::path(class),
+        _ => Place::Class(class.to_owned()).into(),
+    });
     let uncollected = matches!(message, "collection failure" | "collection skipped");
     if uncollected || class == "Test suite failed to run" {
         origin = origin.whole_file();
@@ -115,10 +98,7 @@ fn outcome<'a>(case: Node<'a, '_>) -> (Status, &'a str) {
         "" => node.text().unwrap_or_default(),
         message => message,
     };
-    match (
-        child("failure").or_else(|| child("error")),
-        child("skipped"),
-    ) {
+    match (child("failure").or_else(|| child("error")), child("skipped")) {
         // Node writes both for a test that is still to do and fails, and exits 0.
         (_, Some(skip)) if attribute(skip, "type") == "todo" => (Status::Skipped, message(skip)),
         (Some(failure), _) => (Status::Failed, message(failure)),
@@ -136,10 +116,7 @@ fn outcome<'a>(case: Node<'a, '_>) -> (Status, &'a str) {
 fn nextest_target(class: &str) -> Arc<RustTarget> {
     let (package, target) = class.split_once("::").unwrap_or((class, ""));
     let under = |folder: &str, name| {
-        vec![
-            format!("{folder}/{name}.rs"),
-            format!("{folder}/{name}/main.rs"),
-        ]
+        vec![format!("{folder}/{name}.rs"), format!("{folder}/{name}/main.rs")]
     };
     let roots = match target.split_once('/') {
         None if target.is_empty() => vec!["src/lib.rs".to_owned()],
@@ -148,10 +125,7 @@ fn nextest_target(class: &str) -> Arc<RustTarget> {
         Some(("bin", name)) => under("src/bin", name),
         Some(_) => Vec::new(),
     };
-    Arc::new(RustTarget {
-        roots,
-        declared: Some(package.to_owned()),
-    })
+    Arc::new(RustTarget { roots, declared: Some(package.to_owned()) })
 }
 
 fn file(node: Node) -> Option<Origin> {

@@ -57,26 +57,14 @@ impl Totals {
         let (_, counts) = line.strip_prefix("test result: ")?.split_once(". ")?;
         let mut counts = counts.split("; ");
         let mut next = |label| counts.next()?.strip_suffix(label)?.parse::<u32>().ok();
-        let [passed, failed, ignored, measured] = [
-            next(" passed")?,
-            next(" failed")?,
-            next(" ignored")?,
-            next(" measured")?,
-        ]
-        .map(|count| count as usize);
-        Some(Self {
-            passed: passed + measured,
-            failed,
-            ignored,
-        })
+        let [passed, failed, ignored, measured] =
+            [next(" passed")?, next(" failed")?, next(" ignored")?, next(" measured")?]
+                .map(|count| count as usize);
+        Some(Self { passed: passed + measured, failed, ignored })
     }
 
     pub(super) fn status(self) -> Status {
-        if self.failed == 0 {
-            Status::Passed
-        } else {
-            Status::Failed
-        }
+        if self.failed == 0 { Status::Passed } else { Status::Failed }
     }
 
     pub(super) fn sum(self) -> usize {
@@ -97,9 +85,7 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn read(&mut self, line: &'a str) {
-        let heading = line
-            .strip_prefix("---- ")
-            .and_then(|rest| rest.strip_suffix(" stdout ----"));
+        let heading = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----"));
         match (line, heading, &self.part) {
             ("", ..) => {}
             ("failures:", ..) => self.part = Part::FailureList,
@@ -130,8 +116,7 @@ impl<'a> Run<'a> {
         }
         // Tools such as trybuild print lines of the same form about files that they check.
         if self.entries.len() > totals.sum() {
-            self.entries
-                .retain(|entry| !entry.name.contains([' ', '/', '.']));
+            self.entries.retain(|entry| !entry.name.contains([' ', '/', '.']));
         }
         if self.entries.len() > totals.sum() {
             self.entries.retain(|entry| entry.status.is_some());
@@ -155,20 +140,11 @@ impl<'a> Run<'a> {
 
     /// The tests that are known to have ended.
     pub(super) fn outcomes(&self) -> impl Iterator<Item = Outcome<'a>> {
-        let output: HashMap<_, _> = self
-            .output
-            .iter()
-            .map(|(name, lines)| (*name, lines))
-            .collect();
+        let output: HashMap<_, _> =
+            self.output.iter().map(|(name, lines)| (*name, lines)).collect();
         self.entries.iter().filter_map(move |entry| {
-            let output = output
-                .get(entry.listed_name())
-                .copied()
-                .into_iter()
-                .flatten();
-            let output = output
-                .map(|line| format!("{line:.400}\n"))
-                .collect::<String>();
+            let output = output.get(entry.listed_name()).copied().into_iter().flatten();
+            let output = output.map(|line| format!("{line:.400}\n")).collect::<String>();
             Some(Outcome {
                 name: entry.name,
                 status: entry.status?,
@@ -182,9 +158,7 @@ impl<'a> Entry<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let (head, result) = line.split_once(" ...")?;
         let head = head.trim_end().trim_end_matches(" - should panic");
-        let name = head
-            .strip_prefix("test ")
-            .or_else(|| Some(head.rsplit_once("test ")?.1))?;
+        let name = head.strip_prefix("test ").or_else(|| Some(head.rsplit_once("test ")?.1))?;
         let (word, reason) = result.split_once(", ").unwrap_or((result, ""));
         let status = match word.trim() {
             "ok" => Some(Status::Passed),
@@ -192,17 +166,11 @@ impl<'a> Entry<'a> {
             "ignored" => Some(Status::Skipped),
             _ => None,
         };
-        Some(Self {
-            name,
-            status,
-            reason,
-        })
+        Some(Self { name, status, reason })
     }
 
     /// The closing lists leave out how a doctest is run.
     fn listed_name(&self) -> &'a str {
-        self.name
-            .trim_end_matches(" - compile fail")
-            .trim_end_matches(" - compile")
+        self.name.trim_end_matches(" - compile fail").trim_end_matches(" - compile")
     }
 }

@@ -35,13 +35,11 @@ impl Report {
         let mut known = HashMap::new();
         let locations = self.tests.iter().map(|test| {
             let place = &test.origin.place;
-            let location = known
-                .entry(place)
-                .or_insert_with(|| match *tree.find(place) {
-                    [] => Location::Unknown,
-                    [file] => Location::File(file),
-                    ref files => Location::OneOf(files.into()),
-                });
+            let location = known.entry(place).or_insert_with(|| match *tree.find(place) {
+                [] => Location::Unknown,
+                [file] => Location::File(file),
+                ref files => Location::OneOf(files.into()),
+            });
             location.clone()
         });
         locations.collect()
@@ -69,14 +67,7 @@ impl<'a, R: FnMut(&str) -> Option<String>> Tree<'a, R> {
             }
         }
         let by_path = files.iter().copied().zip(0..).collect();
-        Self {
-            files,
-            read,
-            by_path,
-            by_ending,
-            texts: HashMap::new(),
-            go_functions: None,
-        }
+        Self { files, read, by_path, by_ending, texts: HashMap::new(), go_functions: None }
     }
 
     fn find(&mut self, place: &Place) -> Vec<usize> {
@@ -86,18 +77,12 @@ impl<'a, R: FnMut(&str) -> Option<String>> Tree<'a, R> {
             Place::Class(class) => self.class(class),
             Place::Rust { target, module } => {
                 let roots = self.rust_roots(target);
-                roots
-                    .into_iter()
-                    .map(|root| self.rust_module(root, module))
-                    .collect()
+                roots.into_iter().map(|root| self.rust_module(root, module)).collect()
             }
             Place::Go { package, function } => {
                 let functions = self.go_functions.take().unwrap_or_else(|| self.index_go());
                 let functions = self.go_functions.insert(functions);
-                functions
-                    .get(&(package.clone(), function.clone()))
-                    .cloned()
-                    .unwrap_or_default()
+                functions.get(&(package.clone(), function.clone())).cloned().unwrap_or_default()
             }
         }
     }
@@ -107,9 +92,7 @@ impl<'a, R: FnMut(&str) -> Option<String>> Tree<'a, R> {
     }
 
     fn text(&mut self, file: usize) -> &str {
-        self.texts
-            .entry(file)
-            .or_insert_with(|| (self.read)(self.files[file]).unwrap_or_default())
+        self.texts.entry(file).or_insert_with(|| (self.read)(self.files[file]).unwrap_or_default())
     }
 
     fn path(&self, path: &str) -> Vec<usize> {
@@ -122,21 +105,11 @@ impl<'a, R: FnMut(&str) -> Option<String>> Tree<'a, R> {
 
     /// `tests.test_title.TestTitle` is in the longest start of it that names a file.
     fn class(&self, class: &str) -> Vec<usize> {
-        let outer = short(class)
-            .split('$')
-            .next()
-            .unwrap_or_default()
-            .replace('.', "/");
+        let outer = short(class).split('$').next().unwrap_or_default().replace('.', "/");
         let stems = std::iter::successors(Some(&*outer), |stem| Some(stem.rsplit_once('/')?.0));
-        let named = |stem| {
-            CLASS_EXTENSIONS
-                .map(|end| self.ending_in(&format!("{stem}.{end}")))
-                .concat()
-        };
-        stems
-            .map(named)
-            .find(|files| !files.is_empty())
-            .unwrap_or_default()
+        let named =
+            |stem| CLASS_EXTENSIONS.map(|end| self.ending_in(&format!("{stem}.{end}"))).concat();
+        stems.map(named).find(|files| !files.is_empty()).unwrap_or_default()
     }
 
     /// Cargo gives paths within a package, so the manifests must tell packages apart.
@@ -164,16 +137,9 @@ impl<'a, R: FnMut(&str) -> Option<String>> Tree<'a, R> {
         for name in short(module).split("::") {
             let inline = format!("mod {name} {{");
             folder = format!("{folder}{}/", name.trim_start_matches("r#"));
-            let paths = [
-                format!("{}.rs", folder.trim_end_matches('/')),
-                format!("{folder}mod.rs"),
-            ];
-            let own = paths
-                .iter()
-                .find_map(|path| self.by_path.get(path.as_str()).copied());
-            file = own
-                .filter(|_| !self.text(file).contains(&inline))
-                .unwrap_or(file);
+            let paths = [format!("{}.rs", folder.trim_end_matches('/')), format!("{folder}mod.rs")];
+            let own = paths.iter().find_map(|path| self.by_path.get(path.as_str()).copied());
+            file = own.filter(|_| !self.text(file).contains(&inline)).unwrap_or(file);
         }
         file
     }
@@ -190,10 +156,7 @@ impl<'a, R: FnMut(&str) -> Option<String>> Tree<'a, R> {
                 if let Some((name, _)) =
                     line.strip_prefix("func ").and_then(|it| it.split_once('('))
                 {
-                    functions
-                        .entry((package.clone(), name.to_owned()))
-                        .or_default()
-                        .push(file);
+                    functions.entry((package.clone(), name.to_owned())).or_default().push(file);
                 }
             }
         }
@@ -206,16 +169,9 @@ impl<'a, R: FnMut(&str) -> Option<String>> Tree<'a, R> {
         let mut above = std::iter::successors(Some(here), |at| at.strip_suffix('/').map(folder));
         let (root, manifest) =
             above.find_map(|at| Some((at, *self.by_path.get(&*format!("{at}go.mod"))?)))?;
-        let line = self
-            .text(manifest)
-            .lines()
-            .find_map(|line| line.strip_prefix("module"))?;
+        let line = self.text(manifest).lines().find_map(|line| line.strip_prefix("module"))?;
         let module = line.split_whitespace().next()?.trim_matches('"');
-        Some(
-            format!("{module}/{}", &here[root.len()..])
-                .trim_end_matches('/')
-                .to_owned(),
-        )
+        Some(format!("{module}/{}", &here[root.len()..]).trim_end_matches('/').to_owned())
     }
 }
 

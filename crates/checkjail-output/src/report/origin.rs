@@ -53,26 +53,17 @@ impl Origin {
 
     /// The place of a test that Rust's harness calls `name`.
     pub(super) fn rust(target: Arc<RustTarget>, name: &str) -> Self {
-        let module = name
-            .rsplit_once("::")
-            .map_or("", |(module, _)| module)
-            .to_owned();
+        let module = name.rsplit_once("::").map_or("", |(module, _)| module).to_owned();
         Place::Rust { target, module }.into()
     }
 
     pub(super) fn whole_file(self) -> Self {
-        Self {
-            extent: Extent::File,
-            ..self
-        }
+        Self { extent: Extent::File, ..self }
     }
 }
 
 impl From<Place> for Origin {
     fn from(place: Place) -> Self {
-        Self {
-            place,
-            extent: Extent::Test,
-        }
+        Self { place, extent: Extent::Test }
     }
 }

@@ -35,9 +35,7 @@ pub(super) fn read(text: &str) -> Result<Report, ReportError> {
             continue;
         };
         if depth > DEPTH_LIMIT {
-            return Err(malformed(format!(
-                "its subtests nest over {DEPTH_LIMIT} deep"
-            )));
+            return Err(malformed(format!("its subtests nest over {DEPTH_LIMIT} deep")));
         }
         match line {
             Line::BailOut(reason) => {
@@ -67,9 +65,7 @@ pub(super) fn read(text: &str) -> Result<Report, ReportError> {
         }
     }
     if reader.levels.is_empty() {
-        return Err(malformed(
-            "no line is a plan or a test point; is the TAP reporter on?",
-        ));
+        return Err(malformed("no line is a plan or a test point; is the TAP reporter on?"));
     }
     reader.end_stream();
     Ok(reader.builder.report)
@@ -83,25 +79,19 @@ impl<'a> Reader<'a> {
     fn level(&mut self, depth: usize) -> &mut Level<'a> {
         let first_test = self.builder.report.tests.len();
         while self.levels.len() <= depth {
-            self.levels.push(Level {
-                first_test,
-                ..Level::default()
-            });
+            self.levels.push(Level { first_test, ..Level::default() });
         }
         &mut self.levels[depth]
     }
 
     fn plan(&mut self, depth: usize, count: usize) {
         if self.level(depth).plan.replace(count).is_some() {
-            self.builder
-                .incomplete("there are two plans for the same tests");
+            self.builder.incomplete("there are two plans for the same tests");
         }
     }
 
     fn hold(&mut self, depth: usize, mut point: Point<'a>) {
-        point
-            .name
-            .truncate(point.name.trim_end_matches([' ', '{']).len());
+        point.name.truncate(point.name.trim_end_matches([' ', '{']).len());
         if self.level(depth).held.replace(point).is_some() {
             self.builder.incomplete("a subtest started and never ended");
         }
@@ -116,8 +106,7 @@ impl<'a> Reader<'a> {
         };
         let first_test = subtests.first_test;
         if let Some(fault) = subtests.fault() {
-            self.builder
-                .incomplete(format!("under `{:.100}`, {fault}", point.name));
+            self.builder.incomplete(format!("under `{:.100}`, {fault}", point.name));
         }
 
         let prefix = format!("{} > ", portable(&point.name));
@@ -139,9 +128,7 @@ impl<'a> Reader<'a> {
     }
 
     fn leaf(&mut self, depth: usize, point: &Point) -> Result<(), ReportError> {
-        let Point {
-            name, status, yaml, ..
-        } = point;
+        let Point { name, status, yaml, .. } = point;
         let message = yaml.get("error").or_else(|| yaml.get("message"));
         let message = message.as_deref().unwrap_or(point.reason);
         if *status == Status::Passed && yaml.get("type").is_some_and(|kind| kind == "suite") {
@@ -154,11 +141,7 @@ impl<'a> Reader<'a> {
         let location = yaml.get("location");
         let file = location.as_deref().and_then(|at| at.rsplitn(3, ':').nth(2));
         let origin = file.map(Origin::path).unwrap_or_default();
-        let name = if name.is_empty() {
-            "(unnamed)"
-        } else {
-            portable(name)
-        };
+        let name = if name.is_empty() { "(unnamed)" } else { portable(name) };
         self.builder.add(name.to_owned(), *status, message, origin)
     }
 

@@ -48,13 +48,8 @@ impl<'a> Point<'a> {
         let text = number.and(after_word(text, first_word)).unwrap_or(text);
         let text = after_word(text, "-").unwrap_or(text);
 
-        let mut point = Self {
-            number,
-            name: String::new(),
-            status,
-            reason: "",
-            yaml: Yaml::default(),
-        };
+        let mut point =
+            Self { number, name: String::new(), status, reason: "", yaml: Yaml::default() };
         let mut chars = text.chars();
         while let Some(c) = chars.next() {
             match c {
@@ -111,10 +106,7 @@ impl<'a> Yaml<'a> {
         let Some(opening) = lines.next_if(|line| indent(line) > 0 && line.trim() == "---") else {
             return Self::default();
         };
-        let mut yaml = Self {
-            margin: indent(opening),
-            lines: Vec::new(),
-        };
+        let mut yaml = Self { margin: indent(opening), lines: Vec::new() };
         let inside = |line: &&str| indent(line) >= yaml.margin || line.trim().is_empty();
         while let Some(line) = lines.next_if(inside) {
             if indent(line) == yaml.margin && line.trim() == "..." {
@@ -127,10 +119,7 @@ impl<'a> Yaml<'a> {
 
     pub(super) fn get(&self, key: &str) -> Option<String> {
         let (at, value) = self.lines.iter().enumerate().find_map(|(at, line)| {
-            let value = line
-                .get(self.margin..)?
-                .strip_prefix(key)?
-                .strip_prefix(':')?;
+            let value = line.get(self.margin..)?.strip_prefix(key)?.strip_prefix(':')?;
             Some((at, value.trim()))
         })?;
         if !value.is_empty() && !value.starts_with(['|', '>']) {

@@ -29,10 +29,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Document<'_>, ReportError> {
         Err(error) if error.error_len().is_none() => return Err(ReportError::Cut(Format::Junit)),
         Err(error) => return Err(malformed(error)),
     };
-    let options = ParsingOptions {
-        nodes_limit: NODE_LIMIT,
-        ..ParsingOptions::default()
-    };
+    let options = ParsingOptions { nodes_limit: NODE_LIMIT, ..ParsingOptions::default() };
     Document::parse_with_options(text.trim_ascii_start(), options).map_err(|error| match error {
         roxmltree::Error::NodesLimitReached => malformed(format!("it has over {NODE_LIMIT} nodes")),
         roxmltree::Error::UnexpectedCloseTag(..) => malformed(error),
@@ -63,25 +60,17 @@ fn survey(mut rest: &[u8]) -> Result<Ending, ReportError> {
             }),
         };
         if open.last() > Some(&NAMESPACE_LIMIT) {
-            return Err(malformed(format!(
-                "over {NAMESPACE_LIMIT} namespaces are in scope"
-            )));
+            return Err(malformed(format!("over {NAMESPACE_LIMIT} namespaces are in scope")));
         }
         if open.len() > DEPTH_LIMIT {
-            return Err(malformed(format!(
-                "its elements nest over {DEPTH_LIMIT} deep"
-            )));
+            return Err(malformed(format!("its elements nest over {DEPTH_LIMIT} deep")));
         }
         match after {
             Some(after) => rest = after,
             None => return Ok(Ending::Open),
         }
     }
-    Ok(if open.is_empty() {
-        Ending::Closed
-    } else {
-        Ending::Open
-    })
+    Ok(if open.is_empty() { Ending::Closed } else { Ending::Open })
 }
 
 fn after<'a>(bytes: &'a [u8], end: &str) -> Option<&'a [u8]> {
@@ -104,17 +93,12 @@ fn start_tag(tag: &[u8]) -> Result<Option<StartTag>, ReportError> {
         namespaces += usize::from(memmem::find(&tag[at..at + next], b"xmlns").is_some());
         at += next;
         if tag[at] == b'>' {
-            return Ok(Some(StartTag {
-                end: at,
-                namespaces,
-            }));
+            return Ok(Some(StartTag { end: at, namespaces }));
         }
         let Some(length) = memchr(tag[at], &tag[at + 1..]) else {
             return Ok(None);
         };
         at += length + 2;
     }
-    Err(malformed(format!(
-        "an element has over {ATTRIBUTE_LIMIT} attributes"
-    )))
+    Err(malformed(format!("an element has over {ATTRIBUTE_LIMIT} attributes")))
 }

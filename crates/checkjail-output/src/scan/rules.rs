@@ -33,19 +33,11 @@ pub(super) struct Rule {
 }
 
 const fn line(rank: Rank, pattern: &'static str) -> Rule {
-    Rule {
-        rank,
-        detail: false,
-        pattern,
-    }
+    Rule { rank, detail: false, pattern }
 }
 
 const fn detail(rank: Rank, pattern: &'static str) -> Rule {
-    Rule {
-        rank,
-        detail: true,
-        pattern,
-    }
+    Rule { rank, detail: true, pattern }
 }
 
 /// The first rule that matches a line decides.
@@ -106,9 +98,7 @@ const RULES: &[Rule] = {
 
 /// One pass of this over a block spares nearly all lines a look at the rules.
 static ANY_RULE: LazyLock<Regex> = LazyLock::new(|| {
-    let telling = RULES
-        .iter()
-        .filter(|rule| rule.detail || rule.rank > Rank::Noise);
+    let telling = RULES.iter().filter(|rule| rule.detail || rule.rank > Rank::Noise);
     let patterns: Vec<_> = telling.map(|rule| rule.pattern).collect();
     RegexBuilder::new(&format!(r"(?m)^[ \t]*(?:{})", patterns.join("|")))
         .unicode(false)

@@ -57,10 +57,7 @@ fn a_test_that_exits_leaves_the_report_incomplete_and_the_rest_readable() {
 
 #[test]
 fn verbose_and_coloured_output_is_read() {
-    assert_eq!(
-        outline(Cargo, capture!("cargo-verbose.txt")),
-        ["pass pkg_b::unit", "pass api::a"]
-    );
+    assert_eq!(outline(Cargo, capture!("cargo-verbose.txt")), ["pass pkg_b::unit", "pass api::a"]);
 }
 
 #[test]
@@ -80,23 +77,13 @@ fn a_build_that_fails_is_an_incomplete_report() {
 #[test]
 fn stopping_at_the_first_failure_is_incomplete() {
     let (stopped, _) = capture!("cargo.txt").split_once("   Doc-tests").unwrap();
-    assert!(
-        read(Cargo, stopped)
-            .incomplete
-            .unwrap()
-            .contains("--no-fail-fast")
-    );
+    assert!(read(Cargo, stopped).incomplete.unwrap().contains("--no-fail-fast"));
 }
 
 #[test]
 fn totals_must_agree_with_the_tests() {
     let output = format!("{TARGET}running 2 tests\ntest a ... ok\n{ONE_PASSED}");
-    assert!(
-        read(Cargo, &output)
-            .incomplete
-            .unwrap()
-            .contains("disagree")
-    );
+    assert!(read(Cargo, &output).incomplete.unwrap().contains("disagree"));
 }
 
 #[test]

@@ -18,10 +18,7 @@ fn json_and_text_tell_the_same() {
                 "skip example.com/m/title::TestSlow",
             ]
         );
-        let mut messages = read(Go, output)
-            .tests
-            .into_iter()
-            .filter_map(|test| test.message);
+        let mut messages = read(Go, output).tests.into_iter().filter_map(|test| test.message);
         assert_eq!(messages.next().unwrap(), "t_test.go:6: got 2, want 3");
     }
 }
@@ -35,26 +32,14 @@ fn coverage_fuzz_seeds_and_examples_are_complete() {
 #[test]
 fn a_package_that_does_not_reach_its_end_is_incomplete() {
     for (output, cause) in [
-        (
-            capture!("go-json-early.txt"),
-            "early exited before its tests ran",
-        ),
-        (
-            capture!("go-v-early.txt"),
-            "early exited before its tests ran",
-        ),
+        (capture!("go-json-early.txt"), "early exited before its tests ran"),
+        (capture!("go-v-early.txt"), "early exited before its tests ran"),
         (capture!("go-json-build.txt"), "failed to build"),
         (capture!("go-build.txt"), "broken failed to build"),
         (capture!("go-json-panic.txt"), "stopped before the end"),
         (capture!("go.txt"), "without `-v` or `-json`"),
-        (
-            "=== RUN   TestA\nok  \tm\t0.1s\n",
-            "m started TestA, which never ended",
-        ),
-        (
-            "=== RUN   TestA\n--- PASS: TestA (0s)\nPASS\nFAIL\tm\t0.1s\n",
-            "outside of its tests",
-        ),
+        ("=== RUN   TestA\nok  \tm\t0.1s\n", "m started TestA, which never ended"),
+        ("=== RUN   TestA\n--- PASS: TestA (0s)\nPASS\nFAIL\tm\t0.1s\n", "outside of its tests"),
     ] {
         let why = read(Go, output).incomplete.unwrap();
         assert!(why.contains(cause), "{why}");

@@ -12,20 +12,14 @@ fn pytest_names_tests_by_module_and_class() {
             "fail tests.test_title::test_plain",
         ]
     );
-    assert_eq!(
-        first_failure(Junit, capture!("pytest.xml")),
-        "AssertionError: False != True"
-    );
+    assert_eq!(first_failure(Junit, capture!("pytest.xml")), "AssertionError: False != True");
 }
 
 #[test]
 fn a_module_that_pytest_cannot_import_is_no_test() {
     assert_eq!(
         outline(Junit, capture!("pytest-collect.xml")),
-        [
-            "fail file pytest::tests.test_gone",
-            "incomplete: tests.test_gone couldn't be collected",
-        ]
+        ["fail file pytest::tests.test_gone", "incomplete: tests.test_gone couldn't be collected",]
     );
 }
 
@@ -56,13 +50,7 @@ fn each_way_to_give_a_status_is_read() {
     </testsuite>";
     assert_eq!(
         outline(Junit, report),
-        [
-            "fail a & b",
-            "pass flaky",
-            "skip off",
-            "skip todo",
-            "fail teardown"
-        ]
+        ["fail a & b", "pass flaky", "skip off", "skip todo", "fail teardown"]
     );
     assert_eq!(first_failure(Junit, report), "<a><a>");
 }
@@ -72,10 +60,7 @@ fn an_error_of_a_whole_suite_is_not_lost() {
     let report = "<testsuite name='s'><testcase name='a'/><error/></testsuite>";
     assert_eq!(
         outline(Junit, report),
-        [
-            "pass s::a",
-            "incomplete: the suite `s` failed outside of its tests"
-        ]
+        ["pass s::a", "incomplete: the suite `s` failed outside of its tests"]
     );
 }
 
@@ -85,20 +70,11 @@ fn broken_and_hostile_files_are_refused_with_the_cause() {
     for (report, cause) in [
         ("<testsuite><testcase name='a", "cut off"),
         ("<testsuite><testcase/>", "cut off"),
-        (
-            "<testsuite><testcase></testsuite>",
-            "expected 'testcase' tag",
-        ),
+        ("<testsuite><testcase></testsuite>", "expected 'testcase' tag"),
         ("<html/>", "its root is <html>"),
         ("<!DOCTYPE a [<!ENTITY b 'c'>]><testsuite/>", "DTD"),
-        (
-            "<testsuite><testcase><testcase/></testcase></testsuite>",
-            "holds another",
-        ),
-        (
-            &"<testsuite a='/>'><!-- </a> -->".repeat(100_000),
-            "nest over",
-        ),
+        ("<testsuite><testcase><testcase/></testcase></testsuite>", "holds another"),
+        (&"<testsuite a='/>'><!-- </a> -->".repeat(100_000), "nest over"),
         (&"<testsuite xmlns:a='b'>".repeat(20), "namespaces"),
         (&format!("<testsuite{attributes}/>"), "attributes"),
     ] {
@@ -109,21 +85,12 @@ fn broken_and_hostile_files_are_refused_with_the_cause() {
 
 #[test]
 fn the_deepest_report_allowed_fits_a_thread_stack() {
-    let report = format!(
-        "{}<testcase/>{}",
-        "<testsuite>".repeat(64),
-        "</testsuite>".repeat(64)
-    );
+    let report = format!("{}<testcase/>{}", "<testsuite>".repeat(64), "</testsuite>".repeat(64));
     assert_eq!(outline(Junit, &report), ["pass (unnamed)"]);
 }
 
 #[test]
 fn a_hundred_thousand_tests_fit() {
     let cases = "<testcase classname='a' name='b'/>\n".repeat(100_000);
-    assert_eq!(
-        read(Junit, &format!("<testsuite>{cases}</testsuite>"))
-            .tests
-            .len(),
-        100_000
-    );
+    assert_eq!(read(Junit, &format!("<testsuite>{cases}</testsuite>")).tests.len(), 100_000);
 }

@@ -27,10 +27,7 @@ fn a_helper_that_node_runs_leaves_the_report_complete() {
 fn subtests_may_follow_their_parent_in_braces() {
     assert_eq!(
         outline(Tap, capture!("vitest-tap.txt")),
-        [
-            "pass a.test.js > title > error handling",
-            "fail a.test.js > title > leads",
-        ]
+        ["pass a.test.js > title > error handling", "fail a.test.js > title > leads",]
     );
 }
 
@@ -40,13 +37,7 @@ fn names_lose_numbers_times_and_directives() {
                   okay\r\nok 4 - issue #12\r\nok 5 # Skipped: no disk\r\n";
     assert_eq!(
         outline(Tap, stream),
-        [
-            "pass a",
-            "skip b",
-            "pass c # SKIP",
-            "pass issue #12",
-            "skip (unnamed)"
-        ]
+        ["pass a", "skip b", "pass c # SKIP", "pass issue #12", "skip (unnamed)"]
     );
 }
 
@@ -64,10 +55,7 @@ fn diagnostics_are_not_read_as_points() {
 
 #[test]
 fn streams_may_follow_each_other() {
-    assert_eq!(
-        outline(Tap, &"TAP version 13\nok 1 - a\n1..1\n".repeat(2)),
-        ["pass a", "pass a"]
-    );
+    assert_eq!(outline(Tap, &"TAP version 13\nok 1 - a\n1..1\n".repeat(2)), ["pass a", "pass a"]);
 }
 
 #[test]
@@ -77,22 +65,10 @@ fn a_stream_that_breaks_its_plan_is_incomplete() {
         ("ok 1\n", "there is no plan"),
         ("1..2\nok 1\n", "the plan says 2, but 1 ran"),
         ("1..2\nok 1\nok 1\n", "test 2 of the plan is missing"),
-        (
-            "1..2\nok 1\n1..1\n",
-            "there are two plans for the same tests",
-        ),
-        (
-            "1..1\nok 1\nBail out! no disk\n",
-            "the run bailed out: no disk",
-        ),
-        (
-            "1..1\n    1..2\n    ok 1\nok 1 - a\n",
-            "under `a`, the plan says 2, but 1 ran",
-        ),
-        (
-            "1..1\nok 1\n    ok 1\n",
-            "a subtest started and never ended",
-        ),
+        ("1..2\nok 1\n1..1\n", "there are two plans for the same tests"),
+        ("1..1\nok 1\nBail out! no disk\n", "the run bailed out: no disk"),
+        ("1..1\n    1..2\n    ok 1\nok 1 - a\n", "under `a`, the plan says 2, but 1 ran"),
+        ("1..1\nok 1\n    ok 1\n", "a subtest started and never ended"),
     ] {
         assert_eq!(read(Tap, stream).incomplete.as_deref(), Some(why));
     }

@@ -26,21 +26,11 @@ struct Wrapper {
 
 impl Wrapper {
     const fn system(name: &'static [&'static str], valued: &'static [&'static str]) -> Self {
-        Self {
-            name,
-            valued,
-            operands: 0,
-            lookup: Lookup::Path,
-        }
+        Self { name, valued, operands: 0, lookup: Lookup::Path }
     }
 
     const fn project(name: &'static [&'static str], valued: &'static [&'static str]) -> Self {
-        Self {
-            name,
-            valued,
-            operands: 0,
-            lookup: Lookup::Elsewhere,
-        }
+        Self { name, valued, operands: 0, lookup: Lookup::Elsewhere }
     }
 
     fn starts(&self, words: &[Word]) -> bool {
@@ -150,10 +140,7 @@ impl Call {
 
     /// Where `cd target` leads from this call's folder.
     pub(super) fn enter(&self, target: &Word) -> Option<Folder> {
-        self.folder
-            .as_ref()
-            .filter(|_| !target.expands)?
-            .enter(&target.text)
+        self.folder.as_ref().filter(|_| !target.expands)?.enter(&target.text)
     }
 
     /// What is left of `words` after the wrapper and its own arguments.
@@ -188,10 +175,7 @@ pub(super) fn option_values(words: &[Word], options: &[&str]) -> Vec<Word> {
                 Some(rest) if option.starts_with("--") => rest.strip_prefix('='),
                 rest => rest,
             };
-            values.extend(attached.map(|text| Word {
-                text: text.to_owned(),
-                ..word.clone()
-            }));
+            values.extend(attached.map(|text| Word { text: text.to_owned(), ..word.clone() }));
         }
     }
     values

@@ -28,10 +28,7 @@ pub(super) enum Token {
 const OPERATORS: &str = ";&|()<>\n";
 
 pub(super) fn tokens(text: &str) -> Vec<Token> {
-    let mut lexer = Lexer {
-        chars: text.chars().peekable(),
-        here_documents: Vec::new(),
-    };
+    let mut lexer = Lexer { chars: text.chars().peekable(), here_documents: Vec::new() };
     std::iter::from_fn(|| lexer.token()).collect()
 }
 
@@ -51,11 +48,7 @@ impl Lexer<'_> {
             self.chars.peek()?;
             let word = self.word();
             let is_descriptor = word.text.parse::<u8>().is_ok() && self.eat("<>");
-            return Some(if is_descriptor {
-                self.redirect()
-            } else {
-                Token::Word(word)
-            });
+            return Some(if is_descriptor { self.redirect() } else { Token::Word(word) });
         };
         Some(match operator {
             '(' if self.chars.peek() == Some(&'(') => {

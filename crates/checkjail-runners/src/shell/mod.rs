@@ -44,10 +44,7 @@ fn is_program_name(word: &str) -> bool {
 /// Keeps the first of equal items.
 pub(crate) fn unique(items: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut seen = std::collections::BTreeSet::new();
-    items
-        .into_iter()
-        .filter(|item| seen.insert(item.clone()))
-        .collect()
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }
 
 /// `text` as one shell word.

@@ -29,10 +29,7 @@ pub(crate) fn only_call(text: &str) -> Option<Call> {
         Token::Word(word) if !word.expands => Some(word),
         _ => None,
     };
-    let words: Vec<Word> = tokens(text.trim())
-        .into_iter()
-        .map(literal)
-        .collect::<Option<_>>()?;
+    let words: Vec<Word> = tokens(text.trim()).into_iter().map(literal).collect::<Option<_>>()?;
     let call = Call::new(&words, Some(Folder::ROOT), Lookup::Path)?;
     call.keeps_environment().then_some(call)
 }

@@ -31,9 +31,7 @@ pub(super) fn find(tree: &Tree, survey: &mut Survey) {
             "{} --batch-mode --offline --fail-at-end test",
             wrapper(tree, folder, "mvnw", "mvn")
         );
-        survey
-            .gates
-            .push(jvm_gate("maven", folder, &run, "target/surefire-reports"));
+        survey.gates.push(jvm_gate("maven", folder, &run, "target/surefire-reports"));
         add_module_scratch(tree, survey, folder, &["pom.xml"], "target");
     }
     for folder in tree.outermost(GRADLE_FILES) {
@@ -42,18 +40,14 @@ pub(super) fn find(tree: &Tree, survey: &mut Survey) {
                 "{} --offline --no-daemon --continue test",
                 wrapper(tree, folder, "gradlew", "gradle")
             );
-            survey
-                .gates
-                .push(jvm_gate("gradle", folder, &run, "build/test-results"));
+            survey.gates.push(jvm_gate("gradle", folder, &run, "build/test-results"));
             add_module_scratch(tree, survey, folder, GRADLE_FILES, "build");
         }
     }
     for folder in tree.outermost(&["CMakeLists.txt"]) {
         let text = tree.text(folder, "CMakeLists.txt").to_lowercase();
         if text.contains("enable_testing") || text.contains("include(ctest)") {
-            survey
-                .gates
-                .push(Gate::new("ctest", folder, CTEST).report(Report::Junit));
+            survey.gates.push(Gate::new("ctest", folder, CTEST).report(Report::Junit));
         }
     }
 }
@@ -61,23 +55,15 @@ pub(super) fn find(tree: &Tree, survey: &mut Survey) {
 fn cargo(tree: &Tree, survey: &mut Survey, folder: &Folder) {
     // A gate with a report fails when it has no test, as in a crate that only binds a library.
     let holds_test = |(folder, name): (&Folder, &str)| {
-        let text = if name.ends_with(".rs") {
-            tree.text(folder, name)
-        } else {
-            String::new()
-        };
-        ["test]", "test(", "```"]
-            .iter()
-            .any(|sign| text.contains(sign))
+        let text = if name.ends_with(".rs") { tree.text(folder, name) } else { String::new() };
+        ["test]", "test(", "```"].iter().any(|sign| text.contains(sign))
     };
     if !folder.is_root() && !tree.files(folder).any(holds_test) {
         return;
     }
     // A report path in the project's own configuration would win over ours.
     let uses_nextest = tree.has(folder, ".config/nextest.toml")
-        && !tree
-            .text(folder, ".config/nextest.toml")
-            .contains("default.junit");
+        && !tree.text(folder, ".config/nextest.toml").contains("default.junit");
     survey.gates.push(if uses_nextest {
         Gate::new("nextest", folder, NEXTEST).report(Report::Junit)
     } else {
@@ -99,9 +85,7 @@ fn go(tree: &Tree, survey: &mut Survey, folder: &Folder) {
     if !tree.files(folder).any(is_own_test) {
         return;
     }
-    survey
-        .gates
-        .push(Gate::new("go", folder, "go test -count=1 -json ./...").report(Report::Go));
+    survey.gates.push(Gate::new("go", folder, "go test -count=1 -json ./...").report(Report::Go));
     let (run, outputs) = if tree.has(folder, "vendor/modules.txt") {
         ("go mod vendor", vec!["vendor"])
     } else {
@@ -117,11 +101,7 @@ fn go(tree: &Tree, survey: &mut Survey, folder: &Folder) {
 }
 
 fn wrapper(tree: &Tree, folder: &Folder, script: &str, program: &str) -> String {
-    if tree.has(folder, script) {
-        format!("./{script}")
-    } else {
-        program.to_owned()
-    }
+    if tree.has(folder, script) { format!("./{script}") } else { program.to_owned() }
 }
 
 /// Each module writes its own reports, which are gathered whether or not the tests pass.
@@ -144,11 +124,6 @@ fn add_module_scratch(
     manifests: &[&str],
     output: &str,
 ) {
-    let modules = tree
-        .projects(manifests)
-        .into_iter()
-        .filter(|&it| it != top && top.holds(it));
-    survey
-        .scratch
-        .extend(modules.map(|module| module.pattern(output)));
+    let modules = tree.projects(manifests).into_iter().filter(|&it| it != top && top.holds(it));
+    survey.scratch.extend(modules.map(|module| module.pattern(output)));
 }

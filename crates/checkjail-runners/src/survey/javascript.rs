@@ -30,10 +30,7 @@ enum Runner {
 
 pub(super) fn find(tree: &Tree, survey: &mut Survey) {
     let folders = tree.projects(&["package.json"]);
-    let packages: Vec<Package> = folders
-        .iter()
-        .map(|folder| Package::read(tree, folder))
-        .collect();
+    let packages: Vec<Package> = folders.iter().map(|folder| Package::read(tree, folder)).collect();
     let mut covered: Vec<&Folder> = Vec::new();
     for package in &packages {
         let folder = &package.folder;
@@ -52,10 +49,7 @@ pub(super) fn find(tree: &Tree, survey: &mut Survey) {
             None => unscripted_gate(tree, package).into_iter().collect(),
         };
         // These find the members' tests too.
-        if package.is_monorepo
-            && gates
-                .iter()
-                .any(|gate| matches!(gate.preset, "jest" | "vitest"))
+        if package.is_monorepo && gates.iter().any(|gate| matches!(gate.preset, "jest" | "vitest"))
         {
             covered.push(folder);
         }
@@ -79,17 +73,9 @@ pub(super) fn find(tree: &Tree, survey: &mut Survey) {
 /// Whether a script runs the scripts of a monorepo's members.
 fn fans_out(script: &str) -> bool {
     let selects = |word: &str| {
-        [
-            "-r",
-            "-w",
-            "-F",
-            "--recursive",
-            "--filter",
-            "--workspace",
-            "workspace",
-        ]
-        .iter()
-        .any(|start| word.starts_with(start))
+        ["-r", "-w", "-F", "--recursive", "--filter", "--workspace", "workspace"]
+            .iter()
+            .any(|start| word.starts_with(start))
     };
     calls(script).iter().any(|call| {
         schedules(call)
@@ -111,60 +97,36 @@ fn build_gate(package: &Package, script: &str) -> Option<Gate> {
         None => return None,
     };
     let gate = Gate::new("node", &package.folder, package.run(name, ""));
-    Some(Gate {
-        label: "build".to_owned(),
-        ..gate
-    })
+    Some(Gate { label: "build".to_owned(), ..gate })
 }
 
 fn script_gates(package: &Package, name: &str, depth: usize) -> Vec<Gate> {
     let script = package.script(name).unwrap_or_default();
     let calls = calls(script);
     // Only then is the last call sure to run, and to get the arguments that are added.
-    let is_chain = !script
-        .replace("&&", "")
-        .contains(['&', '|', ';', '>', '(', '#', '\n']);
+    let is_chain = !script.replace("&&", "").contains(['&', '|', ';', '>', '(', '#', '\n']);
 
-    let has_hooks = ["pre", "post"]
-        .iter()
-        .any(|hook| package.script(&format!("{hook}{name}")).is_some());
-    let parts: Option<Vec<&str>> = calls
-        .iter()
-        .map(|call| package.script_run_by(call))
-        .collect();
+    let has_hooks =
+        ["pre", "post"].iter().any(|hook| package.script(&format!("{hook}{name}")).is_some());
+    let parts: Option<Vec<&str>> = calls.iter().map(|call| package.script_run_by(call)).collect();
     // A variable that is set for a part would be lost.
     let is_divisible = is_chain && !has_hooks && !script.contains('=') && depth < MAX_DEPTH;
     if let Some(parts) = parts.filter(|_| is_divisible) {
-        return parts
-            .iter()
-            .flat_map(|part| script_gates(package, part, depth + 1))
-            .collect();
+        return parts.iter().flat_map(|part| script_gates(package, part, depth + 1)).collect();
     }
 
     let runner = calls.last().filter(|_| is_chain).and_then(Runner::of);
     let gate = match runner {
         Some(runner) => runner.gate(&package.folder, |arguments| package.run(name, arguments)),
         None => {
-            let preset = ["vitest", "jest"]
-                .into_iter()
-                .find(|runner| package.depends_on(runner));
-            let gate = Gate::new(
-                preset.unwrap_or("node"),
-                &package.folder,
-                package.run(name, ""),
-            );
-            Gate {
-                label: "script".to_owned(),
-                ..gate
-            }
+            let preset = ["vitest", "jest"].into_iter().find(|runner| package.depends_on(runner));
+            let gate = Gate::new(preset.unwrap_or("node"), &package.folder, package.run(name, ""));
+            Gate { label: "script".to_owned(), ..gate }
         }
     };
     vec![match name {
         "test" => gate,
-        name => Gate {
-            label: format!("{} {}", gate.label, name.escape_debug()),
-            ..gate
-        },
+        name => Gate { label: format!("{} {}", gate.label, name.escape_debug()), ..gate },
     }]
 }
 
@@ -175,14 +137,11 @@ fn unscripted_gate(tree: &Tree, package: &Package) -> Option<Gate> {
     let runners = [("vitest", Runner::Vitest), ("jest", Runner::Jest)];
     if package.is_monorepo {
         None
-    } else if let Some((name, runner)) = runners
-        .into_iter()
-        .find(|(name, _)| package.depends_on(name))
+    } else if let Some((name, runner)) =
+        runners.into_iter().find(|(name, _)| package.depends_on(name))
     {
         let run = |arguments: &str| format!("npx --no -- {name} {arguments}");
-        tree.files(folder)
-            .any(is_test)
-            .then(|| runner.gate(folder, run))
+        tree.files(folder).any(is_test).then(|| runner.gate(folder, run))
     } else {
         uses_node_test(tree, folder).then(|| node_gate(folder))
     }
@@ -248,10 +207,7 @@ impl Runner {
             }
             Self::Mocha => {
                 let gate = Gate::new("node", folder, run("--reporter=tap")).report(Report::Tap);
-                Gate {
-                    label: "mocha".to_owned(),
-                    ..gate
-                }
+                Gate { label: "mocha".to_owned(), ..gate }
             }
         }
     }

@@ -102,10 +102,7 @@ impl Survey {
 
     /// Protects the scripts that `command` executes, where a gate reaches it through a manifest.
     fn protect_scripts(&mut self, tree: &Tree, folder: &Folder, command: &str) {
-        for path in scripts_of(command)
-            .iter()
-            .filter_map(|script| folder.enter(script))
-        {
+        for path in scripts_of(command).iter().filter_map(|script| folder.enter(script)) {
             // What a build left behind looks like a script too, but the tree has no such folders.
             let is_script = |(folder, file): (&Folder, &str)| {
                 folder.path(file) == path.as_str() && !tree.text(folder, file).contains('\0')
@@ -129,10 +126,7 @@ impl Gate {
     }
 
     fn report(self, report: Report) -> Self {
-        Self {
-            report: Some(report),
-            ..self
-        }
+        Self { report: Some(report), ..self }
     }
 }
 

@@ -46,20 +46,12 @@ impl Package {
                 .text(folder, "pnpm-workspace.yaml")
                 .lines()
                 .any(|line| line.starts_with("packages:"));
-        Self {
-            folder: folder.clone(),
-            manifest,
-            manager,
-            root,
-            is_monorepo,
-        }
+        Self { folder: folder.clone(), manifest, manager, root, is_monorepo }
     }
 
     pub(super) fn script(&self, name: &str) -> Option<&str> {
         // `npm init` writes a test script that only fails.
-        self.manifest["scripts"][name]
-            .as_str()
-            .filter(|text| !text.contains("no test specified"))
+        self.manifest["scripts"][name].as_str().filter(|text| !text.contains("no test specified"))
     }
 
     pub(super) fn depends_on(&self, name: &str) -> bool {
@@ -84,35 +76,25 @@ impl Package {
             Manager::Pnpm => ("pnpm", ""),
             Manager::Yarn | Manager::YarnClassic => ("yarn", ""),
         };
-        format!("{program} run {} {separator}{arguments}", quote(script))
-            .trim_end()
-            .to_owned()
+        format!("{program} run {} {separator}{arguments}", quote(script)).trim_end().to_owned()
     }
 
     /// No lifecycle script runs, and a lock file follows a manifest that the maker changed.
     pub(super) fn install(&self) -> Option<Install> {
         let (tool, lock, run) = match self.manager {
-            Manager::Npm => (
-                "npm",
-                "package-lock.json",
-                "npm install --ignore-scripts --no-audit --no-fund",
-            ),
+            Manager::Npm => {
+                ("npm", "package-lock.json", "npm install --ignore-scripts --no-audit --no-fund")
+            }
             Manager::Pnpm => (
                 "pnpm",
                 "pnpm-lock.yaml",
                 // With no terminal to ask on, pnpm would refuse to replace `node_modules`.
                 "pnpm install --ignore-scripts --no-frozen-lockfile --config.confirmModulesPurge=false",
             ),
-            Manager::YarnClassic => (
-                "yarn",
-                "yarn.lock",
-                "yarn install --ignore-scripts --non-interactive",
-            ),
-            Manager::Yarn => (
-                "yarn",
-                "yarn.lock",
-                "yarn install --mode=skip-build --no-immutable",
-            ),
+            Manager::YarnClassic => {
+                ("yarn", "yarn.lock", "yarn install --ignore-scripts --non-interactive")
+            }
+            Manager::Yarn => ("yarn", "yarn.lock", "yarn install --mode=skip-build --no-immutable"),
         };
         let mut outputs = vec!["**/node_modules"];
         if self.manager == Manager::Yarn {

@@ -26,16 +26,12 @@ pub(super) fn find(tree: &Tree, survey: &mut Survey) {
         if !is_marked && tests.iter().all(TestFile::suits_unittest) {
             for start in discovery_starts(tree, &folder, &tests) {
                 let run = format!("{python} -m unittest discover -v{start}");
-                survey
-                    .gates
-                    .push(Gate::new("unittest", &folder, run).report(Report::Unittest));
+                survey.gates.push(Gate::new("unittest", &folder, run).report(Report::Unittest));
             }
         } else {
             // With `-m`, a project that isn't installed can still be imported.
             let run = format!(r#"{python} -m pytest --junitxml="$CHECKJAIL_REPORT""#);
-            survey
-                .gates
-                .push(Gate::new("pytest", &folder, run).report(Report::Junit));
+            survey.gates.push(Gate::new("pytest", &folder, run).report(Report::Junit));
         }
     }
 }
@@ -44,10 +40,7 @@ pub(super) fn find(tree: &Tree, survey: &mut Survey) {
 fn projects(tree: &Tree) -> BTreeMap<Folder, Vec<TestFile<'_>>> {
     let roots = tree.projects(MANIFESTS);
     let mut projects: BTreeMap<Folder, Vec<TestFile>> = BTreeMap::new();
-    for (folder, name) in tree
-        .files(&Folder::ROOT)
-        .filter(|(_, name)| is_test_name(name))
-    {
+    for (folder, name) in tree.files(&Folder::ROOT).filter(|(_, name)| is_test_name(name)) {
         let text = tree.text(folder, name);
         if text.contains("def test") {
             let root = folder.ancestors().find(|folder| roots.contains(&folder));
@@ -80,9 +73,7 @@ impl TestFile<'_> {
 /// The options for each run of discovery that is needed, since it enters only packages.
 fn discovery_starts(tree: &Tree, project: &Folder, tests: &[TestFile]) -> Vec<String> {
     let is_start = |folder: &Folder| folder == project || !tree.has(folder, "__init__.py");
-    let starts = tests
-        .iter()
-        .filter_map(|test| test.folder.ancestors().find(is_start));
+    let starts = tests.iter().filter_map(|test| test.folder.ancestors().find(is_start));
     unique(starts.map(|start| {
         let below: Vec<&str> = start.names().skip(project.names().count()).collect();
         match below.as_slice() {

@@ -41,10 +41,7 @@ impl Survey {
             return sections.join("\n");
         }
 
-        let of_gates = self
-            .gates
-            .iter()
-            .map(|gate| gate.folder.preset(gate.preset));
+        let of_gates = self.gates.iter().map(|gate| gate.folder.preset(gate.preset));
         let names = unique(of_gates.chain(self.presets.iter().cloned()));
         let presets: Vec<Preset> = names.iter().filter_map(|name| preset(name)).collect();
         sections.push(self.protect(&presets));
@@ -73,10 +70,7 @@ impl Survey {
 }
 
 fn checker(presets: &[Preset]) -> Option<String> {
-    let cache: Vec<String> = presets
-        .iter()
-        .flat_map(|preset| preset.cache.clone())
-        .collect();
+    let cache: Vec<String> = presets.iter().flat_map(|preset| preset.cache.clone()).collect();
     (!cache.is_empty()).then(|| format!("[checker]\n{}", list("cache", cache)))
 }
 
@@ -87,9 +81,7 @@ fn setup(installs: &[Install]) -> Option<String> {
         several => several.iter().map(Install::step).collect(),
     };
     let patterns = |field: fn(&Install) -> &[&str]| -> Vec<String> {
-        let each = installs
-            .iter()
-            .flat_map(|it| field(it).iter().map(|p| it.folder.pattern(p)));
+        let each = installs.iter().flat_map(|it| field(it).iter().map(|p| it.folder.pattern(p)));
         each.collect()
     };
     let mut text =
@@ -133,10 +125,7 @@ impl Gate {
     fn name(&self, taken: &mut BTreeSet<String>) -> String {
         let words = format!("{} {}", self.folder.as_str(), self.label);
         let words = words.split(|c: char| !c.is_ascii_alphanumeric());
-        let stem = words
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join("-");
+        let stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
         let mut name = stem.clone();
         let mut count = 1;
         while !taken.insert(name.clone()) {
@@ -165,9 +154,7 @@ fn entry(key: &str, value: &str) -> String {
 
 /// An array without repeats, on as few lines as fit.
 fn list(key: &str, items: impl IntoIterator<Item = String>) -> String {
-    let items = unique(items)
-        .into_iter()
-        .map(|item| toml::Value::from(item).to_string());
+    let items = unique(items).into_iter().map(|item| toml::Value::from(item).to_string());
     let items: Vec<String> = items.collect();
     let line = format!("{key} = [{}]\n", items.join(", "));
     if line.len() <= WIDTH {

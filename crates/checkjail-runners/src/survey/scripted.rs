@@ -14,32 +14,20 @@ const SCRIPTS: &[&str] = &[
 
 pub(super) fn find(tree: &Tree, survey: &mut Survey) {
     for folder in tree.outermost(&[".rspec", "Gemfile"]) {
-        if tree
-            .files(folder)
-            .any(|(_, name)| name.ends_with("_spec.rb"))
-        {
+        if tree.files(folder).any(|(_, name)| name.ends_with("_spec.rb")) {
             survey.gates.push(rspec(tree, folder));
         }
     }
     // Beside a runner, `make test` most likely runs the same tests again, with no report.
     if !survey.gates.iter().any(|gate| gate.folder.is_root()) {
-        let gate = make(tree, survey)
-            .or_else(|| script(tree))
-            .or_else(|| bats(tree));
+        let gate = make(tree, survey).or_else(|| script(tree)).or_else(|| bats(tree));
         survey.gates.extend(gate);
     }
 }
 
 fn rspec(tree: &Tree, folder: &Folder) -> Gate {
-    let run = if tree.has(folder, "Gemfile") {
-        "bundle exec rspec"
-    } else {
-        "rspec"
-    };
-    if tree
-        .text(folder, "Gemfile.lock")
-        .contains("rspec_junit_formatter")
-    {
+    let run = if tree.has(folder, "Gemfile") { "bundle exec rspec" } else { "rspec" };
+    if tree.text(folder, "Gemfile.lock").contains("rspec_junit_formatter") {
         let formats = r#"--format progress --format RspecJunitFormatter --out "$CHECKJAIL_REPORT""#;
         Gate::new("rspec", folder, format!("{run} {formats}")).report(Report::Junit)
     } else {
@@ -57,11 +45,7 @@ fn make(tree: &Tree, survey: &mut Survey) -> Option<Gate> {
         survey.protect_scripts(tree, root, command);
     }
     // `-B` ignores what a maker built and its times, but would have Automake rewrite the Makefile.
-    let rebuild = if tree.has(root, "Makefile.in") {
-        ""
-    } else {
-        "-B "
-    };
+    let rebuild = if tree.has(root, "Makefile.in") { "" } else { "-B " };
     Some(Gate::new("make", root, format!("make {rebuild}{target}")))
 }
 
@@ -77,22 +61,14 @@ fn recipe<'a>(makefile: &'a str, target: &str) -> Option<Vec<&'a str>> {
     let mut lines = makefile.lines();
     lines.find(is_rule)?;
     let commands = lines.map_while(|line| line.strip_prefix('\t'));
-    Some(
-        commands
-            .map(|command| command.trim_start_matches(['@', '-', '+']))
-            .collect(),
-    )
+    Some(commands.map(|command| command.trim_start_matches(['@', '-', '+'])).collect())
 }
 
 fn script(tree: &Tree) -> Option<Gate> {
     let root = &Folder::ROOT;
     let script = SCRIPTS.iter().find(|script| tree.has(root, script))?;
     // Naming the shell works whether or not the script is executable.
-    let is_posix = tree
-        .text(root, script)
-        .lines()
-        .next()
-        .is_some_and(|line| line.ends_with("/sh"));
+    let is_posix = tree.text(root, script).lines().next().is_some_and(|line| line.ends_with("/sh"));
     let shell = if is_posix { "sh" } else { "bash" };
     Some(Gate::new("shell", root, format!("{shell} {script}")))
 }

@@ -73,11 +73,7 @@ impl Tree {
             files.iter().any(|file| manifests.contains(&file.as_str()))
                 && !folder.names().any(|name| TEST_FOLDERS.contains(&name))
         };
-        self.folders
-            .iter()
-            .filter(is_project)
-            .map(|(folder, _)| folder)
-            .collect()
+        self.folders.iter().filter(is_project).map(|(folder, _)| folder).collect()
     }
 
     /// Those of [`Self::projects`] that aren't inside another, for tools that find their members.
@@ -93,9 +89,7 @@ impl Tree {
 
     /// The nearest of `folder` and those above it that holds one of `files`.
     pub(super) fn nearest(&self, folder: &Folder, files: &[&str]) -> Option<Folder> {
-        folder
-            .ancestors()
-            .find(|folder| files.iter().any(|file| self.has(folder, file)))
+        folder.ancestors().find(|folder| files.iter().any(|file| self.has(folder, file)))
     }
 }
 

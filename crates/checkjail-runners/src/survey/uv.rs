@@ -63,11 +63,7 @@ impl Project {
         // `--inexact` keeps what the user installed, the project included.
         let sync = format!("uv sync --inexact{}", self.selection());
         // A dependency that the maker adds could be a folder with a build script.
-        let no_build = if self.has_only_wheels() {
-            " --no-build"
-        } else {
-            ""
-        };
+        let no_build = if self.has_only_wheels() { " --no-build" } else { "" };
         let mut run = format!("{sync} --no-install-workspace{no_build}");
         if self.build == Build::Declarative {
             run += &format!(" && {sync}");
@@ -96,21 +92,14 @@ impl Project {
         if get(&self.manifest, "tool.uv.workspace").is_some() {
             options.push(" --all-packages".to_owned());
         }
-        let tables = [
-            ("dependency-groups", "--group"),
-            ("project.optional-dependencies", "--extra"),
-        ];
+        let tables =
+            [("dependency-groups", "--group"), ("project.optional-dependencies", "--extra")];
         let sets = tables.into_iter().flat_map(|(key, option)| {
-            let sets = get(&self.manifest, key)
-                .and_then(Value::as_table)
-                .into_iter()
-                .flatten();
+            let sets = get(&self.manifest, key).and_then(Value::as_table).into_iter().flatten();
             sets.map(move |(name, requirements)| (option, name, requirements))
         });
         let names_pytest = |list: &Value| {
-            items(Some(list))
-                .filter_map(Value::as_str)
-                .any(|it| it.starts_with("pytest"))
+            items(Some(list)).filter_map(Value::as_str).any(|it| it.starts_with("pytest"))
         };
         let with_pytest = sets.filter(|(_, _, requirements)| names_pytest(requirements));
         if let Some((option, name, _)) =

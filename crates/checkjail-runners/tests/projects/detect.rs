@@ -27,10 +27,7 @@ fn a_command_leads_into_its_folder() {
 #[test]
 fn an_unused_makefile_or_tests_folder_switches_nothing_on() {
     let root = project(&[("Makefile", "test:"), ("tests/run.sh", "")]);
-    assert_eq!(
-        detect(root.path(), &["sh tests/run.sh", "echo make"]),
-        [""; 0]
-    );
+    assert_eq!(detect(root.path(), &["sh tests/run.sh", "echo make"]), [""; 0]);
     assert_eq!(detect(root.path(), &["make test"]), ["make"]);
 }
 
@@ -39,18 +36,12 @@ fn a_fifo_is_not_waited_for() {
     let root = project(&[("go.mod", ""), ("a_test.go", "")]);
     mkfifoat(CWD, root.path().join("package.json"), Mode::RWXU).unwrap();
     assert_eq!(detect(root.path(), &[]), ["go"]);
-    assert_eq!(
-        survey(root.path()).unwrap().found(),
-        ["go", "dependencies from go"]
-    );
+    assert_eq!(survey(root.path()).unwrap().found(), ["go", "dependencies from go"]);
 }
 
 #[test]
 fn links_out_are_not_followed() {
-    let outside = project(&[
-        ("pyproject.toml", "pytest"),
-        ("test_a.py", "def test_a(): ..."),
-    ]);
+    let outside = project(&[("pyproject.toml", "pytest"), ("test_a.py", "def test_a(): ...")]);
     assert_eq!(detect(outside.path(), &[]), ["pytest"]);
 
     let root = project(&[]);

@@ -12,12 +12,7 @@ fn init(files: &[(&str, &str)]) -> Table {
 }
 
 fn strings(array: &Value) -> Vec<&str> {
-    array
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .collect()
+    array.as_array().into_iter().flatten().filter_map(Value::as_str).collect()
 }
 
 /// The value of `key` in each gate that has it.
@@ -48,34 +43,22 @@ fn several_languages_share_one_file() {
         ("crates/a/Cargo.toml", ""),
         ("api/pyproject.toml", ""),
         ("api/tests/test_a.py", PYTEST),
-        (
-            "api/tests/sample/package.json",
-            r#"{"scripts": {"test": "jest"}}"#,
-        ),
+        ("api/tests/sample/package.json", r#"{"scripts": {"test": "jest"}}"#),
         ("svc/go.mod", ""),
         ("svc/a_test.go", ""),
     ]);
     assert_eq!(gates(&config, "name"), ["api-pytest", "cargo", "svc-go"]);
     assert_eq!(gates(&config, "report"), ["junit", "cargo", "go"]);
-    assert_eq!(
-        strings(&config["protect"]["presets"]),
-        ["pytest:api", "cargo", "go:svc"]
-    );
+    assert_eq!(strings(&config["protect"]["presets"]), ["pytest:api", "cargo", "go:svc"]);
     assert_eq!(strings(&config["checker"]["cache"]), ["target"]);
-    assert_eq!(
-        setup(&config),
-        "cargo fetch &&\n(cd svc && go mod download)"
-    );
+    assert_eq!(setup(&config), "cargo fetch &&\n(cd svc && go mod download)");
     assert!(strings(&config["setup"]["inputs"]).contains(&"svc/go.sum"));
 }
 
 #[test]
 fn unittest_is_chosen_only_if_it_would_find_every_test() {
     let config = init(&[("tests/test_a.py", UNITTEST)]);
-    assert_eq!(
-        gates(&config, "run"),
-        ["python3 -m unittest discover -v -s ./tests"]
-    );
+    assert_eq!(gates(&config, "run"), ["python3 -m unittest discover -v -s ./tests"]);
     let config = init(&[("tests/test_a.py", UNITTEST), ("tests/__init__.py", "")]);
     assert_eq!(gates(&config, "run"), ["python3 -m unittest discover -v"]);
     let config = init(&[("tests/test_a.py", UNITTEST), ("tests/test_b.py", PYTEST)]);
@@ -87,19 +70,12 @@ fn uv_builds_the_project_only_if_that_runs_none_of_its_code() {
     let flit = "build-system.build-backend = 'flit_core.buildapi'\n\
         project.optional-dependencies.test = ['pytest']\n";
     let with_manifest = |manifest: &str| {
-        init(&[
-            ("uv.lock", ""),
-            ("pyproject.toml", manifest),
-            ("src/test_a.py", PYTEST),
-        ])
+        init(&[("uv.lock", ""), ("pyproject.toml", manifest), ("src/test_a.py", PYTEST)])
     };
     let dependencies = "uv sync --inexact --extra test --no-install-workspace --no-build";
 
     let config = with_manifest(flit);
-    assert_eq!(
-        setup(&config),
-        format!("{dependencies} && uv sync --inexact --extra test")
-    );
+    assert_eq!(setup(&config), format!("{dependencies} && uv sync --inexact --extra test"));
 
     let config = with_manifest(&format!("{flit}project.dynamic = ['version']"));
     assert_eq!(setup(&config), dependencies);
@@ -110,24 +86,12 @@ fn uv_builds_the_project_only_if_that_runs_none_of_its_code() {
 fn a_monorepo_is_built_and_then_tested_member_by_member() {
     let config = init(&[
         ("pnpm-lock.yaml", ""),
-        (
-            "package.json",
-            r#"{"scripts": {"pretest": "tsc", "test": "pnpm -r test"}}"#,
-        ),
-        (
-            "packages/a/package.json",
-            r#"{"scripts": {"test": "vitest run"}}"#,
-        ),
-        (
-            "packages/b/package.json",
-            r#"{"scripts": {"test": "jest"}}"#,
-        ),
+        ("package.json", r#"{"scripts": {"pretest": "tsc", "test": "pnpm -r test"}}"#),
+        ("packages/a/package.json", r#"{"scripts": {"test": "vitest run"}}"#),
+        ("packages/b/package.json", r#"{"scripts": {"test": "jest"}}"#),
         ("packages/c/package.json", "{}"),
     ]);
-    assert_eq!(
-        gates(&config, "name"),
-        ["build", "packages-a-vitest", "packages-b-jest"]
-    );
+    assert_eq!(gates(&config, "name"), ["build", "packages-a-vitest", "packages-b-jest"]);
     assert_eq!(gates(&config, "report"), ["junit", "tap"]);
     assert!(setup(&config).starts_with("pnpm install --ignore-scripts"));
     assert_eq!(strings(&config["setup"]["outputs"]), ["**/node_modules"]);
@@ -146,10 +110,7 @@ fn a_monorepos_root_has_a_preset_even_with_no_gate() {
 #[test]
 fn a_runner_at_a_monorepos_root_covers_its_members() {
     let config = init(&[
-        (
-            "package.json",
-            r#"{"workspaces": ["a"], "scripts": {"test": "vitest"}}"#,
-        ),
+        ("package.json", r#"{"workspaces": ["a"], "scripts": {"test": "vitest"}}"#),
         ("a/package.json", r#"{"scripts": {"test": "vitest"}}"#),
     ]);
     assert_eq!(gates(&config, "name"), ["vitest"]);
@@ -159,11 +120,7 @@ fn a_runner_at_a_monorepos_root_covers_its_members() {
 fn scripts_that_a_manifest_runs_are_protected_if_they_exist() {
     let manifest = r#"{"scripts": {"test": "npm run a && npm run b",
         "a": "node tools/a.js src/a.js", "b": "node gone.js"}}"#;
-    let config = init(&[
-        ("package.json", manifest),
-        ("tools/a.js", ""),
-        ("src/a.js", ""),
-    ]);
+    let config = init(&[("package.json", manifest), ("tools/a.js", ""), ("src/a.js", "")]);
     assert_eq!(gates(&config, "run"), ["npm run a", "npm run b"]);
     assert_eq!(strings(&config["protect"]["paths"]), ["tools/a.js"]);
 
@@ -193,17 +150,11 @@ fn odd_folder_names_survive_toml_and_the_shell() {
 #[test]
 fn the_other_runners_are_found() {
     let cases: &[(&str, &[(&str, &str)])] = &[
-        (
-            "nextest",
-            &[("Cargo.toml", ""), (".config/nextest.toml", "")],
-        ),
+        ("nextest", &[("Cargo.toml", ""), (".config/nextest.toml", "")]),
         ("node", &[("a.test.js", "require('node:test')")]),
         ("shell", &[("tests/run.sh", "")]),
         ("maven", &[("pom.xml", ""), ("a/pom.xml", "")]),
-        (
-            "gradle",
-            &[("settings.gradle.kts", ""), ("a/build.gradle.kts", "")],
-        ),
+        ("gradle", &[("settings.gradle.kts", ""), ("a/build.gradle.kts", "")]),
         ("rspec", &[("Gemfile", ""), ("spec/a_spec.rb", "")]),
         ("ctest", &[("CMakeLists.txt", "include(CTest)")]),
     ];

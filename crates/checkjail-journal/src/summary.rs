@@ -1,0 +1,149 @@
+//! A run at a glance: everything in its journal but the accesses.
+
+use std::io;
+
+use checkjail_model::{Check, Cost, Decision, Ending, Event, Lap, Start, Tier, Times, Turn};
+use jiff::Timestamp;
+
+use crate::{Journals, Record};
+
+/// One lap, as far as it got.
+#[derive(Clone, Debug)]
+pub struct LapRecord {
+    /// Counts from 1.
+    pub n: u32,
+    /// When its maker started.
+    pub started: Timestamp,
+    /// What the maker was told.
+    pub prompt: String,
+    /// The maker's turn, once it has ended.
+    pub turn: Option<Turn>,
+    /// The verdict, once there is one.
+    pub lap: Option<Lap>,
+}
+
+/// What a journal says.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// How the run began.
+    pub start: Start,
+    /// When.
+    pub started: Timestamp,
+    /// The time of the last record.
+    pub latest: Timestamp,
+    /// The weakest tier that any part of it ran in.
+    pub tier: Tier,
+    /// The check before the first lap.
+    pub baseline: Option<Check>,
+    /// The laps.
+    pub laps: Vec<LapRecord>,
+    /// The check of a `check`.
+    pub check: Option<Check>,
+    /// The turn of an `exec`.
+    pub turn: Option<Turn>,
+    /// Notices, and the notes given with `--resume`.
+    pub notices: Vec<String>,
+    /// Why the audit is incomplete, if it is.
+    pub gaps: Vec<String>,
+    /// How many accesses were recorded.
+    pub accesses: u64,
+    /// How many of them were denied.
+    pub denied: u64,
+    /// Where the time went.
+    pub time_ms: Times,
+    /// How it ended, unless it is live or was killed.
+    pub ending: Option<Ending>,
+}
+
+impl Journals {
+    /// Sums a run up.
+    pub fn summary(&self, run: &str) -> io::Result<Summary> {
+        let mut reader = self.read(run)?;
+        let Some(Record { time, event: Event::Started(start), .. }) = reader.next().transpose()?
+        else {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                format!("run {run} was killed before its first record"),
+            ));
+        };
+        let mut summary = Summary::new(start, time);
+        for record in reader {
+            summary.add(record?);
+        }
+        Ok(summary)
+    }
+}
+
+impl Summary {
+    fn new(start: Start, started: Timestamp) -> Self {
+        Self {
+            tier: start.tier,
+            start,
+            started,
+            latest: started,
+            baseline: None,
+            laps: Vec::new(),
+            check: None,
+            turn: None,
+            notices: Vec::new(),
+            gaps: Vec::new(),
+            accesses: 0,
+            denied: 0,
+            time_ms: Times::default(),
+            ending: None,
+        }
+    }
+
+    fn add(&mut self, Record { time, event, .. }: Record) {
+        self.latest = time;
+        match event {
+            Event::Resumed { note, tier, .. } => {
+                self.ending = None;
+                self.tier = self.tier.max(tier);
+                self.notices.push(
+                    note.map_or("resumed".into(), |note| format!("resumed with the note: {note}")),
+                );
+            }
+            Event::Notice(notice) => self.notices.push(notice),
+            Event::Gap(gap) if !self.gaps.contains(&gap) => self.gaps.push(gap),
+            Event::Access(audited) => {
+                self.accesses += 1;
+                self.denied += u64::from(audited.access.decision == Decision::Deny);
+            }
+            Event::Baseline { check, time_ms } => {
+                self.baseline.get_or_insert(check);
+                self.time_ms += time_ms;
+            }
+            Event::LapStarted { n, prompt } => {
+                self.laps.push(LapRecord { n, started: time, prompt, turn: None, lap: None })
+            }
+            Event::Turn(turn) => match self.laps.last_mut() {
+                Some(lap) => lap.turn = Some(turn),
+                None => self.turn = Some(turn),
+            },
+            Event::Lap(lap) => {
+                self.time_ms += lap.time_ms;
+                if let Some(record) = self.laps.last_mut() {
+                    record.lap = Some(lap);
+                }
+            }
+            Event::Checked(check) => {
+                self.time_ms.checker +=
+                    check.gates.iter().map(|gate| gate.duration_ms).sum::<u64>();
+                self.check = Some(check);
+            }
+            Event::Ended(ending) => self.ending = Some(ending),
+            Event::Started(_)
+            | Event::Sealed { .. }
+            | Event::Gap(_)
+            | Event::Running { .. }
+            | Event::Gate(_)
+            | Event::Setup { .. } => {}
+        }
+    }
+
+    /// What the makers say that they cost.
+    pub fn cost(&self) -> Cost {
+        self.laps.iter().map(|lap| lap.turn.as_ref().and_then(|turn| turn.usage.cost_usd)).collect()
+    }
+}
