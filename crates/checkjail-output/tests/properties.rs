@@ -14,6 +14,9 @@ const SAMPLES: &[(Format, &str)] = &[
     (Format::Cargo, include_str!("output/cargo.txt")),
     (Format::Go, include_str!("output/go-json.txt")),
     (Format::Go, include_str!("output/go-v.txt")),
+    (Format::Unittest, include_str!("output/unittest-3.8.txt")),
+    (Format::Unittest, include_str!("output/unittest-3.13.txt")),
+    (Format::Unittest, include_str!("output/unittest-3.13-broken.txt")),
 ];
 
 fn config(cases: u32) -> ProptestConfig {
@@ -49,7 +52,7 @@ proptest! {
 
     #[test]
     fn any_input_gets_a_bounded_answer(bytes in prop_oneof![vec(any::<u8>(), 0..500), mutated()]) {
-        for format in [Format::Junit, Format::Tap, Format::Cargo, Format::Go] {
+        for format in [Format::Junit, Format::Tap, Format::Cargo, Format::Go, Format::Unittest] {
             if let Ok(report) = parse(format, &bytes) {
                 prop_assert_eq!(report.locate(&["src/lib.rs"], |_| None).len(), report.tests.len());
             }
@@ -92,8 +95,13 @@ fn a_cut_report_is_never_complete_with_fewer_tests() {
     let (go, _) = include_str!("output/go-v.txt").split_once("=== RUN   TestA").unwrap();
     let go_json = include_str!("output/go-json.txt");
     let tap = include_str!("output/node-tap.txt").replace("early.test.js", "helper.js");
-    let singles =
-        [(Format::Cargo, cargo), (Format::Go, go), (Format::Go, go_json), (Format::Tap, &tap)];
+    let singles = [
+        (Format::Cargo, cargo),
+        (Format::Go, go),
+        (Format::Go, go_json),
+        (Format::Tap, &tap),
+        (Format::Unittest, include_str!("output/unittest-3.8.txt")),
+    ];
     for &(format, report) in SAMPLES[..3].iter().chain(&singles) {
         let whole = parse(format, report.as_bytes()).unwrap().tests.len();
         for end in 0..report.len() {

@@ -9,6 +9,8 @@ mod locate;
 mod origin;
 mod tap;
 mod tap_line;
+mod unittest;
+mod unittest_text;
 mod xml;
 
 use std::fmt;
@@ -35,6 +37,8 @@ pub enum Format {
     Cargo,
     /// The stdout of `go test -json` or `go test -v`.
     Go,
+    /// The stdout and stderr of `python -m unittest -v`, merged through one pipe.
+    Unittest,
 }
 
 impl fmt::Display for Format {
@@ -44,6 +48,7 @@ impl fmt::Display for Format {
             Self::Tap => "TAP",
             Self::Cargo => "`cargo test` output",
             Self::Go => "`go test` output",
+            Self::Unittest => "`unittest` output",
         })
     }
 }
@@ -127,6 +132,7 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, ReportError> {
         Format::Junit => return junit::read(bytes),
         Format::Tap => tap::read,
         Format::Cargo => cargo::read,
+        Format::Unittest => unittest::read,
         Format::Go => go::read,
     };
     // These share a stream with whatever the tests print, which needn't be text.

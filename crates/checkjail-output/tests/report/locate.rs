@@ -29,6 +29,13 @@ fn a_class_names_its_file() {
 }
 
 #[test]
+fn a_unittest_and_a_stand_in_are_in_their_module() {
+    let files = ["broken/test_gui.py", "broken/test_import.py", "broken/test_setup.py"];
+    let output = capture!("unittest-3.13-broken.txt");
+    assert_eq!(locate(Format::Unittest, output, &files.map(|path| (path, ""))), files);
+}
+
+#[test]
 fn a_path_may_be_absolute_or_relative_to_a_package() {
     let files = [("title.test.js", ""), ("test/title.test.js", ""), ("web/a.test.js", "")];
     assert_eq!(locate(Format::Junit, capture!("node.xml"), &files), ["?", "test/title.test.js"]);

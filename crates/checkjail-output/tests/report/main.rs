@@ -5,6 +5,7 @@ mod go;
 mod junit;
 mod locate;
 mod tap;
+mod unittest;
 
 use checkjail_output::{Format, REPORT_LIMIT, Report, ReportError, Status, parse};
 
@@ -46,7 +47,7 @@ fn first_failure(format: Format, text: &str) -> String {
 
 #[test]
 fn every_format_refuses_what_is_empty_oversized_or_foreign() {
-    for format in [Format::Junit, Format::Tap, Format::Cargo, Format::Go] {
+    for format in [Format::Junit, Format::Tap, Format::Cargo, Format::Go, Format::Unittest] {
         assert_eq!(parse(format, b" \n"), Err(ReportError::Empty));
         assert_eq!(parse(format, &vec![0; REPORT_LIMIT + 1]), Err(ReportError::Oversized));
         assert!(matches!(parse(format, b"all passed\n"), Err(ReportError::Malformed(..))));
