@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const CHUNK: usize = 32 * 1024;
-const FD_SPACE: usize = rustix::cmsg_space!(ScmRights(3));
+const FD_SPACE: usize = rustix::cmsg_space!(ScmRights(253));
 
 /// Each message is its length, then its bytes.
 pub(crate) struct Channel {

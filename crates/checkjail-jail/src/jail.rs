@@ -41,7 +41,11 @@ impl Launch {
             .spawn()
             .step("start checkjail again through /proc/self/exe")?;
         let channel = sys::watch(channel).step("watch the jail")?;
-        Ok(Self { jail: Jail { channel, warden, upper: None }, network, kernel: None })
+        Ok(Self {
+            jail: Jail { channel, warden, doors: Vec::new(), upper: None },
+            network,
+            kernel: None,
+        })
     }
 
     /// The network that this jail was started with.
@@ -65,10 +69,13 @@ impl Launch {
     pub async fn build(mut self, plan: Plan) -> Result<Jail> {
         self.probe().await?;
         let mut jail = self.jail;
+        let doors = plan.doors.len();
         jail.send(&Order::Build(Box::new(plan)), &[])?;
         match jail.receive().await? {
             Answer::Built => {
-                jail.upper = jail.channel.get_mut().take_fds().pop();
+                let mut fds = jail.channel.get_mut().take_fds().into_iter();
+                jail.doors = fds.by_ref().take(doors).collect();
+                jail.upper = fds.next();
                 Ok(jail)
             }
             Answer::Failed(error) => Err(error),
@@ -85,6 +92,7 @@ fn out_of_turn() -> Error {
 pub struct Jail {
     channel: AsyncFd<Channel>,
     warden: Child,
+    doors: Vec<OwnedFd>,
     upper: Option<OwnedFd>,
 }
 
@@ -112,6 +120,11 @@ impl Jail {
     /// The folder that takes the writes to the workspace's layer, in overlayfs's own format.
     pub fn upper(&self) -> Option<BorrowedFd<'_>> {
         self.upper.as_ref().map(AsFd::as_fd)
+    }
+
+    /// The listening sockets of the plan's doors, in its order.
+    pub fn take_doors(&mut self) -> Vec<OwnedFd> {
+        std::mem::take(&mut self.doors)
     }
 
     /// The process id of the jail's outermost process.

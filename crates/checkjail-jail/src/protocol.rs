@@ -81,7 +81,7 @@ pub(crate) enum Order {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Answer {
     Begun(Kernel),
-    /// Comes with the workspace layer's upper folder, if there is one.
+    /// Comes with the plan's doors, then the workspace layer's upper folder if there is one.
     Built,
     Failed(Error),
 }

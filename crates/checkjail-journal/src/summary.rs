@@ -115,7 +115,8 @@ impl Summary {
                 self.time_ms += time_ms;
             }
             Event::LapStarted { n, prompt } => {
-                self.laps.push(LapRecord { n, started: time, prompt, turn: None, lap: None })
+                self.laps.pop_if(|cut_off| cut_off.n == n);
+                self.laps.push(LapRecord { n, started: time, prompt, turn: None, lap: None });
             }
             Event::Turn(turn) => match self.laps.last_mut() {
                 Some(lap) => lap.turn = Some(turn),

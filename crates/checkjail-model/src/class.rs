@@ -1,11 +1,12 @@
 //! Patterns, and the class that they give each path in the workspace.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use globset::{Candidate, GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::RelPath;
+use crate::{OsText, RelPath};
 
 words! {
     /// The list that a pattern belongs to.
@@ -169,11 +170,17 @@ impl Marks {
     }
 }
 
+type Literals = HashMap<OsText, Vec<usize>>;
+
 /// [`Rules`], compiled.
 #[derive(Clone, Debug)]
 pub struct Classifier {
     rules: Rules,
+    /// Most patterns are plain paths, which need no compiling.
+    literals: Literals,
     globs: GlobSet,
+    /// The rule behind each glob.
+    globbed: Vec<usize>,
     /// The stems of the patterns that let a maker write inside a protected folder.
     openings: Vec<(RelPath, usize)>,
 }
@@ -182,7 +189,7 @@ impl Classifier {
     /// Compiles the rules.
     pub fn new(rules: Rules) -> Result<Self, BadPattern> {
         let mut globs = GlobSetBuilder::new();
-        let mut openings = Vec::new();
+        let (mut literals, mut globbed, mut openings) = (Literals::new(), Vec::new(), Vec::new());
         for (index, pattern) in rules.iter().enumerate() {
             let bad = |why: String| BadPattern {
                 origin: pattern.origin.clone(),
@@ -195,12 +202,19 @@ impl Classifier {
             if pattern.body().split('/').any(|part| part == "..") {
                 return Err(bad("a pattern can't hold `..`".into()));
             }
-            let glob = GlobBuilder::new(&pattern.glob()).literal_separator(true).build();
-            globs.add(glob.map_err(|error| bad(error.kind().to_string()))?);
-            if matches!(
-                (pattern.list, pattern.is_lift()),
-                (List::AllowNew, false) | (List::Protect, true)
-            ) {
+            if let Some(path) = pattern.literal() {
+                literals.entry(OsText::from(&*path)).or_default().push(index);
+            } else {
+                let glob = GlobBuilder::new(&pattern.glob()).literal_separator(true).build();
+                globs.add(glob.map_err(|error| bad(error.kind().to_string()))?);
+                globbed.push(index);
+            }
+            let opens = match pattern.list {
+                List::AllowNew => !pattern.is_lift(),
+                List::Protect => pattern.is_lift() && !pattern.stem().is_root(),
+                _ => false,
+            };
+            if opens {
                 openings.push((pattern.stem(), index));
             }
         }
@@ -209,7 +223,7 @@ impl Classifier {
             text: error.glob().unwrap_or_default().into(),
             why: error.kind().to_string(),
         })?;
-        Ok(Self { rules, globs, openings })
+        Ok(Self { rules, literals, globs, globbed, openings })
     }
 
     /// The rules that this was compiled from.
@@ -218,9 +232,13 @@ impl Classifier {
     }
 
     /// The marks of `path`, given those of its folder. `is_folder` is asked only if it matters.
-    pub fn step(&self, mut marks: Marks, path: &Path, is_folder: impl Fn() -> bool) -> Marks {
+    pub fn step(&self, above: Marks, path: &Path, is_folder: impl Fn() -> bool) -> Marks {
+        let mut marks = above;
         for pattern in self.matching(path, is_folder) {
-            marks.apply(pattern);
+            // As in git, `!*.log` doesn't reach into a listed folder. `!tests/out` does.
+            if !(pattern.is_lift() && above.has(pattern.list) && pattern.stem().is_root()) {
+                marks.apply(pattern);
+            }
         }
         if path.file_name().is_some_and(|name| name == ".git") {
             marks.0 |= Marks::GIT;
@@ -284,7 +302,10 @@ impl Classifier {
         path: &Path,
         is_folder: F,
     ) -> impl Iterator<Item = &Pattern> + use<'_, F> {
-        let indices = self.globs.matches_candidate(&Candidate::new(path));
+        let mut indices = self.globs.matches_candidate(&Candidate::new(path));
+        indices.iter_mut().for_each(|index| *index = self.globbed[*index]);
+        indices.extend(self.literals.get(&path.into()).into_iter().flatten());
+        indices.sort_unstable();
         let patterns = indices.into_iter().map(|index| &self.rules[index]);
         patterns.filter(move |pattern| !pattern.text.ends_with('/') || is_folder())
     }

@@ -32,6 +32,18 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// Adds read-only files, and pins the folders above them.
+    pub fn add_read_only(&mut self, files: impl Iterator<Item = RelPath>) {
+        for file in files {
+            self.pinned.extend(file.folders());
+            self.read_only.push(file);
+        }
+        for list in [&mut self.read_only, &mut self.pinned] {
+            list.sort();
+            list.dedup();
+        }
+    }
+
     /// Whether `path` is in or below [`Self::read_only`].
     pub fn is_read_only(&self, path: &RelPath) -> bool {
         is_covered(&self.read_only, path)

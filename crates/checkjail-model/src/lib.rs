@@ -46,7 +46,7 @@ pub use gate::{
 };
 pub use guard::{Guard, Layout, Rights};
 pub use path::{OsText, RelPath};
-pub use plan::{Audit, Grant, Layer, Network, Plan, Resources, Tier, View};
+pub use plan::{Audit, BorrowedHome, Door, Grant, Layer, Network, Plan, Resources, Tier, View};
 pub use result::{
     Change, ChangeKind, Check, Cost, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason,
     Tamper, Times, Usage, Verdict,

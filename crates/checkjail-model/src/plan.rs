@@ -51,6 +51,10 @@ pub struct Plan {
     pub audit: Audit,
     /// How much its processes may use.
     pub resources: Resources,
+    /// Sockets that are made inside the jail for the supervisor to serve.
+    pub doors: Vec<Door>,
+    /// A home that stands in for a layer.
+    pub borrowed_home: Option<BorrowedHome>,
 }
 
 impl Plan {
@@ -61,6 +65,25 @@ impl Plan {
             |grant: &&Grant| matches!(path.strip_prefix(grant.path.bytes()), Some([] | [b'/', ..]));
         self.grants.iter().rev().find(covers)
     }
+}
+
+/// A way from the jail to the supervisor.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Door {
+    /// A unix socket at this path.
+    Socket(OsText),
+    /// A TCP port on the jail's own loopback.
+    Port(u16),
+}
+
+/// A private folder of links into the real home. When a process writes through a link, the
+/// listener first replaces that link with a copy of the file, or with a folder of further links.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BorrowedHome {
+    /// The private folder.
+    pub home: OsText,
+    /// The folders that its links lead into. It starts out with links to all in the first.
+    pub lenders: Vec<OsText>,
 }
 
 /// Bounds on all the processes of a jail together.
@@ -122,6 +145,8 @@ impl View {
 pub struct Layer {
     /// A folder whose `upper` takes the writes. Without one they stay in memory.
     pub store: Option<OsText>,
+    /// A folder to lay it over in place of the one at the grant's path.
+    pub lower: Option<OsText>,
     /// A folder whose content is laid over everything below.
     pub above: Option<OsText>,
     /// Paths that aren't there.

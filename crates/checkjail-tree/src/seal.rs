@@ -245,6 +245,11 @@ impl Seal {
         self.entries.contains_key(path)
     }
 
+    /// Whether this path is sealed, whole or in part.
+    pub fn covers(&self, path: &RelPath) -> bool {
+        self.holds(path) || self.partial.contains_key(path)
+    }
+
     /// How many files and links are sealed, whole or in part.
     pub fn files(&self) -> usize {
         self.entries.values().filter(|node| !node.is_folder()).count()

@@ -218,6 +218,20 @@ impl Call {
         Err(Errno::NOSYS)
     }
 
+    /// The places that this call would change.
+    pub(super) fn changes(&self) -> impl Iterator<Item = &Place> {
+        let places = match self {
+            Self::Open { flags, .. } if !writes(*flags) => [None, None],
+            Self::Rename { from, to, .. } => [Some(from), Some(to)],
+            Self::Open { file, .. } | Self::Truncate { file, .. } | Self::Delete { file, .. } => {
+                [Some(file), None]
+            }
+            Self::Attr { of, .. } => [Some(&of.place), None],
+            other => [other.makes(), None],
+        };
+        places.into_iter().flatten()
+    }
+
     /// The name that this call would bring into being, or the folder whose attributes it changes.
     pub(super) fn makes(&self) -> Option<&Place> {
         match self {

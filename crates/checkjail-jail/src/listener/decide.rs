@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Audit, Decision, Network, Op, OsText, View};
+use checkjail_model::{Audit, Decision, Door, Network, Op, OsText, View};
 use rustix::fs::{FileType, OFlags, RenameFlags};
 
 use super::Listener;
@@ -184,7 +184,8 @@ impl Listener<'_> {
                 let view = self.cell.plan.grant_for(&socket.path).map(|grant| &grant.view);
                 let path: OsText = socket.path.as_path().into();
                 let is_allowed = matches!(view, Some(View::Socket | View::Private))
-                    || self.sockets.contains(&path);
+                    || self.sockets.contains(&path)
+                    || self.cell.plan.doors.contains(&Door::Socket(path.clone()));
                 (path, is_allowed)
             }
             Address::Abstract(name) => (name.clone(), self.sockets.contains(name)),

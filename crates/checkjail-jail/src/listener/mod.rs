@@ -9,6 +9,7 @@ mod broker;
 mod call;
 mod caller;
 mod decide;
+mod home;
 mod place;
 mod signals;
 
@@ -23,6 +24,7 @@ use self::call::Call;
 pub(crate) use self::call::TRAPPED;
 use self::caller::{Caller, Processes};
 use self::decide::{Finding, OwnSockets};
+pub(crate) use self::home::furnish;
 use crate::channel::Channel;
 use crate::protocol::{Report, Shape};
 use crate::sys::{self, Notifications};
@@ -75,7 +77,8 @@ impl<'a> Listener<'a> {
     ) -> io::Result<()> {
         let Ok(notification) = notifications.receive() else { return Ok(()) };
         let (id, caller) = (notification.id, Caller::new(notification.pid));
-        let call = match Call::read(&notification.data, &caller) {
+        let read = || Call::read(&notification.data, &caller);
+        let call = match read().and_then(|call| self.with_home_copied(call, read)) {
             Ok(call) => call,
             Err(errno) => return self.pass_over(errno, id, notifications, channel),
         };

@@ -25,6 +25,8 @@ pub(super) struct Place {
     pub(super) path: PathBuf,
     /// `None` if nothing is there.
     pub(super) kind: Option<FileType>,
+    /// The links that were followed on the way.
+    pub(super) via: Vec<PathBuf>,
 }
 
 impl Place {
@@ -58,8 +60,11 @@ impl Place {
     /// What a link under `/proc` leads to. That may have no name any more.
     pub(super) fn behind(link: &Path) -> Result<(Self, OwnedFd)> {
         let handle = rustix::fs::open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-        let place =
-            Self { path: read_link(&crate::sys::fd_path(&handle))?, kind: Some(kind(&handle)?) };
+        let place = Self {
+            path: read_link(&crate::sys::fd_path(&handle))?,
+            kind: Some(kind(&handle)?),
+            via: Vec::new(),
+        };
         Ok((place, handle))
     }
 
@@ -70,11 +75,11 @@ impl Place {
             return None;
         }
         match open_exactly(&path) {
-            Ok(handle) => Some(Self { kind: Some(kind(&handle).ok()?), path }),
+            Ok(handle) => Some(Self { kind: Some(kind(&handle).ok()?), path, via: Vec::new() }),
             Err(Errno::NOENT) => kind(&open_exactly(path.parent()?).ok()?)
                 .ok()?
                 .is_dir()
-                .then_some(Self { path, kind: None }),
+                .then_some(Self { path, kind: None, via: Vec::new() }),
             Err(_) => None,
         }
     }
@@ -82,7 +87,7 @@ impl Place {
     fn walk(caller: &Caller, mut path: PathBuf, name: &[u8], last: Last) -> Result<Self> {
         let mut pending: Vec<OsString> = parts_backwards(name).collect();
         let mut kind = Some(FileType::Directory);
-        let mut links = 0;
+        let mut via: Vec<PathBuf> = Vec::new();
         while let Some(part) = pending.pop() {
             match kind {
                 Some(FileType::Directory) => {}
@@ -115,8 +120,8 @@ impl Place {
                 // A pipe, a socket or a deleted file: this link is its only name.
                 break;
             }
-            links += 1;
-            if links > MOST_LINKS {
+            via.push(path.clone());
+            if via.len() > MOST_LINKS {
                 return Err(Errno::LOOP);
             }
             path.pop();
@@ -126,7 +131,7 @@ impl Place {
             pending.extend(parts_backwards(target.as_os_str().as_bytes()));
             kind = Some(FileType::Directory);
         }
-        Ok(Self { path, kind })
+        Ok(Self { path, kind, via })
     }
 
     pub(super) fn exists(&self) -> bool {

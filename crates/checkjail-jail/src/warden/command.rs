@@ -104,8 +104,8 @@ fn confine(
 
     // Without a PID namespace the listener also enforces, so there it is a must.
     let is_needed = cell.kernel.shape != Shape::Full;
-    let listener =
-        (is_needed || cell.plan.audit != Audit::Off).then(|| sys::listen(&filters.notifying));
+    let is_wanted = cell.plan.audit != Audit::Off || cell.plan.borrowed_home.is_some();
+    let listener = (is_needed || is_wanted).then(|| sys::listen(&filters.notifying));
     let (listener, unheard) = match listener.transpose().map_err(why_no_listener) {
         Ok(listener) => (listener, None),
         Err(why) if is_needed => {

@@ -11,9 +11,11 @@ mod stage;
 mod watch;
 mod workspace;
 
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixListener;
 
-use checkjail_model::Plan;
+use checkjail_model::{Door, Plan, Rights};
 
 pub(crate) use self::family::{Stat, descends_from_us};
 pub(crate) use self::workspace::Workspace;
@@ -82,9 +84,25 @@ fn build(channel: &mut Channel) -> Result<Cell> {
             rules::confine_warden(&plan, kernel)?;
         }
     }
+    if let Some(borrowed) = &plan.borrowed_home {
+        crate::listener::furnish(borrowed, &Rights::new(&plan)).step("make a private home")?;
+    }
+    let doors: Vec<OwnedFd> = plan.doors.iter().map(open_door).collect::<Result<_>>()?;
     let upper = workspace.as_ref().and_then(|workspace| workspace.upper.as_ref());
-    answer(channel, &Answer::Built, upper.map(AsFd::as_fd).as_slice())?;
+    let fds: Vec<BorrowedFd<'_>> = doors.iter().chain(upper).map(AsFd::as_fd).collect();
+    answer(channel, &Answer::Built, &fds)?;
     Ok(Cell { kernel, plan: *plan, workspace })
+}
+
+fn open_door(door: &Door) -> Result<OwnedFd> {
+    match door {
+        Door::Socket(path) => {
+            UnixListener::bind(path).map(OwnedFd::from).step(format_args!("listen at {path}"))
+        }
+        Door::Port(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, *port))
+            .map(OwnedFd::from)
+            .step(format_args!("listen on port {port} in the jail")),
+    }
 }
 
 fn hear(channel: &mut Channel) -> Result<Order> {

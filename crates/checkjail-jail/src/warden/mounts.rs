@@ -71,7 +71,7 @@ fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<
         View::Writable => return writable(locate(&grant.path)?, None),
         View::Replaced(other) => return writable(locate(other)?, None),
         View::Layer(layer) => {
-            let overlay = layer::mount(&grant.path, layer, stage)?;
+            let overlay = layer::mount(layer.lower.as_ref().unwrap_or(&grant.path), layer, stage)?;
             return writable(overlay.merged, Some(overlay.upper));
         }
         View::Link(_) | View::Terminals => return Ok((None, None)),
@@ -82,7 +82,13 @@ fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<
         View::Hidden => bind(CWD, stage.file()?)?,
         View::Private => {
             let folder = stage.folder()?;
-            fs::set_permissions(&folder, Permissions::from_mode(0o1777))?;
+            // Not sticky throughout: `> /dev/null` is refused in a sticky folder of another owner.
+            if let Ok(host) = grant.path.metadata() {
+                fs::set_permissions(
+                    &folder,
+                    Permissions::from_mode(host.permissions().mode() | 0o700),
+                )?;
+            }
             bind(CWD, folder)?
         }
     };

@@ -3,7 +3,7 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 
-use checkjail_model::{Plan, View};
+use checkjail_model::{Door, Plan, View};
 use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
     RulesetCreated, RulesetCreatedAttr, Scope,
@@ -64,6 +64,11 @@ pub(super) fn for_command(
             View::Socket => rules.allow_path(&grant.path, AccessFs::ResolveUnix.into())?,
             view if view.is_writable() => rules.allow_path(&grant.path, write)?,
             _ => {}
+        }
+    }
+    for door in &plan.doors {
+        if let Door::Socket(path) = door {
+            rules.allow_path(path, AccessFs::ResolveUnix.into())?;
         }
     }
     // So that `/dev/stdin` and `/dev/stdout` can be opened. The kernel takes no rule for a pipe
@@ -130,23 +135,24 @@ impl Rules {
 
     /// Allows reading all of `path` that isn't hidden, by going round what is.
     fn allow_reading(&mut self, path: &Path, plan: &Plan) -> Result<()> {
-        let hidden: Vec<&Path> = plan
-            .grants
-            .iter()
-            .filter(|grant| grant.view == View::Hidden && grant.path.starts_with(path))
-            .map(|grant| &*grant.path)
-            .collect();
+        let hidden = plan.grants.iter().filter(|grant| grant.view == View::Hidden);
+        self.allow_around(path, &hidden.map(|grant| &*grant.path).collect::<Vec<&Path>>())
+    }
+
+    fn allow_around(&mut self, path: &Path, hidden: &[&Path]) -> Result<()> {
+        let rest = &hidden[hidden.partition_point(|hidden| *hidden < path)..];
+        let hidden = &rest[..rest.partition_point(|hidden| hidden.starts_with(path))];
         if hidden.is_empty() {
             // What can't be opened, or is gone by now, stays unreadable.
             let Ok(place) = locate(path) else { return Ok(()) };
             return self.allow(place.as_fd(), AccessFs::from_read(self.abi));
         }
-        if hidden.contains(&path) {
+        if hidden[0] == path {
             return Ok(());
         }
         for entry in path.read_dir().into_iter().flatten().flatten() {
             if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-                self.allow_reading(&entry.path(), plan)?;
+                self.allow_around(&entry.path(), hidden)?;
             }
         }
         Ok(())
