@@ -1,0 +1,107 @@
+//! The variables of a jailed command.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use checkjail_model::{Network, OsText, Role};
+
+use crate::Policy;
+
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// A whole environment.
+#[derive(Clone, Debug, Default)]
+pub struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    /// Sets a variable.
+    pub fn set(&mut self, name: impl Into<OsString>, value: impl AsRef<OsStr>) {
+        self.0.insert(name.into(), value.as_ref().into());
+    }
+
+    /// Adds a word to a variable that holds a list of them.
+    pub fn append(&mut self, name: &str, separator: &str, word: impl AsRef<OsStr>) {
+        let value = self.0.entry(name.into()).or_default();
+        if !value.is_empty() {
+            value.push(separator);
+        }
+        value.push(word);
+    }
+
+    /// A variable.
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    /// All of them.
+    pub fn pairs(&self) -> Vec<(OsText, OsText)> {
+        self.0.iter().map(|(name, value)| (name.into(), value.into())).collect()
+    }
+
+    /// The absolute paths that the variables hold.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.0.values().flat_map(std::env::split_paths).filter(|path| path.is_absolute())
+    }
+
+    /// Points the variables that lead into `from` at the same place in `to`.
+    pub(crate) fn rebase(&mut self, from: &Path, to: &Path) {
+        for value in self.0.values_mut().filter(|value| !value.as_encoded_bytes().contains(&b':')) {
+            if let Ok(rest) = Path::new(value).strip_prefix(from) {
+                *value = to.join(rest).components().collect::<PathBuf>().into();
+            }
+        }
+    }
+
+    /// Moves folders of `PATH` to its end, where what is put in them shadows nothing.
+    pub(crate) fn demote_in_path(&mut self, is_demoted: impl Fn(&Path) -> bool) {
+        let mut folders: Vec<PathBuf> =
+            self.get("PATH").into_iter().flat_map(std::env::split_paths).collect();
+        folders.sort_by_key(|folder| is_demoted(folder));
+        if let Ok(path) = std::env::join_paths(folders) {
+            self.set("PATH", path);
+        }
+    }
+}
+
+impl Policy {
+    pub(crate) fn environment(&self, role: Role) -> Environment {
+        let table = self.role(role);
+        let mut env = Environment::default();
+        env.set("PATH", DEFAULT_PATH);
+        env.0.extend(self.inherited(&self.base.env));
+        if table.network == Network::On {
+            env.0.extend(self.inherited(&self.base.network_env));
+        }
+        env.0.extend(self.inherited(&table.env));
+        let from_presets = self.gate_env.iter().filter(|_| role == Role::Checker);
+        from_presets.chain(&table.set_env).for_each(|(name, value)| env.set(name, value));
+        env.set("CHECKJAIL_ROLE", role.word());
+        env
+    }
+
+    /// The variables that any role is passed by name, whose values must stay out of the record.
+    pub fn passed_variables(&self) -> BTreeMap<OsString, OsString> {
+        let by_name = Role::ALL.iter().flat_map(|role| self.inherited(&self.role(*role).env));
+        let has_login =
+            |(_, value): &(OsString, OsString)| value.as_encoded_bytes().contains(&b'@');
+        by_name.chain(self.inherited(&self.base.network_env).filter(has_login)).collect()
+    }
+
+    fn inherited<'a>(
+        &'a self,
+        names: &'a [String],
+    ) -> impl Iterator<Item = (OsString, OsString)> + 'a {
+        let is_listed = |name: &OsStr| {
+            names.iter().any(|listed| match listed.strip_suffix('*') {
+                Some(start) => name.as_encoded_bytes().starts_with(start.as_bytes()),
+                None => name == listed.as_str(),
+            })
+        };
+        self.host
+            .env
+            .iter()
+            .filter(move |(name, _)| is_listed(name))
+            .map(|(name, value)| (name.clone(), value.clone()))
+    }
+}

@@ -1,0 +1,102 @@
+//! The gates of the file and the flags.
+
+use std::collections::BTreeMap;
+
+use checkjail_model::{Gate, GateKind, ReportFormat};
+
+use crate::source::{Source, unknown};
+use crate::{Error, Flags, Result, file};
+
+const DEFAULT_TIMEOUT_MS: u64 = 10 * 60 * 1000;
+/// `sh -c` takes the command as one argument, which the kernel limits to 128 KiB.
+const COMMAND_LIMIT: usize = 100_000;
+
+/// A gate, and how to have it write its report.
+#[derive(Clone, Debug)]
+pub struct GateSpec {
+    /// The gate.
+    pub gate: Gate,
+    /// Values to append to its variables. `{report}` stands for the report's path.
+    pub report_env: BTreeMap<String, String>,
+    /// Where it was written.
+    pub(crate) origin: String,
+}
+
+pub(crate) fn resolve(
+    written: &[file::Gate],
+    flags: &Flags,
+    source: &Source,
+) -> Result<Vec<GateSpec>> {
+    let mut gates: Vec<GateSpec> = Vec::new();
+    for entry in written {
+        let mut spec = GateSpec::new(
+            entry.run.get_ref(),
+            entry.kind.unwrap_or(GateKind::Target),
+            source.origin(&entry.run),
+        )?;
+        if let Some(name) = &entry.name {
+            if name.get_ref().trim().is_empty()
+                || gates.iter().any(|other| other.gate.name == *name.get_ref())
+            {
+                return Err(source.error(name.span(), "each gate needs a name of its own"));
+            }
+            spec.gate.name.clone_from(name.get_ref());
+        }
+        if let Some(report) = &entry.report {
+            let format =
+                ReportFormat::ALL.iter().copied().find(|format| format.word() == report.get_ref());
+            if format.is_none() && report.get_ref() != "none" {
+                let valid = ReportFormat::ALL.iter().map(|format| format.word()).chain(["none"]);
+                return Err(
+                    source.error(report.span(), unknown("report format", report.get_ref(), valid))
+                );
+            }
+            if format != spec.gate.report {
+                spec.report_env.clear();
+            }
+            spec.gate.report = format;
+        }
+        spec.gate.timeout_ms = entry.timeout.map_or(DEFAULT_TIMEOUT_MS, |millis| millis.0);
+        spec.gate.repeat = entry.repeat.map_or(1, |times| times.get());
+        add(&mut gates, spec);
+    }
+    for (commands, kind, flag) in
+        [(&flags.gates, GateKind::Target, "--gate"), (&flags.guards, GateKind::Guard, "--guard")]
+    {
+        for command in commands {
+            add(&mut gates, GateSpec::new(command, kind, flag.into())?);
+        }
+    }
+    Ok(gates)
+}
+
+fn add(gates: &mut Vec<GateSpec>, mut spec: GateSpec) {
+    if gates.iter().any(|other| other.gate.name == spec.gate.name) {
+        spec.gate.name = format!("{} ({})", spec.gate.name, gates.len() + 1);
+    }
+    gates.push(spec);
+}
+
+impl GateSpec {
+    /// A gate with no name of its own goes by the start of its command.
+    fn new(run: &str, kind: GateKind, origin: String) -> Result<Self> {
+        if run.trim().is_empty() {
+            return Err(Error(format!(
+                "{origin}: the gate's command is empty, so it would always pass"
+            )));
+        }
+        if run.len() > COMMAND_LIMIT || run.contains('\0') {
+            return Err(Error(format!(
+                "{origin}: a gate's command holds no NUL and at most {COMMAND_LIMIT} bytes; put it in a script"
+            )));
+        }
+        let name: String = run.trim().lines().next().unwrap_or_default().chars().take(60).collect();
+        let known = checkjail_runners::report_for(run);
+        let report = known.as_ref().and_then(|known| {
+            ReportFormat::ALL.iter().copied().find(|format| format.word() == known.format)
+        });
+        let gate =
+            Gate { name, run: run.into(), kind, timeout_ms: DEFAULT_TIMEOUT_MS, report, repeat: 1 };
+        Ok(Self { gate, report_env: known.map(|known| known.env).unwrap_or_default(), origin })
+    }
+}

@@ -1,0 +1,106 @@
+//! Building the list of grants: what is covered, and what must show through all the same.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use checkjail_model::{Grant, Tier, View};
+
+/// The links that a path leads through, each with its target, and where it ends.
+pub(crate) struct Route {
+    pub(crate) links: Vec<(PathBuf, PathBuf)>,
+    pub(crate) end: PathBuf,
+}
+
+/// Resolves an absolute path, as far as it exists.
+pub(crate) fn route(path: &Path) -> Route {
+    let mut route = Route { links: Vec::new(), end: PathBuf::new() };
+    let mut rest: PathBuf = path.into();
+    loop {
+        let mut parts = rest.components();
+        let target = parts.by_ref().find_map(|part| {
+            match part {
+                Component::ParentDir => drop(route.end.pop()),
+                Component::CurDir => {}
+                other => route.end.push(other),
+            }
+            route.end.read_link().ok()
+        });
+        let Some(target) = target.filter(|_| route.links.len() < 40) else { return route };
+        rest = target.join(parts.as_path());
+        route.links.push((route.end.clone(), target));
+        route.end.pop();
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Grants(BTreeMap<PathBuf, Grant>);
+
+impl Grants {
+    /// Replaces any grant at the same path, which holds no link.
+    pub(crate) fn set(&mut self, path: impl Into<PathBuf>, view: View, origin: impl Into<String>) {
+        let path: PathBuf = path.into();
+        self.0.insert(path.clone(), Grant { path: path.into(), view, origin: origin.into() });
+    }
+
+    /// A grant for wherever `path` leads, if it exists. The links on the way still resolve.
+    pub(crate) fn set_real(&mut self, path: &Path, view: View, origin: &str) {
+        if !path.is_absolute() || !path.exists() {
+            return;
+        }
+        let Route { links, end } = route(path);
+        if view != View::Hidden {
+            self.keep_links(links, origin);
+        }
+        if end.parent().is_some() {
+            self.set(end, view, origin);
+        }
+    }
+
+    /// Shows `path` read-only, if it leads into a folder that is covered by one of `covers`.
+    pub(crate) fn show_through(&mut self, path: &Path, covers: &[View], origin: &str) {
+        if !path.is_absolute()
+            || !path.metadata().is_ok_and(|found| found.is_file() || found.is_dir())
+        {
+            return;
+        }
+        let Route { links, end } = route(path);
+        self.keep_links(links, origin);
+        if !self.0.contains_key(&end)
+            && self.view_of(&end).is_some_and(|view| covers.contains(view))
+        {
+            self.set(end, View::ReadOnly, origin);
+        }
+    }
+
+    fn keep_links(&mut self, links: Vec<(PathBuf, PathBuf)>, origin: &str) {
+        for (link, target) in links {
+            if !self.0.contains_key(&link) && is_cover(self.view_of(&link)) {
+                self.set(link, View::Link(target.into()), origin);
+            }
+        }
+    }
+
+    pub(crate) fn view_of(&self, path: &Path) -> Option<&View> {
+        path.ancestors().find_map(|level| self.0.get(level)).map(|grant| &grant.view)
+    }
+
+    /// The grants in order, without those that would change nothing.
+    pub(crate) fn finish(mut self, tier: Tier) -> Vec<Grant> {
+        if tier == Tier::Landlock {
+            self.0.retain(|_, grant| !matches!(grant.view, View::Link(_)));
+            self.0
+                .values_mut()
+                .filter(|grant| grant.view == View::Private)
+                .for_each(|grant| grant.view = View::Hidden);
+        }
+        let is_needed = |grant: &&Grant| {
+            grant.view != View::Hidden
+                || !is_cover(grant.path.parent().and_then(|folder| self.view_of(folder)))
+        };
+        self.0.values().filter(is_needed).cloned().collect()
+    }
+}
+
+fn is_cover(view: Option<&View>) -> bool {
+    matches!(view, Some(View::Private | View::Hidden))
+}

@@ -1,0 +1,36 @@
+//! Reads `checkjail.toml`, flags and `policies/`, and resolves a role to a plan.
+//!
+//! Internal to checkjail; its API may change in any release. It calls none of the kernel's
+//! sandbox interfaces.
+
+mod base;
+mod environment;
+mod file;
+mod gates;
+mod grants;
+mod host;
+mod patterns;
+mod plan;
+mod policy;
+mod repository;
+mod role;
+mod source;
+
+pub use environment::Environment;
+pub use file::GitMode;
+pub use gates::GateSpec;
+pub use host::Host;
+pub use plan::{Blueprint, Home, Site, Workspace};
+pub use policy::{Flags, Policy, Setup, find_workspace};
+pub use repository::Repository;
+pub use role::RolePolicy;
+
+/// The name of the configuration file.
+pub const CONFIG_FILE: &str = "checkjail.toml";
+
+/// A configuration that can't be used, with the place and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+type Result<T> = std::result::Result<T, Error>;

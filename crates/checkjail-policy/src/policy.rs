@@ -1,0 +1,316 @@
+//! The configuration of one invocation: the file, the flags and the presets together.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use checkjail_model::{
+    Audit, Class, Classifier, Limits, List, Network, OsText, RelPath, Role, Rules, text,
+};
+use checkjail_tree::files::read_untrusted;
+use serde::{Deserialize, Serialize};
+
+use crate::base::Base;
+use crate::file::{self, File};
+use crate::patterns::{Inputs, Patterns};
+use crate::role::Named;
+use crate::source::Source;
+use crate::{CONFIG_FILE, Error, GateSpec, GitMode, Host, Repository, Result, RolePolicy, gates};
+
+const CONFIG_LIMIT: usize = 1 << 20;
+const TASK_LIMIT: usize = 8 << 20;
+const DEFAULT_TIMEOUT_MS: u64 = 30 * 60 * 1000;
+
+/// What the command line adds to the file. A run stores these, so that it can be resumed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Flags {
+    /// `--config`, as an absolute path.
+    pub config: Option<OsText>,
+    /// `--protect`.
+    pub protect: Vec<String>,
+    /// `--gate`.
+    pub gates: Vec<String>,
+    /// `--guard`.
+    pub guards: Vec<String>,
+    /// `--task`.
+    pub task: Option<String>,
+    /// `--task-file`, as an absolute path.
+    pub task_file: Option<OsText>,
+    /// The maker, or the command of an `exec`.
+    pub command: Vec<OsText>,
+    /// `--laps`.
+    pub laps: Option<u32>,
+    /// `--escalate-after`.
+    pub escalate_after: Option<u32>,
+    /// `--time`.
+    pub time_ms: Option<u64>,
+    /// `--no-audit` or `--audit-reads`.
+    pub audit: Option<Audit>,
+    /// `--key`, as an absolute path.
+    pub key: Option<OsText>,
+    /// `--allow-green`.
+    pub allow_green: bool,
+    /// `--require-holdout`.
+    pub require_holdout: bool,
+}
+
+/// How dependencies are installed.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    /// A shell command.
+    pub run: String,
+    /// It runs again when a file that these match changes.
+    pub inputs: Rules,
+    /// How long it may take.
+    pub timeout_ms: u64,
+}
+
+/// Everything that was asked for, checked.
+pub struct Policy {
+    /// The workspace, with links resolved.
+    pub workspace: PathBuf,
+    /// The user.
+    pub host: Host,
+    /// The flags that went into this.
+    pub flags: Flags,
+    /// The text of the configuration file, or nothing.
+    pub config_text: String,
+    /// The task.
+    pub task: Option<String>,
+    /// The maker, or the command of an `exec`.
+    pub command: Vec<OsText>,
+    /// How long one turn of the maker may take, if the file says.
+    pub timeout_ms: Option<u64>,
+    /// What the maker can do with the repository.
+    pub git: GitMode,
+    /// The repository, if there is one.
+    pub repository: Option<Repository>,
+    /// The patterns.
+    pub rules: Rules,
+    /// Those of them that the file doesn't give.
+    pub flag_rules: Rules,
+    /// The runner presets in use.
+    pub presets: Vec<String>,
+    /// The gates, in order.
+    pub gates: Vec<GateSpec>,
+    /// The scratch folders of which the checker keeps its own copy.
+    pub caches: Vec<RelPath>,
+    /// How dependencies are installed.
+    pub setup: Option<Setup>,
+    /// When a run gives up.
+    pub limits: Limits,
+    /// Which accesses are recorded.
+    pub audit: Audit,
+    pub(crate) base: Base,
+    pub(crate) hidden_outside: Vec<Named>,
+    pub(crate) gate_env: BTreeMap<String, String>,
+    expected: Rules,
+    roles: [RolePolicy; 4],
+}
+
+/// The nearest folder upward from `start` that holds a `checkjail.toml`, else `start`.
+pub fn find_workspace(start: &Path) -> &Path {
+    start
+        .ancestors()
+        .find(|folder| folder.join(CONFIG_FILE).symlink_metadata().is_ok())
+        .unwrap_or(start)
+}
+
+impl Policy {
+    /// Reads the workspace's configuration and lays the flags over it.
+    pub fn load(workspace: &Path, host: Host, flags: Flags) -> Result<Self> {
+        let config: PathBuf =
+            flags.config.as_deref().map_or_else(|| workspace.join(CONFIG_FILE), Path::to_owned);
+        let name = OsText::from(config.strip_prefix(workspace).unwrap_or(&config)).to_string();
+        let has_file = flags.config.is_some() || config.symlink_metadata().is_ok();
+        let source = if has_file {
+            Source::new(name, read_text(&config, CONFIG_LIMIT)?)
+        } else {
+            Source::default()
+        };
+        Self::resolve(workspace, host, flags, source)
+    }
+
+    /// The policy of a workspace with no configuration and no flags.
+    pub fn bare(workspace: &Path, host: Host) -> Result<Self> {
+        Self::resolve(workspace, host, Flags::default(), Source::default())
+    }
+
+    fn resolve(workspace: &Path, host: Host, flags: Flags, source: Source) -> Result<Self> {
+        let base = Base::load()?;
+        let mut file: File = source.parse()?;
+        let gates = gates::resolve(&file.gate, &flags, &source)?;
+        let inputs = Inputs {
+            base: &base,
+            file: &file,
+            source: &source,
+            flags: &flags,
+            gates: &gates,
+            host: &host,
+            workspace,
+        };
+        let mut patterns = Patterns::gather(&inputs)?;
+
+        if let (Some(_), Some(task_file)) = (&file.task, &file.task_file) {
+            return Err(source.error(task_file.span(), "give `task` or `task_file`, not both"));
+        }
+        let task_file: Option<PathBuf> =
+            file.task_file.as_ref().map(|path| workspace.join(path.get_ref()));
+        task_file
+            .iter()
+            .for_each(|path| patterns.add_file(List::Always, path, "task_file", workspace));
+        patterns.add_file(List::Always, &workspace.join(CONFIG_FILE), CONFIG_FILE, workspace);
+        patterns.for_flags(|patterns| {
+            for (path, flag) in [(&flags.config, "--config"), (&flags.task_file, "--task-file")] {
+                path.iter().for_each(|path| patterns.add_file(List::Always, path, flag, workspace));
+            }
+        });
+        let task = match (&flags.task, flags.task_file.as_deref().or(task_file.as_deref())) {
+            (Some(task), _) => Some(task.clone()),
+            (None, Some(path)) => Some(read_text(path, TASK_LIMIT)?.replace("\r\n", "\n")),
+            (None, None) => file.task.take().map(|task| task.into_inner()),
+        };
+
+        let command: Vec<OsText> = match &file.maker.command {
+            _ if !flags.command.is_empty() => flags.command.clone(),
+            Some(command) if command.get_ref().is_empty() => {
+                return Err(source.error(command.span(), "the maker's `command` is empty"));
+            }
+            Some(command) => command.get_ref().iter().map(OsText::from).collect(),
+            None => Vec::new(),
+        };
+        let resolve =
+            |rights, default| RolePolicy::resolve(rights, default, &source, &host, workspace);
+        let maker = resolve(file.maker.take_rights(), Network::On)?;
+        let judge = RolePolicy { write: Vec::new(), sockets: Vec::new(), ..maker.clone() };
+        let checker = resolve(file.checker.take_rights(), Network::Off)?;
+        let installer = resolve(
+            file.setup.as_mut().map(file::Setup::take_rights).unwrap_or_default(),
+            Network::On,
+        )?;
+        Ok(Self {
+            task,
+            command,
+            timeout_ms: file.maker.timeout.map(|millis| millis.0),
+            git: file.maker.git,
+            repository: Repository::around(workspace),
+            setup: file.setup.as_ref().map(|setup| Setup::resolve(setup, &source)).transpose()?,
+            limits: Limits {
+                laps: flags.laps.or(file.limits.laps.map(Into::into)).unwrap_or(10),
+                escalate_after: flags
+                    .escalate_after
+                    .or(file.limits.escalate_after.map(Into::into))
+                    .unwrap_or(3),
+                time_ms: flags.time_ms.or(file.limits.time.map(|millis| millis.0)),
+            },
+            audit: flags.audit.unwrap_or(if file.audit.reads {
+                Audit::Reads
+            } else {
+                Audit::Writes
+            }),
+            roles: [maker, checker, judge, installer],
+            rules: patterns.rules,
+            flag_rules: patterns.from_flags,
+            presets: patterns.presets,
+            caches: patterns.caches,
+            hidden_outside: patterns.hidden_outside,
+            gate_env: patterns.gate_env,
+            expected: patterns.expected,
+            config_text: source.text,
+            workspace: workspace.into(),
+            gates,
+            host,
+            flags,
+            base,
+        })
+    }
+
+    /// One role's table. A judge has the maker's, without its writes and sockets.
+    pub fn role(&self, role: Role) -> &RolePolicy {
+        &self.roles[role as usize]
+    }
+
+    /// Where a role would find a program.
+    pub fn find_program(&self, role: Role, program: &Path) -> Option<PathBuf> {
+        self.host.find_program(program, self.environment(role).get("PATH"), &self.workspace)
+    }
+
+    /// How long one turn of the maker may take in a run.
+    pub fn lap_timeout_ms(&self) -> u64 {
+        self.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS)
+    }
+
+    /// Fails if a plain protected path would protect nothing, as a typo does.
+    pub fn check_protected(&self, classifier: &Classifier, root: &Path) -> Result<()> {
+        for (pattern, path) in
+            self.expected.iter().filter_map(|pattern| Some((pattern, pattern.literal()?)))
+        {
+            let why = match root.join(&path).symlink_metadata() {
+                Err(_) => format!("matches nothing{}", nearest(root, &path)),
+                Ok(found) if pattern.text.ends_with('/') && found.is_file() => {
+                    "matches nothing: it is no folder".into()
+                }
+                Ok(found)
+                    if classifier.marks(&path, || found.is_dir()).class() == Class::Scratch =>
+                {
+                    let scratch = classifier.deciding(List::Scratch, &path, || found.is_dir());
+                    format!(
+                        "is scratch ({}), and scratch is never sealed",
+                        scratch.map_or("", |pattern| &pattern.origin)
+                    )
+                }
+                Ok(_) => continue,
+            };
+            return Err(Error(format!(
+                "{}: the protected path `{}` {why}",
+                pattern.origin,
+                text::line(&pattern.text)
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// `; did you mean `tests`?`
+fn nearest(root: &Path, path: &RelPath) -> String {
+    let folder = path.folder().unwrap_or_default();
+    let siblings = root
+        .join(&folder)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| folder.child(&entry.file_name()));
+    let distance = |other: &RelPath| {
+        strsim::damerau_levenshtein(&path.spelled().to_lowercase(), &other.spelled().to_lowercase())
+    };
+    siblings
+        .min_by_key(distance)
+        .filter(|other| distance(other) <= 2)
+        .map(|other| format!("; did you mean `{other}`?"))
+        .unwrap_or_default()
+}
+
+impl Setup {
+    fn resolve(setup: &file::Setup, source: &Source) -> Result<Self> {
+        let run = setup
+            .run
+            .as_ref()
+            .ok_or_else(|| Error(format!("{}: [setup] needs the key `run`", source.name)))?;
+        Ok(Self {
+            run: run.get_ref().clone(),
+            inputs: source.patterns(List::Protect, &setup.inputs).collect(),
+            timeout_ms: setup.timeout.map_or(DEFAULT_TIMEOUT_MS, |millis| millis.0),
+        })
+    }
+}
+
+fn read_text(path: &Path, limit: usize) -> Result<String> {
+    let bytes = path.canonicalize().and_then(|path| read_untrusted(&path, limit));
+    let bytes =
+        bytes.map_err(|error| Error(format!("can't read {}: {error}", OsText::from(path))))?;
+    let text = String::from_utf8(bytes).map_err(|error| {
+        Error(format!("{} isn't UTF-8 ({error}); save it as UTF-8", OsText::from(path)))
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
