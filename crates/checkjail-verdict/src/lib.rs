@@ -1,0 +1,20 @@
+//! The rules: from evidence to a verdict, from verdicts to the next step and the next prompt.
+//!
+//! Internal to checkjail; its API may change in any release. This crate does no I/O, and it alone
+//! can construct a [`Pass`].
+
+mod baseline;
+mod check;
+mod gate;
+mod known;
+mod progress;
+mod prompt;
+mod scope;
+
+pub use baseline::refusal;
+pub use check::{Findings, Pass, judge, unchecked};
+pub use gate::{Attempt, judge_attempt, judge_repeat};
+pub use known::{Age, Known, Observed, SealedFile};
+pub use progress::{Progress, Step};
+pub use prompt::{Brief, describe_failure, prompt};
+pub use scope::declares_tests;

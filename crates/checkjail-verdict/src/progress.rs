@@ -1,0 +1,149 @@
+//! Where a run stands. It is a fold over the journal, so a resumed run stands where it stood.
+
+use std::collections::HashSet;
+
+use checkjail_model::{
+    Check, Event, Evidence, GateKind, Lap, Limits, Outcome, Reason, Turn, Verdict, text,
+};
+
+/// What the loop does next.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Starts this lap.
+    Lap(u32),
+    /// Ends, and says why.
+    End(Outcome, String),
+}
+
+/// How far a tree got: gates passed, and sealed tests passed.
+#[derive(Clone, Copy, Debug, Default)]
+struct Score {
+    gates: usize,
+    tests: usize,
+}
+
+/// See the module.
+#[derive(Debug, Default)]
+pub struct Progress {
+    /// The number of the last lap that started.
+    pub lap: u32,
+    /// Set until that lap has its verdict: the maker's turn, once that has ended.
+    pub open: Option<Option<Turn>>,
+    /// The time that all checks and laps have taken.
+    pub spent_ms: u64,
+    pub(crate) last_lap: Option<Lap>,
+    /// The last check in which something ran and failed, and the lap that it belongs to.
+    pub(crate) last_failure: Option<(u32, Check)>,
+    pub(crate) note: Option<String>,
+
+    was_red: bool,
+    judged: HashSet<String>,
+    best: Score,
+    stalled: u32,
+    /// Why the last lap ends the run, whatever the limits.
+    stop: Option<(Outcome, String)>,
+}
+
+impl Progress {
+    /// Takes in the next event.
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Baseline { check, time_ms } => {
+                self.spent_ms += time_ms.total();
+                if self.lap == 0 {
+                    self.was_red = check
+                        .gates
+                        .iter()
+                        .any(|gate| gate.kind == GateKind::Target && gate.failed());
+                }
+                self.judged.insert(check.tree.clone());
+                self.record(check);
+            }
+            Event::LapStarted { n, .. } => (self.lap, self.open) = (*n, Some(None)),
+            Event::Turn(turn) => {
+                self.spent_ms += turn.duration_ms;
+                self.open = self.open.take().map(|_| Some(turn.clone()));
+            }
+            Event::Lap(lap) => self.end_lap(lap),
+            // A person has looked, so the count starts again.
+            Event::Resumed { note, .. } => {
+                (self.note, self.stalled, self.stop) = (note.clone(), 0, None)
+            }
+            _ => {}
+        }
+    }
+
+    fn end_lap(&mut self, lap: &Lap) {
+        let check = &lap.check;
+        self.open = None;
+        self.spent_ms += lap.time_ms.total() - lap.time_ms.maker;
+        if matches!(check.reason, None | Some(Reason::Gate | Reason::Link)) {
+            self.judged.insert(check.tree.clone());
+        }
+        self.stalled = if self.record(check) { 0 } else { self.stalled + 1 };
+        let detail = || check.detail.clone().unwrap_or_default();
+        self.stop = match (check.verdict, check.reason) {
+            (Verdict::Tampered, _) => {
+                Some((Outcome::Tampered, "the seal was broken from outside the jail".into()))
+            }
+            (_, Some(Reason::Blocked)) => Some((Outcome::Blocked, detail())),
+            (_, Some(Reason::Unverified)) => Some((Outcome::Unverified, detail())),
+            _ => None,
+        };
+        self.last_lap = Some(lap.clone());
+    }
+
+    /// Whether this check got further than every one before it.
+    fn record(&mut self, check: &Check) -> bool {
+        if matches!(check.reason, Some(Reason::Gate | Reason::Link | Reason::Setup)) {
+            self.last_failure = Some((self.lap, check.clone()));
+        }
+        let gates = check.gates.iter().filter(|gate| gate.passed()).count();
+        let tests: usize = check.gates.iter().filter_map(|gate| gate.sealed_passed).sum();
+        let is_further = gates > self.best.gates || tests > self.best.tests;
+        self.best = Score { gates: gates.max(self.best.gates), tests: tests.max(self.best.tests) };
+        is_further
+    }
+
+    /// How many laps have a verdict. One that was cut off before it changed anything is run again.
+    pub fn laps_done(&self) -> u32 {
+        self.lap - u32::from(self.open.is_some())
+    }
+
+    /// Whether this tree is the baseline or has had its verdict. A second try could pass by luck.
+    pub fn has_judged(&self, tree: &str) -> bool {
+        self.judged.contains(tree)
+    }
+
+    /// The tree of the last lap, if that lap passed.
+    pub fn passed_tree(&self) -> Option<&str> {
+        self.last_lap
+            .as_ref()
+            .filter(|lap| lap.check.verdict == Verdict::Pass)
+            .map(|lap| lap.check.tree.as_str())
+    }
+
+    /// What a pass would rest on.
+    pub fn evidence(&self) -> Evidence {
+        if self.was_red { Evidence::RedToGreen } else { Evidence::GuardsOnly }
+    }
+
+    /// The step after a check that was no pass.
+    pub fn next(&self, limits: Limits) -> Step {
+        let laps = |n: u32| text::count(n as usize, "lap");
+        if let Some((outcome, why)) = &self.stop {
+            Step::End(*outcome, why.clone())
+        } else if self.stalled >= limits.escalate_after {
+            Step::End(Outcome::Escalated, format!("{} in a row got no further", laps(self.stalled)))
+        } else if self.laps_done() >= limits.laps {
+            Step::End(Outcome::Halted, format!("the limit of {} is reached", laps(limits.laps)))
+        } else if let Some(limit) = limits.time_ms.filter(|limit| self.spent_ms >= *limit) {
+            Step::End(
+                Outcome::Halted,
+                format!("the time limit of {} is reached", text::millis(limit)),
+            )
+        } else {
+            Step::Lap(self.laps_done() + 1)
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What a maker is told: the task, the gates and the last real failure. Never a transcript.
+
+use checkjail_model::{Check, Gate, GateKind, GateResult, Lap, Limits, Reason, text};
+
+use crate::Progress;
+
+/// What stays the same from lap to lap.
+pub struct Brief<'a> {
+    /// The task.
+    pub task: Option<&'a str>,
+    /// All the gates. Holdouts are left out here, so that no caller can forget to.
+    pub gates: &'a [Gate],
+    /// The protected paths, in short.
+    pub protected: &'a str,
+    /// The patterns under which new tests may be added.
+    pub allow_new: &'a [&'a str],
+    /// The limits.
+    pub limits: Limits,
+}
+
+/// The prompt of the next lap.
+pub fn prompt(brief: &Brief<'_>, progress: &Progress) -> String {
+    let mut sections: Vec<String> =
+        vec![format!("# Task\n\n{}", brief.task.unwrap_or("Make the failing gates pass.").trim())];
+    sections.extend(
+        progress
+            .note
+            .as_ref()
+            .map(|note| format!("# A note from the person who runs this\n\n{}", note.trim())),
+    );
+    sections.push(rules(brief, progress.laps_done() + 1));
+    sections.extend(progress.last_lap.as_ref().and_then(last_lap));
+    if let Some((lap, check)) = &progress.last_failure {
+        let when =
+            if *lap == 0 { "before the first lap".into() } else { format!("after lap {lap}") };
+        sections.push(format!("# What failed {when}\n\n{}", describe_failure(check)));
+    }
+    sections.push(
+        "# If you can't go on\n\n\
+         If a test is wrong, or the task can't be done, don't work round it. Write {\"blocked\": \"why\"} to the \
+         file named by $CHECKJAIL_RESULT_FILE and stop. Add \"patch\": \"a unified diff\" to propose a change to a \
+         protected file, for a person to accept."
+            .into(),
+    );
+    sections.join("\n\n").replace('\0', "") + "\n"
+}
+
+fn rules(brief: &Brief<'_>, lap: u32) -> String {
+    let shown = brief.gates.iter().filter(|gate| gate.kind != GateKind::Holdout);
+    let gates: String = shown
+        .map(|gate| format!("\n- {} ({}): {}", gate.name, gate.kind, gate.run.trim()))
+        .collect();
+    let mut rules =
+        format!("# How the work is checked\n\nThis is lap {lap} of at most {}.", brief.limits.laps);
+    if !gates.is_empty() {
+        rules += " When you exit, these gates run in a separate jail. All must exit 0; nothing that you say counts.\n";
+        rules += &gates;
+    }
+    if !brief.protected.is_empty() {
+        rules += &format!(
+            "\n\nThese paths are protected, and you can't change them: {}.",
+            brief.protected
+        );
+    }
+    if !brief.allow_new.is_empty() {
+        rules += &format!(" You may add tests that match {}.", brief.allow_new.join(" or "));
+    }
+    rules
+}
+
+fn last_lap(lap: &Lap) -> Option<String> {
+    let mut lines: Vec<String> = Vec::new();
+    match lap.check.reason {
+        Some(Reason::NoChange) => lines
+            .push("It left the tree as it was when it had already failed, so no gate ran.".into()),
+        Some(Reason::Tampered) => {
+            lines.push(format!(
+                "It changed what is sealed, which failed the lap and was undone: {}.",
+                text::some_of(&lap.check.tampered, 10)
+            ));
+        }
+        Some(Reason::TreeChanged) => lines.extend(lap.check.detail.clone()),
+        _ => {}
+    }
+    if !lap.denials.is_empty() {
+        lines.push(format!(
+            "The jail refused: {}.\nThese paths are protected on purpose. If a test is wrong, report `blocked` as described below.",
+            text::some_of(&lap.denials, 5)
+        ));
+    }
+    (!lines.is_empty()).then(|| format!("# Lap {}\n\n{}", lap.n, lines.join("\n")))
+}
+
+/// Why a check failed, for a maker.
+pub fn describe_failure(check: &Check) -> String {
+    let gates = check
+        .gates
+        .iter()
+        .filter(|gate| gate.failed() && gate.kind != GateKind::Holdout)
+        .map(describe_gate);
+    let tampered = (!check.tampered.is_empty())
+        .then(|| format!("The seal is broken: {}.", text::some_of(&check.tampered, 10)));
+    check.detail.iter().cloned().chain(tampered).chain(gates).collect::<Vec<String>>().join("\n\n")
+}
+
+fn describe_gate(gate: &GateResult) -> String {
+    let mut lines = vec![format!(
+        "The {} `{}` failed: {}",
+        gate.kind,
+        gate.name,
+        gate.first_failing_line.as_deref().unwrap_or_default()
+    )];
+    if !gate.failing_tests.is_empty() {
+        lines.push(format!("Failing tests: {}", text::some_of(&gate.failing_tests, 20)));
+    }
+    if !gate.denials.is_empty() {
+        lines.push(format!("The checker's jail refused: {}", text::some_of(&gate.denials, 3)));
+    }
+    // Indented, so that no line of it can pass for a heading of the prompt.
+    let excerpt =
+        gate.excerpt.iter().flat_map(|excerpt| excerpt.lines()).map(|line| format!("    {line}"));
+    lines.extend(gate.excerpt.iter().map(|_| String::new()).chain(excerpt));
+    lines.join("\n")
+}
