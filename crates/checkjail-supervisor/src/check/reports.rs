@@ -1,0 +1,97 @@
+//! Reading a gate's report, and finding which of its tests are sealed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use checkjail_model::{Class, RelPath, ReportFormat};
+use checkjail_output::{Format, REPORT_LIMIT, Report};
+use checkjail_tree::files::read_untrusted;
+use checkjail_verdict::{Known, Observed, SealedFile};
+
+use crate::sealing::Standing;
+use crate::session::Session;
+
+const SOURCE_LIMIT: usize = 16 << 20;
+
+impl Session<'_> {
+    /// The report in `file`, or else in what the gate printed.
+    pub(super) fn observe(
+        &self,
+        format: ReportFormat,
+        file: Option<&Path>,
+        printed: &[u8],
+        standing: &Standing,
+        known: &Known,
+    ) -> Result<Observed, String> {
+        let format = match format {
+            ReportFormat::Junit => Format::Junit,
+            ReportFormat::Tap => Format::Tap,
+            ReportFormat::Cargo => Format::Cargo,
+            ReportFormat::Go => Format::Go,
+            ReportFormat::Unittest => Format::Unittest,
+        };
+        let report = match file {
+            Some(file) => read_files(file)?,
+            None => checkjail_output::parse(format, printed).map_err(|error| error.to_string())?,
+        };
+
+        let Standing { seal, snapshot, .. } = standing;
+        let sources = snapshot
+            .entries()
+            .iter()
+            .filter(|entry| entry.node.hash().is_some() && entry.class() != Class::Installed);
+        let (entries, names): (Vec<_>, Vec<&str>) =
+            sources.filter_map(|entry| Some((entry, entry.path.to_str()?))).unzip();
+        let read = |name: &str| {
+            let bytes = self.tree.read(&RelPath::new(name)?, SOURCE_LIMIT).ok()?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        let test_files: HashSet<&RelPath> =
+            seal.test_files(snapshot).map(|entry| &entry.path).collect();
+        let mut sealed: BTreeMap<usize, SealedFile> = BTreeMap::new();
+        for (index, (entry, name)) in entries
+            .iter()
+            .zip(&names)
+            .enumerate()
+            .filter(|(_, (entry, _))| seal.covers(&entry.path))
+        {
+            let is_asked = known.needs_every_file()
+                && entry.class() != Class::Hidden
+                && test_files.contains(&entry.path);
+            let declares_tests = is_asked
+                && read(name).is_some_and(|text| checkjail_verdict::declares_tests(name, &text));
+            sealed.insert(index, SealedFile { path: (*name).into(), declares_tests });
+        }
+        Ok(Observed { locations: report.locate(&names, read), report, sealed })
+    }
+}
+
+/// One JUnit file, or a folder of them as Maven and Gradle write.
+fn read_files(path: &Path) -> Result<Report, String> {
+    let mut files: Vec<PathBuf> = vec![path.into()];
+    if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        let listed = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        files = listed
+            .filter(|file| file.extension().is_some_and(|extension| extension == "xml"))
+            .collect();
+        files.sort();
+    }
+    let mut all = Report { tests: Vec::new(), incomplete: None };
+    let mut room = REPORT_LIMIT;
+    for file in files {
+        let bytes = read_untrusted(&file, room).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                "the report is missing: the gate wrote nothing to $CHECKJAIL_REPORT".into()
+            }
+            io::ErrorKind::FileTooLarge => checkjail_output::ReportError::Oversized.to_string(),
+            _ => format!("the report can't be read: {error}"),
+        })?;
+        room -= bytes.len();
+        let report =
+            checkjail_output::parse(Format::Junit, &bytes).map_err(|error| error.to_string())?;
+        all.tests.extend(report.tests);
+        all.incomplete = all.incomplete.or(report.incomplete);
+    }
+    Ok(all)
+}

@@ -1,0 +1,225 @@
+//! `checkjail explain`: each role's rights to a path, from the very plans that jails are built from.
+
+use std::path::{Path, PathBuf};
+
+use checkjail_model::{
+    Class, Classifier, Decision, Layer, Layout, List, OsText, Pattern, Plan, RelPath, Rights, Role,
+    Tier, View,
+};
+use checkjail_policy::{Flags, Home, Policy, Site, Workspace};
+use checkjail_tree::{Holdouts, Seal};
+use serde::Serialize;
+
+use crate::context::resolve_existing;
+use crate::sealing::SEAL_FILE;
+use crate::{Context, Result};
+
+/// What the policy says of one path.
+#[derive(Serialize)]
+pub struct Explanation {
+    /// With links resolved; relative if it is in the workspace.
+    pub path: OsText,
+    /// Its class, if it is in the workspace.
+    pub class: Option<Class>,
+    /// The keys or items that are sealed in a file that is otherwise the maker's.
+    pub frozen: Vec<String>,
+    /// Each role's rights.
+    pub roles: Vec<RoleRights>,
+    /// What to add to `checkjail.toml` to change them.
+    pub to_change: Vec<String>,
+}
+
+/// One role's rights to a path.
+#[derive(Serialize)]
+pub struct RoleRights {
+    /// The role.
+    pub role: Role,
+    /// Whether it sees what is there.
+    pub read: bool,
+    /// Whether its writes succeed.
+    pub write: bool,
+    /// The same in words, with what becomes of its writes.
+    pub rights: &'static str,
+    /// The line of policy behind that.
+    pub origin: String,
+}
+
+/// Explains `path`, which is relative to the current folder and need not exist.
+pub fn explain(context: &Context, flags: Flags, path: &Path) -> Result<Explanation> {
+    let policy = Policy::load(&context.workspace, context.host.clone(), flags)?;
+    let expanded: PathBuf =
+        path.to_str().and_then(|path| policy.host.expand(path)).unwrap_or(path.into());
+    let path = resolve_existing(&context.cwd.join(expanded));
+    let seal = Seal::load(&context.state.path(SEAL_FILE))?;
+    let earlier = seal.iter().flat_map(|seal| &seal.from_flags);
+    let classifier = Classifier::new(policy.rules.iter().chain(earlier).cloned().collect())?;
+    let inside = RelPath::below(&policy.workspace, &path);
+    let subject = Subject { is_folder: path.is_dir(), path: &path, classifier: &classifier };
+    let class =
+        inside.as_ref().map(|inside| classifier.marks(inside, || subject.is_folder).class());
+
+    let mut layout = Layout::default();
+    let is_there = seal
+        .as_ref()
+        .zip(inside.as_ref())
+        .map_or(path.exists(), |(seal, inside)| seal.holds(inside));
+    layout
+        .read_only
+        .extend(inside.clone().filter(|_| class.is_some_and(Class::is_sealed) && is_there));
+    layout.hidden.extend(inside.clone().filter(|_| class == Some(Class::Hidden)));
+    let rights = |role: Role| -> Result<RoleRights> {
+        let workspace = match role {
+            Role::Maker => Workspace::Real(layout.clone()),
+            Role::Checker => Workspace::Layer(Layer::default(), layout.clone()),
+            Role::Judge | Role::Setup => Workspace::ReadOnly(layout.clone()),
+        };
+        let site = Site {
+            role,
+            tier: Tier::Full,
+            covers_sockets: false,
+            rules: classifier.rules().clone(),
+            classifier: &classifier,
+            workspace,
+            home: Home::Layer(Layer::default()),
+            holdouts: Holdouts::Hidden,
+            words: Vec::new(),
+            extra: Vec::new(),
+        };
+        Ok(subject.rights(role, &policy.blueprint(site)?.plan, inside.as_ref()))
+    };
+    let roles: Vec<RoleRights> =
+        [Role::Maker, Role::Checker, Role::Judge].into_iter().map(rights).collect::<Result<_>>()?;
+    Ok(Explanation {
+        frozen: inside
+            .iter()
+            .filter(|_| class == Some(Class::Ordinary))
+            .flat_map(|inside| subject.frozen(inside))
+            .collect(),
+        to_change: match &inside {
+            Some(inside) => subject.changes_inside(inside),
+            None => changes_outside(&path, &policy, &roles),
+        },
+        path: inside.map_or(path.as_path().into(), |inside| {
+            if inside.is_root() { ".".into() } else { (&*inside).into() }
+        }),
+        class,
+        roles,
+    })
+}
+
+struct Subject<'a> {
+    path: &'a Path,
+    is_folder: bool,
+    classifier: &'a Classifier,
+}
+
+impl Subject<'_> {
+    fn rights(&self, role: Role, plan: &Plan, inside: Option<&RelPath>) -> RoleRights {
+        let (rights, grant) = (Rights::new(plan), plan.grant_for(self.path));
+        let class = inside.map(|inside| self.classifier.marks(inside, || self.is_folder).class());
+        let view = grant.map(|grant| &grant.view);
+        let write = rights.write(self.path, || self.is_folder) == Decision::Allow
+            || view == Some(&View::Device);
+        let starts_empty = view == Some(&View::Private)
+            || (role == Role::Checker && class == Some(Class::Scratch));
+        let read = rights.read(self.path) == Decision::Allow && !starts_empty;
+        let words = match (read, write, view) {
+            (_, true, _) if starts_empty => "finds it empty; writes are thrown away",
+            (_, true, Some(View::Layer(_))) => "reads; writes are thrown away",
+            (_, true, _) => "reads and writes",
+            (true, _, Some(View::Socket)) => "connects",
+            (true, ..) => "reads only",
+            (false, ..) => "can't read or write",
+        };
+        let pattern = inside
+            .and_then(|inside| self.deciding(inside))
+            .map(|pattern| format!("{}: \"{}\"", pattern.origin, pattern.text));
+        let origin = match (pattern, class, grant) {
+            (_, _, Some(grant)) if grant.view == View::Hidden && class != Some(Class::Hidden) => {
+                grant.origin.clone()
+            }
+            (Some(pattern), ..) => pattern,
+            (None, Some(Class::Git), _) => "`.git` is read-only".into(),
+            (None, _, Some(grant)) => grant.origin.clone(),
+            (None, _, None) => "the rest of the file system".into(),
+        };
+        RoleRights { role, read, write, rights: words, origin }
+    }
+
+    fn deciding(&self, inside: &RelPath) -> Option<&Pattern> {
+        let marks = self.classifier.marks(inside, || self.is_folder);
+        let list = match marks.class() {
+            Class::Hidden => List::Hide,
+            Class::Scratch => List::Scratch,
+            Class::Installed => List::Installed,
+            Class::Protected if marks.has(List::Always) => List::Always,
+            Class::Protected if marks.has(List::AllowNew) && !self.path.exists() => List::AllowNew,
+            Class::Protected | Class::Ordinary | Class::Git => List::Protect,
+        };
+        self.classifier.deciding(list, inside, || self.is_folder)
+    }
+
+    fn frozen(&self, inside: &RelPath) -> Vec<String> {
+        let marks = self.classifier.marks(inside, || self.is_folder);
+        let keys = self.classifier.freezing(inside).filter(|_| marks.has(List::Keys));
+        let keys = keys.flat_map(|pattern| {
+            pattern.keys.iter().map(|key| format!("{key} ({})", pattern.origin))
+        });
+        keys.chain(marks.has(List::RustTests).then(|| "its #[cfg(test)] items".into())).collect()
+    }
+
+    fn changes_inside(&self, inside: &RelPath) -> Vec<String> {
+        let marks = self.classifier.marks(inside, || self.is_folder);
+        let name = Pattern::exactly(List::Protect, inside, "").text.split_off(1);
+        let line = |aim: &str, key: &str, lift: &str| {
+            format!("to {aim}: {key} = [{}]", serde_json::Value::from(format!("{lift}{name}")))
+        };
+        match marks.class() {
+            Class::Git => vec!["to hide it: [maker] git = \"hidden\"".into()],
+            Class::Protected if marks.has(List::Always) => Vec::new(),
+            Class::Protected if !self.path.exists() => {
+                vec![line("let the maker add it", "[protect] allow_new", "")]
+            }
+            Class::Protected | Class::Installed => {
+                vec![line("let the maker change it", "[protect] paths", "!")]
+            }
+            Class::Hidden => vec![line("let every role read it", "[protect] hide", "!")],
+            Class::Scratch => vec![line("have it count as work", "scratch", "!")],
+            Class::Ordinary => vec![
+                line("protect it", "[protect] paths", ""),
+                line("let gates write it", "scratch", ""),
+            ],
+        }
+    }
+}
+
+fn changes_outside(path: &Path, policy: &Policy, roles: &[RoleRights]) -> Vec<String> {
+    if path.starts_with(&policy.host.state) {
+        return Vec::new();
+    }
+    let in_home = policy
+        .host
+        .home
+        .as_ref()
+        .and_then(|home| path.strip_prefix(home).ok())
+        .map(|rest| Path::new("~").join(rest));
+    let name = serde_json::Value::from(in_home.as_deref().unwrap_or(path).to_string_lossy());
+    let is_socket = path
+        .metadata()
+        .is_ok_and(|found| std::os::unix::fs::FileTypeExt::is_socket(&found.file_type()));
+    let line = |rights: &RoleRights| {
+        let (aim, key) = match (is_socket, rights.read) {
+            (true, _) => ("connect", "sockets"),
+            (false, false) => ("read it", "read"),
+            (false, true) => ("write it for real", "write"),
+        };
+        format!("to let the {0} {aim}: [{0}] {key} = [{name}]", rights.role)
+    };
+    roles
+        .iter()
+        .filter(|rights| {
+            rights.role != Role::Judge && !["reads and writes", "connects"].contains(&rights.rights)
+        })
+        .map(line)
+        .collect()
+}

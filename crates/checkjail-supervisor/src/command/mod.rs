@@ -1,0 +1,33 @@
+//! One module for each command that needs a jail or the seal.
+
+mod check;
+mod doctor;
+mod exec;
+mod explain;
+mod resume;
+mod run;
+mod runs;
+mod seal;
+
+use checkjail_model::Ending;
+
+pub use self::check::{Checked, check};
+pub use self::doctor::{Diagnosis, Protection, Strength, doctor};
+pub use self::exec::exec;
+pub use self::explain::{Explanation, RoleRights, explain};
+pub use self::resume::resume;
+pub use self::run::{Pace, run};
+pub use self::runs::prune;
+pub use self::seal::{Sealed, restore, seal};
+pub use crate::receipt::{Claim, Verified, verify};
+pub use crate::turn::ask_for_advice;
+
+/// A `run` that has a journal, however it ended.
+pub struct Finished {
+    /// Its id.
+    pub run: String,
+    /// Its last record, or what cut it short.
+    pub ending: crate::Result<Ending>,
+    /// After `--dry-run`, what the maker would be told.
+    pub prompt: Option<String>,
+}

@@ -1,0 +1,155 @@
+//! The workspace, and the user that checkjail acts for there.
+
+use std::collections::BTreeMap;
+use std::ffi::{CString, OsStr, OsString};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use checkjail_journal::Journals;
+use checkjail_model::Tier;
+use checkjail_policy::{Host, find_workspace};
+use checkjail_tree::files::make_private_folder;
+use nix::unistd::{self, Gid, Uid, User};
+
+use crate::state::State;
+use crate::{Error, Result};
+
+type Variables = BTreeMap<OsString, OsString>;
+
+/// Where a command works.
+#[derive(Clone)]
+pub struct Context {
+    /// The workspace, with links resolved.
+    pub workspace: PathBuf,
+    /// The folder that the command was started in.
+    pub(crate) cwd: PathBuf,
+    pub(crate) host: Host,
+    pub(crate) state: State,
+    /// The tier that was insisted on.
+    pub(crate) tier: Option<Tier>,
+}
+
+impl Context {
+    /// Finds the workspace from `start`. If root is started in another user's, this process
+    /// becomes that user for good.
+    pub fn enter(start: &Path, tier: Option<Tier>) -> Result<Self> {
+        let cwd = start
+            .canonicalize()
+            .map_err(|error| Error::Refused(format!("can't enter {}: {error}", start.display())))?;
+        let workspace: PathBuf = find_workspace(&cwd).into();
+        let mut env: Variables = std::env::vars_os().collect();
+        let owner = fs_err::metadata(&workspace)?;
+        if !owner.is_dir() {
+            return Err(Error::Refused(format!("{} is no folder", start.display())));
+        }
+        if Uid::effective().is_root() && owner.uid() != 0 {
+            become_owner(owner.uid().into(), owner.gid().into(), &mut env)?;
+            if let Err(error) = workspace.read_dir() {
+                return Err(Error::Refused(format!(
+                    "root runs as the owner of the workspace, uid {}, who can't reach {}: {error}",
+                    owner.uid(),
+                    workspace.display()
+                )));
+            }
+        }
+        let absolute = |name: &str| {
+            env.get(OsStr::new(name)).map(PathBuf::from).filter(|path| path.is_absolute())
+        };
+        let home = absolute("HOME");
+        let Some(states) =
+            absolute("XDG_STATE_HOME").or(home.as_ref().map(|home| home.join(".local/state")))
+        else {
+            return Err(Error::Refused(
+                "checkjail has no place for its state: set HOME or XDG_STATE_HOME".into(),
+            ));
+        };
+        let state = states.join("checkjail");
+        let state = resolve_existing(&state);
+        if state.starts_with(&workspace) || workspace.starts_with(&state) {
+            return Err(Error::Refused(format!(
+                "the workspace {} and checkjail's state {} lie one inside the other.\n\
+                 Start checkjail in the project's own folder, or set XDG_STATE_HOME to a folder outside it.",
+                workspace.display(),
+                state.display()
+            )));
+        }
+        let host = Host { env, home: home.and_then(|home| home.canonicalize().ok()), state };
+        Ok(Self { state: State::of(&host.state, &workspace), workspace, cwd, host, tier })
+    }
+
+    /// The journals of this workspace.
+    pub fn journals(&self) -> Journals {
+        self.state.journals()
+    }
+
+    /// The run that `name` stands for: an id, its start or end, or by default the latest.
+    pub fn find_run(&self, name: Option<&str>) -> Result<String> {
+        let mut runs = self.journals().list()?;
+        let Some(name) = name.filter(|name| *name != "latest") else {
+            return runs
+                .pop()
+                .ok_or_else(|| Error::Refused("nothing has run in this workspace yet".into()));
+        };
+        runs.retain(|run| run.starts_with(name) || run.ends_with(name));
+        match <[String; 1]>::try_from(runs) {
+            Ok([run]) => Ok(run),
+            Err(runs) => Err(Error::Refused(format!(
+                "{} runs are called `{}`; `checkjail runs` lists them",
+                runs.len(),
+                name.escape_debug()
+            ))),
+        }
+    }
+}
+
+/// Resolves the links in the part of `path` that exists.
+pub(crate) fn resolve_existing(path: &Path) -> PathBuf {
+    let resolved = |level: &Path| {
+        Some(level.canonicalize().ok()?.join(path.strip_prefix(level).ok()?).components().collect())
+    };
+    path.ancestors().find_map(resolved).unwrap_or_else(|| path.into())
+}
+
+/// Root's folders are kept only where they are the owner's, so that `sudo checkjail` and the
+/// owner's own `checkjail` share one seal and one lock.
+fn become_owner(uid: Uid, folder_group: Gid, env: &mut Variables) -> io::Result<()> {
+    let user = User::from_uid(uid)?;
+    let gid = user.as_ref().map_or(folder_group, |user| user.gid);
+    let is_owners = |path: &Path| {
+        path.ancestors()
+            .find_map(|level| level.metadata().ok())
+            .is_some_and(|found| found.uid() == uid.as_raw())
+    };
+    for name in ["HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"].map(OsStr::new) {
+        if env.get(name).is_some_and(|path| !is_owners(Path::new(path))) {
+            env.remove(name);
+        }
+    }
+    if !env.contains_key(OsStr::new("HOME")) {
+        let home = user
+            .as_ref()
+            .map(|user| user.dir.clone())
+            .filter(|home| home.is_dir() && is_owners(home));
+        env.insert("HOME".into(), home.map_or_else(|| stand_in_home(uid, gid), Ok)?.into());
+    }
+    match &user {
+        Some(user) => {
+            env.extend(["USER", "LOGNAME"].map(|name| (name.into(), user.name.clone().into())));
+            unistd::initgroups(&CString::new(user.name.clone())?, gid)?;
+        }
+        None => unistd::setgroups(&[gid])?,
+    }
+    unistd::setresgid(gid, gid, gid)?;
+    Ok(unistd::setresuid(uid, uid, uid)?)
+}
+
+/// For an owner with no home, as a folder mounted into a container has.
+fn stand_in_home(uid: Uid, gid: Gid) -> io::Result<PathBuf> {
+    let homes = Path::new("/var/lib/checkjail");
+    fs_err::create_dir_all(homes)?;
+    let home = homes.join(uid.to_string());
+    make_private_folder(&home)?;
+    fs_err::os::unix::fs::chown(&home, Some(uid.as_raw()), Some(gid.as_raw()))?;
+    Ok(home)
+}
