@@ -1,4 +1,6 @@
 //! Tests that are sealed inside a Rust file.
+
+#![expect(clippy::disallowed_methods, reason = "the real tool is the reference")]
 #![cfg(test)]
 
 use std::io::Write;

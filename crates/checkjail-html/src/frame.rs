@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 /// The stylesheet of every page: light, dark and print.
-pub const STYLE: &str = include_str!("../assets/style.css");
+pub(crate) const STYLE: &str = include_str!("../assets/style.css");
 
 /// Filters the table of paths.
 pub(crate) const SCRIPT: &str = include_str!("../assets/filter.js");

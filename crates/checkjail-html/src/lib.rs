@@ -14,5 +14,6 @@ mod shortlist;
 mod show;
 mod timeline;
 
-pub use frame::STYLE;
+/// The tag by which a page is known to be one of ours, and so safe to write over.
+pub const GENERATOR: &str = r#"<meta name="generator" content="checkjail">"#;
 pub use page::report;

@@ -1,4 +1,6 @@
 //! Receipts as their users meet them: saved, edited, and checked with other tools.
+
+#![expect(clippy::disallowed_methods, reason = "the real tool is the reference")]
 #![cfg(test)]
 
 use std::fs;

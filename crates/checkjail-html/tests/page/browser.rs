@@ -1,5 +1,7 @@
 //! The page in a real Chromium, driven by `harness.html`.
 
+#![expect(clippy::disallowed_methods, reason = "the real tool is the reference")]
+
 use std::fs;
 use std::process::Command;
 

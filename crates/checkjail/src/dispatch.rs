@@ -1,0 +1,194 @@
+//! From a parsed command line to the supervisor, and from its answer to stdout.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use checkjail_model::{Kind, Outcome};
+use checkjail_policy::Flags;
+use checkjail_supervisor::command::{self, Finished, Pace, Verified};
+use checkjail_supervisor::{Context, Error, Status};
+use serde_json::Value;
+
+use crate::args::{Command, Global, Rules};
+use crate::live::Live;
+use crate::{audit, demo, init, json, show};
+
+/// Returns the exit status.
+pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, Error> {
+    let enter = || Context::enter(global.start(), global.tier);
+    let status = match command {
+        Command::Demo => return demo::demo(global).await,
+        Command::Init => init::init(global)?,
+        Command::Run(run) => {
+            let (context, flags, live) =
+                (enter()?, global.run_flags(run), Live::new(global, Kind::Run));
+            let finished = if run.resume {
+                command::resume(&context, flags, run.note.clone(), &live).await?
+            } else {
+                command::run(
+                    &context,
+                    flags,
+                    if run.dry_run { Pace::DryRun } else { Pace::Whole },
+                    &live,
+                )
+                .await?
+            };
+            return conclude_run(global, &context, finished);
+        }
+        Command::Exec { role, rules, audit, command } => {
+            let flags = global.jail_flags(rules, audit, &None, command);
+            return command::exec(&enter()?, *role, flags, &Live::new(global, Kind::Exec)).await;
+        }
+        Command::Check { rules, audit, key } => {
+            check(global, global.jail_flags(rules, audit, key, &[])).await?
+        }
+        Command::Seal { restore: true, .. } => {
+            let sealed = command::restore(&enter()?, &Live::new(global, Kind::Check)).await?;
+            emit(global, || json::sealed(&sealed), || show::restored(&sealed))?
+        }
+        Command::Seal { protect, .. } => {
+            let flags = Flags { protect: protect.clone(), ..global.flags(&Rules::default()) };
+            let sealed = command::seal(&enter()?, flags, &Live::new(global, Kind::Check)).await?;
+            emit(global, || json::sealed(&sealed), || show::sealed(&sealed))?
+        }
+        Command::Audit(query) => audit::audit(global, &enter()?, query)?,
+        Command::Explain { path, rules } => {
+            let explanation = command::explain(&enter()?, global.flags(rules), path)?;
+            emit(global, || json::document(&explanation), || show::explanation(&explanation))?
+        }
+        Command::Runs { prune: true, keep } => {
+            let removed = command::prune(&enter()?, *keep)?;
+            emit(
+                global,
+                || json::pruned(&removed),
+                || vec![format!("removed {}", checkjail_model::text::count(removed.len(), "run"))],
+            )?
+        }
+        Command::Runs { .. } => {
+            let runs = show::list_runs(&enter()?.journals())?;
+            emit(global, || json::runs(&runs), || show::runs(&runs))?
+        }
+        Command::Report { run, html } => {
+            report(global, &enter()?, run.as_deref(), html.as_deref())?
+        }
+        Command::Verify { receipt, key } => {
+            let verified = command::verify(
+                &enter()?,
+                &global.path(receipt),
+                key.as_deref().map(|key| global.path(key)).as_deref(),
+            )?;
+            emit(global, || json::verified(&verified), || show::verified(&verified))?;
+            if matches!(verified, Verified::Authentic(_, differences) if differences.is_empty()) {
+                Status::Pass
+            } else {
+                Status::Fail
+            }
+        }
+        Command::Doctor { apparmor: true } => {
+            let profile = include_str!("../apparmor")
+                .replace("/usr/{,local/}bin/checkjail", &format!("{:?}", std::env::current_exe()?));
+            emit(
+                global,
+                || json::document(&serde_json::json!({ "profile": profile })),
+                || profile.lines().map(Into::into).collect(),
+            )?
+        }
+        Command::Doctor { .. } => {
+            let diagnosis = command::doctor(global.tier).await?;
+            emit(global, || json::document(&diagnosis), || show::diagnosis(&diagnosis))?
+        }
+    };
+    Ok(status as u8)
+}
+
+/// Prints a result in the form that was asked for.
+pub(crate) fn emit(
+    global: &Global,
+    json: impl FnOnce() -> Value,
+    lines: impl FnOnce() -> Vec<String>,
+) -> io::Result<Status> {
+    let printed = if global.json {
+        json::print(&json())
+    } else {
+        lines().iter().try_for_each(|line| writeln!(anstream::stdout(), "{line}"))
+    };
+    unless_reader_left(printed).map(|()| Status::Pass)
+}
+
+/// A reader that has had enough, as `head` has, changes no verdict.
+pub(crate) fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
+    printed.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )
+}
+
+/// Prints the result of a run, from its journal.
+pub(crate) fn conclude_run(
+    global: &Global,
+    context: &Context,
+    Finished { run, ending, prompt }: Finished,
+) -> Result<u8, Error> {
+    let (status, summary) = match (ending, context.journals().summary(&run)) {
+        (Ok(ending), summary) => (ending.status, summary?),
+        (Err(error), Ok(summary)) if summary.ending.is_some() => {
+            if error.outcome() != Outcome::Interrupted {
+                crate::complain(&error);
+            }
+            (error.status() as u8, summary)
+        }
+        (Err(error), _) => return Err(error),
+    };
+    emit(
+        global,
+        || json::run(&summary, prompt.as_deref()),
+        || prompt.as_deref().map_or_else(|| show::conclusion(&summary), show::prompt),
+    )?;
+    Ok(status)
+}
+
+async fn check(global: &Global, flags: Flags) -> Result<Status, Error> {
+    let checked = match command::ask_for_advice() {
+        Some(advice) => advice?,
+        None => {
+            command::check(
+                &Context::enter(global.start(), global.tier)?,
+                flags,
+                &Live::new(global, Kind::Check),
+            )
+            .await?
+        }
+    };
+    emit(global, || json::checked(&checked), || show::checked(&checked))?;
+    Ok(checked.check.verdict.into())
+}
+
+fn report(
+    global: &Global,
+    context: &Context,
+    run: Option<&str>,
+    html: Option<&Path>,
+) -> Result<Status, Error> {
+    let (run, journals) = (context.find_run(run)?, context.journals());
+    let summary = journals.summary(&run)?;
+    let Some(path) = html.map(|path| global.path(path)) else {
+        return Ok(emit(
+            global,
+            || json::run(&summary, None),
+            || show::report(&summary, &journals),
+        )?);
+    };
+    let is_a_report = |path: &Path| {
+        fs_err::read_to_string(path)
+            .is_ok_and(|page| page.is_empty() || page.contains(checkjail_html::GENERATOR))
+    };
+    if path.is_file() && !is_a_report(&path) {
+        return Err(Error::Refused(format!(
+            "{} exists and is no report of checkjail's; choose another name",
+            path.display()
+        )));
+    }
+    let mut page = BufWriter::new(fs_err::File::create(&path)?);
+    checkjail_html::report(&journals, &run, &mut page)?;
+    page.flush()?;
+    Ok(emit(global, || json::run(&summary, None), || vec![format!("wrote {}", path.display())])?)
+}

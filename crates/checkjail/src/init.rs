@@ -1,0 +1,45 @@
+//! `checkjail init`.
+
+use std::io::{ErrorKind, Write};
+
+use checkjail_policy::CONFIG_FILE;
+use checkjail_supervisor::{Context, Error, Status};
+
+use crate::args::Global;
+use crate::dispatch::emit;
+use crate::json;
+
+pub(crate) fn init(global: &Global) -> Result<Status, Error> {
+    // Under root, this makes the file its owner's.
+    Context::enter(global.start(), global.tier)?;
+    let folder = fs_err::canonicalize(global.start())?;
+    let survey = checkjail_runners::survey(&folder)?;
+    let path = folder.join(CONFIG_FILE);
+    match fs_err::File::create_new(&path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            return Err(Error::Refused(format!(
+                "{} exists already; move it away to have a new one written",
+                path.display()
+            )));
+        }
+        file => file?.write_all(survey.to_toml().as_bytes())?,
+    }
+    let next = if survey.is_empty() {
+        "No test runner was found. Add a [[gate]] to it, then try `checkjail check`."
+    } else {
+        "Try `checkjail check`, then `checkjail run --task '…' -- YOUR-AGENT`."
+    };
+    let found = survey.found();
+    let lines = || {
+        found
+            .iter()
+            .map(|line| checkjail_model::text::line(line).into_owned())
+            .chain([format!("Wrote {CONFIG_FILE}. {next}")])
+            .collect()
+    };
+    Ok(emit(
+        global,
+        || json::document(&serde_json::json!({ "file": CONFIG_FILE, "found": found })),
+        lines,
+    )?)
+}

@@ -1,0 +1,134 @@
+//! The JSON documents. Programs depend on these fields: add to them, never remove one.
+
+use std::io::{self, Write};
+
+use checkjail_journal::{Integrity, Summary};
+use checkjail_model::{Ending, SCHEMA};
+use checkjail_supervisor::Error;
+use checkjail_supervisor::command::{Checked, Sealed, Verified};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::show::{self, Listed};
+
+pub(crate) fn print(document: &Value) -> io::Result<()> {
+    writeln!(io::stdout(), "{document}")
+}
+
+/// The fields of `value`, after `schema`.
+pub(crate) fn document(value: &impl Serialize) -> Value {
+    merged(json!({ "schema": SCHEMA }), value)
+}
+
+fn merged(mut object: Value, more: &impl Serialize) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut object, json!(more)) {
+        fields.extend(more);
+    }
+    object
+}
+
+pub(crate) fn error(error: &Error, status: u8) -> Value {
+    document(
+        &json!({ "outcome": error.outcome(), "verdict": "error", "status": status, "error": error.to_string() }),
+    )
+}
+
+pub(crate) fn checked(checked: &Checked) -> Value {
+    let Checked { run, tier, check, ending, is_advice } = checked;
+    let Ending { receipt, evidence, dependencies, .. } = ending;
+    let more = json!({ "tier": tier, "run": run, "advice": is_advice, "receipt": receipt, "evidence": evidence, "dependencies": dependencies });
+    merged(document(check), &more)
+}
+
+/// For `run` and `report`.
+pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
+    let ending = summary.ending.clone().unwrap_or_default();
+    let laps = summary.laps.iter().filter_map(|record| {
+        let turn = record.turn.as_ref();
+        let more = json!({ "judges": [], "maker_exit": turn.and_then(|turn| turn.exit), "diff": turn.map(|turn| &turn.diff) });
+        Some(merged(json!(record.lap.as_ref()?), &more))
+    });
+    let last_turn = summary.laps.last().and_then(|record| record.turn.as_ref());
+    document(&json!({
+        "run": summary.start.run,
+        "kind": summary.start.kind,
+        "outcome": ending.outcome,
+        "status": summary.ending.as_ref().map(|ending| ending.status),
+        "detail": ending.detail,
+        "tier": summary.tier,
+        "started": summary.started,
+        "task": summary.start.task,
+        "evidence": ending.evidence,
+        "holdout": ending.holdout,
+        "receipt": ending.receipt,
+        "blocked": last_turn.and_then(|turn| turn.blocked.as_ref()),
+        "patch": last_turn.and_then(|turn| turn.patch.as_ref()),
+        "tampered": ending.tampered,
+        "dependencies": ending.dependencies,
+        "cost": summary.cost(),
+        "time_ms": summary.time_ms,
+        "audit": { "mode": summary.start.audit, "accesses": summary.accesses, "denied": summary.denied, "gaps": summary.gaps },
+        "notices": summary.notices,
+        "prompt": prompt,
+        "baseline": summary.baseline,
+        "laps": laps.collect::<Vec<Value>>(),
+        "check": summary.check,
+        "exec": summary.turn,
+    }))
+}
+
+pub(crate) fn runs(runs: &[Listed]) -> Value {
+    let row = |Listed { run, summary, state }: &Listed| {
+        let known = summary.as_ref().map(|summary| {
+            json!({
+                "kind": summary.start.kind,
+                "started": summary.started,
+                "outcome": summary.ending.as_ref().and_then(|ending| ending.outcome),
+                "tier": summary.tier,
+                "laps": summary.laps.len(),
+                "cost": summary.cost(),
+                "task": summary.start.task,
+            })
+        });
+        merged(json!({ "run": run, "state": state }), &known)
+    };
+    document(&json!({ "runs": runs.iter().map(row).collect::<Vec<Value>>() }))
+}
+
+pub(crate) fn pruned(removed: &[String]) -> Value {
+    document(&json!({ "removed": removed }))
+}
+
+pub(crate) fn sealed(Sealed { id, files, changes, kept }: &Sealed) -> Value {
+    document(&json!({ "seal": id, "files": files, "changes": changes, "kept": kept }))
+}
+
+pub(crate) fn integrity(run: &str, integrity: &Integrity) -> Value {
+    let (state, records) = match integrity {
+        Integrity::Intact(records) => ("intact", Some(records)),
+        Integrity::Live(records) => ("live", Some(records)),
+        Integrity::Crashed(records) => ("crashed", Some(records)),
+        Integrity::Broken(_) => ("broken", None),
+    };
+    document(
+        &json!({ "run": run, "journal": state, "records": records, "detail": show::style::plain(&show::integrity(run, integrity)) }),
+    )
+}
+
+pub(crate) fn verified(verified: &Verified) -> Value {
+    document(&match verified {
+        Verified::Forged(why) => {
+            json!({ "valid": false, "authentic": false, "detail": why, "differences": [] })
+        }
+        Verified::Authentic(claim, differences) => json!({
+            "valid": differences.is_empty(),
+            "authentic": true,
+            "run": claim.run,
+            "time": claim.time,
+            "tier": claim.tier,
+            "evidence": claim.evidence,
+            "shared": claim.shared,
+            "differences": differences.iter().map(|(path, change)| json!({ "path": path, "change": change })).collect::<Vec<Value>>(),
+        }),
+    })
+}

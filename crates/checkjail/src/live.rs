@@ -1,0 +1,168 @@
+//! Progress on stderr. A terminal also gets a status line and what the maker prints.
+
+use std::cell::RefCell;
+use std::io::{self, IsTerminal, Write};
+use std::time::Instant;
+
+use checkjail_model::{Event, Kind, Role, text};
+use checkjail_supervisor::Observer;
+
+use crate::args::Global;
+use crate::show::{self, style};
+
+/// Longer lines of a jailed command are cut here. Its log has them whole.
+const LINE_BYTES: usize = 2000;
+/// More lines than this between two ticks can't be read, and would only slow the command down.
+const LINES_A_TICK: usize = 200;
+
+pub(crate) struct Live {
+    kind: Kind,
+    is_quiet: bool,
+    is_terminal: bool,
+    /// The roles whose output is shown.
+    shown: &'static [Role],
+    lines_a_tick: usize,
+    state: RefCell<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// What runs, and since when.
+    running: Option<(String, Instant)>,
+    has_status_line: bool,
+    has_heading: bool,
+    /// Output since the last line end.
+    partial: Vec<u8>,
+    lines_this_tick: usize,
+}
+
+impl Live {
+    pub(crate) fn new(global: &Global, kind: Kind) -> Self {
+        let is_terminal = io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let (shown, lines_a_tick): (&[Role], usize) = match (global.verbose, is_terminal) {
+            (1.., _) => (Role::ALL, usize::MAX),
+            (0, true) => (&[Role::Maker], LINES_A_TICK),
+            (0, false) => (&[], LINES_A_TICK),
+        };
+        Self {
+            kind,
+            is_quiet: global.quiet,
+            is_terminal,
+            shown,
+            lines_a_tick,
+            state: RefCell::default(),
+        }
+    }
+
+    /// Shows the maker's output in a pipe too.
+    pub(crate) fn showing_maker(self) -> Self {
+        if self.shown.is_empty() { Self { shown: &[Role::Maker], ..self } } else { self }
+    }
+}
+
+impl State {
+    fn say(&mut self, line: &str) {
+        self.clear_status();
+        // Progress that nobody reads any more is no reason to stop.
+        let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
+    }
+
+    fn clear_status(&mut self) {
+        if std::mem::take(&mut self.has_status_line) {
+            let _ = io::stderr().write_all(b"\r\x1b[K");
+        }
+    }
+
+    fn end_line(&mut self) {
+        let bytes = std::mem::take(&mut self.partial);
+        let line = String::from_utf8_lossy(&bytes);
+        // A progress bar redraws itself after a carriage return.
+        let last = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
+        self.say(&format!("  {} {}", style::dim("│"), text::block(&style::plain(last))));
+    }
+
+    fn end_tick(&mut self, most: usize) {
+        let left_out = std::mem::take(&mut self.lines_this_tick).saturating_sub(most);
+        if left_out > 0 {
+            self.say(&style::dim(format_args!(
+                "  │ … {} more, in the log",
+                text::count(left_out, "line")
+            )));
+        }
+    }
+}
+
+impl Observer for Live {
+    fn event(&self, event: &Event) {
+        if matches!(event, Event::Access(_)) {
+            return;
+        }
+        let mut state = self.state.borrow_mut();
+        if !state.partial.is_empty() {
+            state.end_line();
+        }
+        state.end_tick(self.lines_a_tick);
+        state.clear_status();
+        state.running = match event {
+            // The command of an `exec` has the terminal to itself.
+            Event::Running { role, name } if self.kind != Kind::Exec => {
+                Some((format!("{role}: {name:.50}"), Instant::now()))
+            }
+            _ => None,
+        };
+        let mut lines = match self.kind {
+            Kind::Run if !self.is_quiet => show::progress(event),
+            _ => show::warnings(event),
+        };
+        match event {
+            Event::Running { .. }
+                if self.kind == Kind::Run && !self.is_quiet && !state.has_heading =>
+            {
+                state.has_heading = true;
+                lines.push(style::bold("baseline"));
+            }
+            Event::LapStarted { .. } | Event::Resumed { .. } => state.has_heading = true,
+            _ => {}
+        }
+        lines.iter().for_each(|line| state.say(line));
+    }
+
+    fn output(&self, role: Role, bytes: &[u8]) {
+        if self.is_quiet || !self.shown.contains(&role) {
+            return;
+        }
+        let mut state = self.state.borrow_mut();
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            let is_shown = state.lines_this_tick < self.lines_a_tick;
+            let text = piece.strip_suffix(b"\n");
+            if is_shown {
+                let room = LINE_BYTES - state.partial.len();
+                state.partial.extend(text.unwrap_or(piece).iter().take(room));
+            }
+            if text.is_some() {
+                state.lines_this_tick += 1;
+                is_shown.then(|| state.end_line());
+            }
+        }
+    }
+
+    fn tick(&self) {
+        let mut state = self.state.borrow_mut();
+        state.end_tick(self.lines_a_tick);
+        if let Some((what, since)) =
+            state.running.as_ref().filter(|_| self.is_terminal && !self.is_quiet)
+        {
+            let elapsed = since.elapsed().as_millis();
+            let spinner =
+                ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"][(elapsed / 100 % 10) as usize];
+            // With wrapping off, so that a narrow terminal is left with no stale lines.
+            let status = format!(
+                "\r\x1b[K\x1b[?7l  {spinner} {} {}\x1b[?7h",
+                text::line(what),
+                text::millis(elapsed as u64)
+            );
+            state.has_status_line = io::stderr().write_all(status.as_bytes()).is_ok();
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The `checkjail` command: flags in, text, JSON and HTML out. The rules live in the other crates.
+
+mod args;
+mod audit;
+mod demo;
+mod dispatch;
+mod init;
+mod json;
+mod live;
+mod show;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use checkjail_model::text;
+use checkjail_supervisor::{Error, Status};
+use clap::Parser;
+
+use crate::args::{Cli, Command};
+use crate::show::style;
+
+fn main() -> ExitCode {
+    checkjail_jail::become_warden_if_asked();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return usage(&error),
+    };
+    if cli.global.verbose > 1 {
+        let level =
+            if cli.global.verbose > 2 { tracing::Level::TRACE } else { tracing::Level::DEBUG };
+        tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
+    }
+    let result = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Error::from)
+        .and_then(|runtime| {
+            let result = runtime.block_on(dispatch::dispatch(&cli.global, &cli.command));
+            runtime.shutdown_background();
+            result
+        });
+    ExitCode::from(result.unwrap_or_else(|error| {
+        let is_exec = matches!(cli.command, Command::Exec { .. });
+        let status = if is_exec { error.exec_status() } else { error.status() } as u8;
+        complain(&error);
+        if cli.global.json && !is_exec {
+            let _ = json::print(&json::error(&error, status));
+        }
+        status
+    }))
+}
+
+/// Says on stderr what went wrong.
+fn complain(error: &Error) {
+    let _ = writeln!(
+        anstream::stderr(),
+        "{} {}",
+        style::bad("checkjail:"),
+        text::block(&error.to_string())
+    );
+}
+
+/// Like `env` and `timeout`, `exec` keeps its own failures apart from its command's.
+fn usage(error: &clap::Error) -> ExitCode {
+    let _ = error.print();
+    let is_exec = std::env::args_os().take_while(|word| word != "--").any(|word| word == "exec");
+    let status = match (error.use_stderr(), is_exec) {
+        (false, _) => Status::Pass,
+        (true, false) => Status::Refused,
+        (true, true) => Status::NoJail,
+    };
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,112 @@
+//! The results of `check`, `seal` and `verify`.
+
+use checkjail_model::{Ending, Evidence, Holdout, Verdict, text};
+use checkjail_supervisor::command::{Checked, Sealed, Verified};
+
+use super::{events, style};
+
+/// How many lines of a failing gate's output are shown.
+const EXCERPT_LINES: usize = 40;
+
+pub(crate) fn checked(Checked { tier, check, ending, is_advice, .. }: &Checked) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for gate in &check.gates {
+        lines.extend(events::gate(gate));
+        let excerpt = gate
+            .excerpt
+            .iter()
+            .filter(|excerpt| excerpt.lines().count() > 1)
+            .flat_map(|excerpt| excerpt.lines());
+        lines.extend(
+            excerpt
+                .take(EXCERPT_LINES)
+                .map(|line| style::dim(format_args!("      │ {}", text::block(line)))),
+        );
+    }
+    let advice = if *is_advice { "; advice only, since a maker is at work" } else { "" };
+    lines.push(format!(
+        "{} {}",
+        events::verdict(check),
+        style::dim(format_args!("(tier {tier}{advice})"))
+    ));
+    if check.verdict == Verdict::Tampered {
+        lines.push("If a person made these edits, accept them with `checkjail seal`. Otherwise undo them with `checkjail seal --restore`.".into());
+    }
+    lines.extend(grounds(ending));
+    lines
+}
+
+/// What comes with a pass.
+pub(super) fn grounds(ending: &Ending) -> Vec<String> {
+    let holdout = ending.holdout.map(|holdout| match holdout {
+        Holdout::Confirmed => format!("holdout: {}", style::good(holdout)),
+        Holdout::Unconfirmed => format!(
+            "holdout: {}: the work may fit only the tests that the maker saw",
+            style::warn(holdout)
+        ),
+    });
+    let dependencies = ending
+        .dependencies
+        .iter()
+        .map(|dependency| format!("{} {dependency}", style::warn("dependency:")));
+    holdout
+        .into_iter()
+        .chain(dependencies)
+        .chain(ending.receipt.iter().map(|receipt| format!("receipt: {receipt}")))
+        .collect()
+}
+
+pub(super) fn evidence(evidence: Evidence) -> &'static str {
+    match evidence {
+        Evidence::RedToGreen => "a target went from red to green",
+        Evidence::GuardsOnly => "no gate was seen to fail, so this shows only that nothing broke",
+    }
+}
+
+pub(crate) fn sealed(sealed: &Sealed) -> Vec<String> {
+    let accepted = sealed.changes.iter().map(|change| format!("accepted {change}"));
+    accepted.chain([format!("sealed {}", text::count(sealed.files, "file"))]).collect()
+}
+
+pub(crate) fn restored(sealed: &Sealed) -> Vec<String> {
+    if sealed.changes.is_empty() {
+        return vec!["the seal holds, so there is nothing to restore".into()];
+    }
+    let undone = sealed.changes.iter().map(|change| format!("undone: {change}"));
+    undone
+        .chain(
+            sealed
+                .kept
+                .iter()
+                .map(|kept| format!("the replaced {} is kept in {}", kept.path, kept.at)),
+        )
+        .collect()
+}
+
+pub(crate) fn verified(verified: &Verified) -> Vec<String> {
+    let (claim, differences) = match verified {
+        Verified::Forged(why) => {
+            return vec![format!("{}: {}", style::bad("not authentic"), text::line(why))];
+        }
+        Verified::Authentic(claim, differences) => (claim, differences),
+    };
+    let headline = match differences.len() {
+        0 => style::good("authentic, and describes this tree"),
+        n => format!(
+            "{}: it differs in {}",
+            style::bad("authentic, but for another tree"),
+            text::count(n, "path")
+        ),
+    };
+    let facts = format!(
+        "run {} passed in tier {}: {}",
+        text::line(&claim.run),
+        claim.tier,
+        evidence(claim.evidence)
+    );
+    let shared = claim.shared.iter().map(|shared| {
+        format!("outside the promise: maker and checker shared {}", text::line(shared))
+    });
+    let paths = differences.iter().take(50).map(|(path, change)| format!("  {change:8} {path}"));
+    [headline].into_iter().chain(paths).chain([facts]).chain(shared).collect()
+}

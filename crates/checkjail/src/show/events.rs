@@ -1,0 +1,145 @@
+//! A journal's events as lines, for a live run and for its report alike.
+
+use checkjail_model::{Check, Event, Exit, GateResult, GateStatus, Reason, Turn, Verdict, text};
+
+use super::style;
+
+/// The story of a run.
+pub(crate) fn progress(event: &Event) -> Vec<String> {
+    match event {
+        Event::Started(start) => {
+            vec![style::dim(format_args!("run {}, tier {}", start.run, start.tier))]
+        }
+        Event::Resumed { tier, .. } => vec![style::dim(format_args!("resumed, tier {tier}"))],
+        Event::Sealed { files, accepted, .. } => {
+            let accepted = accepted.iter().map(|change| {
+                format!("  {} {change}", style::warn("changed since the last seal:"))
+            });
+            [style::dim(format_args!("sealed {}", text::count(*files, "file")))]
+                .into_iter()
+                .chain(accepted.take(20))
+                .collect()
+        }
+        Event::Gate(result) => gate(result),
+        Event::Setup { exit, duration_ms } => {
+            vec![format!("  setup {exit} after {}", text::millis(*duration_ms))]
+        }
+        Event::LapStarted { n, .. } => vec![style::bold(format_args!("lap {n}"))],
+        Event::Turn(turn) => [vec![turn_summary(turn)], refusals(turn), undone(turn)].concat(),
+        Event::Baseline { check, .. } if check.reason != Some(Reason::Unverified) => {
+            detail(check).into_iter().collect()
+        }
+        Event::Lap(lap) => vec![format!("  {}", verdict(&lap.check))],
+        Event::Notice(_) | Event::Gap(_) => warnings(event),
+        _ => Vec::new(),
+    }
+}
+
+/// What a person must hear even when they asked for no progress.
+pub(crate) fn warnings(event: &Event) -> Vec<String> {
+    match event {
+        Event::Notice(notice) | Event::Gap(notice) => {
+            vec![format!("{} {}", style::warn("note:"), text::block(notice))]
+        }
+        Event::Turn(turn) => {
+            let was_stopped = matches!(turn.exit, Some(Exit::TimedOut | Exit::OutOf(_)));
+            let refusals =
+                if turn.exit == Some(Exit::Code(0)) { Vec::new() } else { refusals(turn) };
+            let lines = was_stopped
+                .then(|| turn_summary(turn))
+                .into_iter()
+                .chain(refusals)
+                .chain(undone(turn));
+            lines.map(|line| format!("checkjail: {}", line.trim_start())).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn gate(result: &GateResult) -> Vec<String> {
+    let name = format!("{} {}", result.kind, style::bold(text::line(&result.name)));
+    let tests = result.tests.map(|counts| format!("{counts}, ")).unwrap_or_default();
+    let figures = style::dim(format_args!("({tests}{})", text::millis(result.duration_ms)));
+    let mut lines = vec![match result.status {
+        GateStatus::Pass => format!("  {} {name} {figures}", style::good("✓")),
+        GateStatus::Fail => format!("  {} {name} {figures}", style::bad("✗")),
+        GateStatus::Skipped => format!("  - {name} {}", style::dim("(not run)")),
+    }];
+    let mut add = |label: &str, items: Vec<String>| {
+        lines.extend(
+            (!items.is_empty()).then(|| format!("      {label}{}", text::some_of(items, 5))),
+        );
+    };
+    let as_text =
+        |names: &[String]| names.iter().map(|name| text::line(name).into_owned()).collect();
+    let is_flaky = result.reason == Some(checkjail_model::GateReason::Flaky);
+    add(
+        if is_flaky { "flaky: it passed, then: " } else { "" },
+        as_text(result.first_failing_line.as_slice()),
+    );
+    add("failing: ", as_text(&result.failing_tests));
+    add("the jail refused: ", result.denials.iter().map(ToString::to_string).collect());
+    add(
+        "skipped, with no baseline to compare: ",
+        if result.passed() { as_text(&result.unvouched_skips) } else { Vec::new() },
+    );
+    lines
+}
+
+fn turn_summary(turn: &Turn) -> String {
+    let exit = turn.exit.map_or("was cut off".into(), |exit| exit.to_string());
+    let changed = match &turn.changes[..] {
+        [] => "nothing".into(),
+        changes => text::some_of(changes.iter().map(|change| &change.path), 4),
+    };
+    let cost = turn.usage.cost_usd.map(|usd| format!(", ${usd:.2}")).unwrap_or_default();
+    format!(
+        "  the {} {exit} and changed {changed} {}",
+        turn.role,
+        style::dim(format_args!("({}{cost})", text::millis(turn.duration_ms)))
+    )
+}
+
+fn refusals(turn: &Turn) -> Vec<String> {
+    let line =
+        format!("  {} {}", style::warn("the jail refused:"), text::some_of(&turn.denials, 3));
+    if turn.denials.is_empty() { Vec::new() } else { vec![line] }
+}
+
+fn undone(turn: &Turn) -> Vec<String> {
+    let undone = turn
+        .undone
+        .iter()
+        .take(20)
+        .map(|tamper| format!("  {} {tamper}", style::warn("undone, since it is protected:")));
+    undone
+        .chain(
+            turn.kept
+                .iter()
+                .take(20)
+                .map(|kept| format!("  the maker's {} is kept in {}", kept.path, kept.at)),
+        )
+        .collect()
+}
+
+fn detail(check: &Check) -> Option<String> {
+    check.detail.as_ref().map(|detail| format!("  {}", text::block(detail)))
+}
+
+/// `fail: the tree is unchanged, so no gate ran`.
+pub(super) fn verdict(check: &Check) -> String {
+    let failed =
+        || check.gates.iter().filter(|gate| gate.failed()).map(|gate| text::line(&gate.name));
+    let why = match check.reason {
+        Some(Reason::Gate) => format!("{} failed", text::some_of(failed(), 3)),
+        Some(Reason::NoChange) => "this tree has already been checked, so no gate ran".into(),
+        Some(Reason::Tampered) => format!("protected: {}", text::some_of(&check.tampered, 10)),
+        Some(Reason::Blocked) => "the maker says that it is blocked".into(),
+        _ => text::block(check.detail.as_deref().unwrap_or_default()).into_owned(),
+    };
+    match check.verdict {
+        Verdict::Pass => style::good(check.verdict),
+        Verdict::Review => format!("{}: {why}", style::warn(check.verdict)),
+        Verdict::Fail | Verdict::Tampered => format!("{}: {why}", style::bad(check.verdict)),
+    }
+}

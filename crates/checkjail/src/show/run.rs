@@ -1,0 +1,207 @@
+//! Runs: how one ended, one in full, and the list.
+
+use std::io;
+
+use checkjail_journal::{Integrity, Journals, Summary};
+use checkjail_model::{Event, Kind, Outcome, text};
+use jiff::tz::TimeZone;
+
+use super::check::{evidence, grounds};
+use super::{events, style, table};
+
+pub(crate) fn prompt(prompt: &str) -> Vec<String> {
+    text::block(prompt).lines().map(Into::into).collect()
+}
+
+/// The last lines of a run.
+pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
+    let Some((ending, outcome)) =
+        summary.ending.as_ref().and_then(|ending| Some((ending, ending.outcome?)))
+    else {
+        return Vec::new();
+    };
+    let word = match outcome {
+        Outcome::Passed => style::good(outcome),
+        Outcome::Tampered | Outcome::Refused | Outcome::Error => style::bad(outcome),
+        _ => style::warn(outcome),
+    };
+    let why = match (outcome, ending.evidence, &ending.detail) {
+        (_, Some(found), _) => format!(": {}", evidence(found)),
+        (
+            Outcome::Halted | Outcome::Escalated | Outcome::Blocked | Outcome::Unverified,
+            _,
+            Some(why),
+        ) => format!(": {}", text::block(why)),
+        _ => String::new(),
+    };
+    let cost = summary.cost().usd.map(|_| format!(", cost {}", summary.cost())).unwrap_or_default();
+    let figures = style::dim(format_args!(
+        "({}{cost}, tier {})",
+        text::millis(summary.time_ms.total()),
+        summary.tier
+    ));
+    let mut lines =
+        vec![format!("{word} after {}{why} {figures}", text::count(summary.laps.len(), "lap"))];
+    if matches!(outcome, Outcome::Halted | Outcome::Escalated) {
+        let checks = summary
+            .baseline
+            .iter()
+            .chain(summary.laps.iter().filter_map(|record| Some(&record.lap.as_ref()?.check)));
+        let last = checks.rev().find(|check| check.gates.iter().any(|gate| gate.failed()));
+        lines.extend(
+            last.iter()
+                .flat_map(|check| &check.gates)
+                .filter(|gate| gate.failed())
+                .flat_map(events::gate),
+        );
+    }
+    if let Some(patch) = summary.laps.last().and_then(|record| record.turn.as_ref()?.patch.as_ref())
+    {
+        lines.push(format!("The maker proposes a patch. Read it, and to accept it run `git apply {patch}` and `checkjail seal`."));
+    }
+    if matches!(
+        outcome,
+        Outcome::Halted | Outcome::Escalated | Outcome::Blocked | Outcome::Interrupted
+    ) {
+        let more = if outcome == Outcome::Halted {
+            "--laps or --time raises the limit"
+        } else {
+            "--note tells the maker something"
+        };
+        lines.push(format!("The work is on disk. `checkjail run --resume` goes on; {more}."));
+    }
+    lines.extend(grounds(ending));
+    lines
+}
+
+/// The whole journal but for the accesses.
+pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
+    let start = &summary.start;
+    let mut lines = vec![
+        style::bold(format_args!("{} {}", start.kind, start.run))
+            + &format!(", tier {}, in {}", summary.tier, start.workspace),
+    ];
+    lines.extend(start.task.iter().map(|task| format!("task: {}", text::block(task.trim()))));
+    lines
+        .extend((!start.command.is_empty()).then(|| format!("command: {}", command_line(summary))));
+    lines.extend((start.kind == Kind::Run).then(|| style::bold("baseline")));
+    for record in journals.read(&start.run).into_iter().flatten().flatten().skip(1) {
+        lines.extend(events::progress(&record.event));
+        match &record.event {
+            Event::Turn(turn) => lines.extend(
+                text::block(&turn.diff).lines().map(|line| format!("    {}", style::diff(line))),
+            ),
+            Event::Checked(check) => lines.push(events::verdict(check)),
+            _ => {}
+        }
+    }
+    lines.push(String::new());
+    match &summary.ending {
+        None => lines.push(style::warn(state(summary, journals))),
+        Some(ending) if start.kind != Kind::Run => lines.extend(grounds(ending)),
+        Some(_) => lines.extend(conclusion(summary)),
+    }
+    let cut_short = summary.ending.iter().filter(|ending| {
+        matches!(ending.outcome, Some(Outcome::Refused | Outcome::Tampered | Outcome::Error))
+    });
+    lines.extend(
+        cut_short
+            .filter_map(|ending| ending.detail.as_deref())
+            .map(|detail| text::block(detail).into_owned()),
+    );
+    let total = summary.time_ms.total();
+    let spent = summary.time_ms.parts().into_iter().filter(|(_, ms)| *ms > 0);
+    let spent: Vec<String> = spent
+        .map(|(who, ms)| format!("{who} {} ({}%)", text::millis(ms), ms * 100 / total))
+        .collect();
+    lines.extend((!spent.is_empty()).then(|| format!("time: {}", spent.join(", "))));
+    lines.push(format!("audit: {} recorded, {} denied", summary.accesses, summary.denied));
+    lines.push(format!("logs: {}", journals.folder(&start.run).display()));
+    lines
+}
+
+fn command_line(summary: &Summary) -> String {
+    summary.start.command.iter().map(ToString::to_string).collect::<Vec<String>>().join(" ")
+}
+
+fn state(summary: &Summary, journals: &Journals) -> String {
+    match (&summary.ending, &summary.check) {
+        (None, _) if journals.is_live(&summary.start.run) => "running".into(),
+        (None, _) => "killed".into(),
+        (Some(_), Some(check)) => check.verdict.to_string(),
+        (Some(ending), None) => {
+            ending.outcome.map_or(format!("exit {}", ending.status), |outcome| outcome.to_string())
+        }
+    }
+}
+
+/// One row of `checkjail runs`.
+pub(crate) struct Listed {
+    pub(crate) run: String,
+    /// Absent if the journal can't be read.
+    pub(crate) summary: Option<Summary>,
+    pub(crate) state: String,
+}
+
+pub(crate) fn list_runs(journals: &Journals) -> io::Result<Vec<Listed>> {
+    let listed = |run: String| {
+        let summary = journals.summary(&run).ok();
+        Listed {
+            state: summary.as_ref().map_or("damaged".into(), |summary| state(summary, journals)),
+            run,
+            summary,
+        }
+    };
+    Ok(journals.list()?.into_iter().map(listed).collect())
+}
+
+pub(crate) fn runs(runs: &[Listed]) -> Vec<String> {
+    if runs.is_empty() {
+        return vec!["nothing has run in this workspace yet".into()];
+    }
+    let row = |Listed { run, summary, state }: &Listed| {
+        let Some(summary) = summary else {
+            return vec![run.clone(), String::new(), String::new(), state.clone()];
+        };
+        let gates = || text::some_of(summary.start.gates.iter().map(|gate| &gate.name), 3);
+        let what = summary.start.task.clone().unwrap_or_else(|| {
+            if summary.start.kind == Kind::Check { gates() } else { command_line(summary) }
+        });
+        vec![
+            run.clone(),
+            summary.started.to_zoned(TimeZone::system()).strftime("%b %d %H:%M").to_string(),
+            summary.start.kind.to_string(),
+            state.clone(),
+            if summary.start.kind == Kind::Run {
+                summary.laps.len().to_string()
+            } else {
+                String::new()
+            },
+            text::millis(summary.latest.duration_since(summary.started).as_millis() as u64),
+            format!("{:.40}", text::line(what.trim().lines().next().unwrap_or_default())),
+        ]
+    };
+    let heading =
+        ["run", "started", "command", "result", "laps", "time", "what"].map(style::bold).into();
+    table(&[heading].into_iter().chain(runs.iter().map(row)).collect::<Vec<Vec<String>>>())
+}
+
+pub(crate) fn integrity(run: &str, integrity: &Integrity) -> String {
+    match integrity {
+        Integrity::Intact(records) => format!(
+            "{}: run {run} has all its {records} records, as written",
+            style::good("intact")
+        ),
+        Integrity::Live(records) => format!(
+            "{}: run {run} is going on, and its {records} records so far are as written",
+            style::good("intact")
+        ),
+        Integrity::Crashed(records) => format!(
+            "{}: run {run} was killed, and the {records} records that it wrote are as written",
+            style::warn("crashed")
+        ),
+        Integrity::Broken(why) => {
+            format!("{}: in the journal of run {run}, {}", style::bad("broken"), text::line(why))
+        }
+    }
+}
