@@ -1,0 +1,35 @@
+//! `cargo xtask`: the project's automation.
+
+mod provision;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use xshell::{Shell, cmd};
+
+const USAGE: &str = "\
+usage: cargo xtask test [FILTER…]   install what the tests need, and run them
+       cargo xtask tools            only install that";
+
+fn main() -> Result<()> {
+    let sh = Shell::new()?;
+    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    match args.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("test", filters)) => test(&sh, filters),
+        Some(("tools", [])) => provision::test_tools(&sh),
+        _ => bail!(USAGE),
+    }
+}
+
+fn test(sh: &Shell, filters: &[String]) -> Result<()> {
+    provision::test_tools(sh)?;
+    let skip: &[&str] = if provision::is_root() { &[] } else { &["--skip", "as_root"] };
+    cmd!(sh, "cargo test --workspace --locked --no-fail-fast -- {skip...} {filters...}").run()?;
+    if !skip.is_empty() {
+        println!(
+            "Skipped: the tests named `as_root`, which are counted above as filtered out. Run as root for those."
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Installing the real tools that tests run. Each step is skipped once it is done.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use support::tools;
+use xshell::{Shell, cmd};
+
+/// A program or file, and the Debian package that has it.
+const SYSTEM: &[(&str, &str)] = &[
+    ("git", "git"),
+    ("gcc", "gcc"),
+    ("make", "make"),
+    ("curl", "curl"),
+    ("openssl", "openssl"),
+    ("strace", "strace"),
+    ("tmux", "tmux"),
+    ("setfattr", "attr"),
+    ("node", "nodejs"),
+    ("npm", "npm"),
+    ("go", "golang-go"),
+    ("chromium", "chromium"),
+    ("pg_ctlcluster", "postgresql"),
+];
+const PYTHON: [&str; 2] = ["pytest==8.*", "uv"];
+const NODE: [&str; 3] = ["jest@29", "vitest@3", "pnpm@9"];
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+pub fn test_tools(sh: &Shell) -> Result<()> {
+    let folder: PathBuf = tools::folder();
+    sh.create_dir(folder.join("bin"))?;
+    system_packages(sh, SYSTEM)?;
+    if !folder.join("python/bin/uv").exists() {
+        if cmd!(sh, "/usr/bin/python3 -c 'import ensurepip'").quiet().ignore_stderr().run().is_err()
+        {
+            apt_install(sh, &["python3-venv"])?;
+        }
+        cmd!(sh, "/usr/bin/python3 -m venv {folder}/python").run()?;
+        cmd!(sh, "{folder}/python/bin/pip install --quiet {PYTHON...}").run()?;
+    }
+    if !folder.join("node/node_modules/.bin/vitest").exists() {
+        cmd!(sh, "npm install --silent --no-audit --no-fund --prefix {folder}/node {NODE...}")
+            .run()?;
+    }
+    rust(sh, &folder)
+}
+
+/// Root's toolchain is in a home that the ordinary test user can't enter, so tests get a copy.
+fn rust(sh: &Shell, folder: &Path) -> Result<()> {
+    if !folder.join("rust/bin/cargo").exists() {
+        let sysroot = cmd!(sh, "rustc --print sysroot").read()?;
+        sh.create_dir(folder.join("rust"))?;
+        cmd!(sh, "cp -a --reflink=auto {sysroot}/lib {sysroot}/bin {folder}/rust").run()?;
+    }
+    if !folder.join("bin/cargo-nextest").exists() {
+        match find("cargo-nextest", &std::env::var_os("PATH").unwrap_or_default()) {
+            Some(installed) => sh.copy_file(installed, folder.join("bin"))?,
+            None => {
+                cmd!(sh, "cargo install --quiet --locked --root {folder} cargo-nextest").run()?
+            }
+        }
+    }
+    Ok(())
+}
+
+fn find(program: &str, path: &std::ffi::OsStr) -> Option<PathBuf> {
+    std::env::split_paths(path).map(|folder| folder.join(program)).find(|file| file.exists())
+}
+
+/// Installs the packages of the programs that tests wouldn't find.
+pub fn system_packages(sh: &Shell, wanted: &[(&str, &str)]) -> Result<()> {
+    let mut missing: Vec<&str> = Vec::new();
+    for (program, package) in
+        wanted.iter().filter(|(program, _)| find(program, &tools::path()).is_none())
+    {
+        match find(program, &std::env::var_os("PATH").unwrap_or_default()).filter(|_| !is_root()) {
+            Some(own) => {
+                std::os::unix::fs::symlink(own, tools::folder().join("bin").join(program))?
+            }
+            None => missing.push(package),
+        }
+    }
+    if missing.is_empty() { Ok(()) } else { apt_install(sh, &missing) }
+}
+
+fn apt_install(sh: &Shell, packages: &[&str]) -> Result<()> {
+    ensure!(
+        find("apt-get", &tools::path()).is_some(),
+        "install these first: {}",
+        packages.join(" ")
+    );
+    let as_root: &[&str] = if is_root() { &[] } else { &["sudo"] };
+    cmd!(sh, "env {as_root...} apt-get update -qq").run()?;
+    cmd!(sh, "env {as_root...} env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends {packages...}").run()?;
+    Ok(())
+}
