@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use checkjail_model::{Class, Layer, OsText, RelPath, ReportFormat, Role, Tier, View};
 use checkjail_policy::{GateSpec, Workspace};
-use checkjail_tree::{Entry, Holdouts, Node, Snapshot, Tree, files};
+use checkjail_tree::{Entry, Holdouts, Node, Snapshot, Tree, files, hard_links_in};
 use rustix::process::{getegid, geteuid};
 
 use super::cache::Cache;
@@ -125,12 +125,16 @@ impl Session<'_> {
         let hides_git = self.policy.hides_git(Role::Checker);
         let shows =
             |entry: &Entry| outlook.shows(entry) && !(hides_git && entry.class() == Class::Git);
+        let aliases = hard_links_in(snapshot, self.policy.role(Role::Checker).writes());
         let open = async || {
             let layout = seal.layout(snapshot, classifier, Holdouts::Readable, shows);
             let mut draft = self
                 .draft(Role::Checker, classifier, Workspace::ReadOnly(Default::default()))
                 .await?;
             draft.site.holdouts = outlook.holdouts;
+            for alias in &aliases {
+                draft.grant(alias, View::ReadOnly, "a hard link to a protected file");
+            }
             // A layer can't copy up a file whose owner has no id in the jail.
             let is_mapped =
                 geteuid().is_root() || snapshot.is_owned_by(geteuid().as_raw(), getegid().as_raw());
