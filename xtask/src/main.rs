@@ -1,5 +1,7 @@
 //! `cargo xtask`: the project's automation.
 
+mod bench;
+mod build;
 mod provision;
 
 use std::path::Path;
@@ -8,8 +10,9 @@ use anyhow::{Result, bail};
 use xshell::{Shell, cmd};
 
 const USAGE: &str = "\
-usage: cargo xtask test [FILTER…]   install what the tests need, and run them
-       cargo xtask tools            only install that";
+usage: cargo xtask test [FILTER…]                install what the tests need, and run them
+       cargo xtask tools                         only install that
+       cargo xtask bench [--rounds N] [FILTER…]  measure checkjail beside its peers";
 
 fn main() -> Result<()> {
     let sh = Shell::new()?;
@@ -18,6 +21,7 @@ fn main() -> Result<()> {
     match args.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", filters)) => test(&sh, filters),
         Some(("tools", [])) => provision::test_tools(&sh),
+        Some(("bench", args)) => bench::run(&sh, args),
         _ => bail!(USAGE),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use support::tools;
 use xshell::{Shell, cmd};
 
@@ -64,6 +64,34 @@ fn rust(sh: &Shell, folder: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A bubblewrap that has overlays, which came with 0.11.
+pub fn bubblewrap(sh: &Shell) -> Result<PathBuf> {
+    let prefix = tools::folder().join("bubblewrap");
+    let own = prefix.join("bin/bwrap");
+    let has_overlays = |bwrap: &PathBuf| {
+        cmd!(sh, "{bwrap} --help").read().is_ok_and(|help| help.contains("--tmp-overlay"))
+    };
+    if let Some(found) = find("bwrap", &tools::path()).filter(has_overlays) {
+        return Ok(found);
+    }
+    if !own.exists() {
+        cmd!(sh, "micromamba create --yes --quiet -p {prefix} -c conda-forge bubblewrap>=0.11")
+            .read()
+            .context("install bubblewrap 0.11 or later, or micromamba to fetch it with")?;
+    }
+    Ok(own)
+}
+
+/// The source archive of a Python project.
+pub fn sdist(sh: &Shell, name: &str, version: &str) -> Result<PathBuf> {
+    let folder = tools::folder();
+    let archive = folder.join(format!("sdists/{name}-{version}.tar.gz"));
+    if !archive.exists() {
+        cmd!(sh, "{folder}/python/bin/pip download --quiet --no-deps --no-binary {name} --dest {folder}/sdists {name}=={version}").quiet().run()?;
+    }
+    Ok(archive)
 }
 
 fn find(program: &str, path: &std::ffi::OsStr) -> Option<PathBuf> {
