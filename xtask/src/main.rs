@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod kernels;
 mod provision;
 
 use std::path::Path;
@@ -10,9 +11,10 @@ use anyhow::{Result, bail};
 use xshell::{Shell, cmd};
 
 const USAGE: &str = "\
-usage: cargo xtask test [FILTER…]                install what the tests need, and run them
-       cargo xtask tools                         only install that
-       cargo xtask bench [--rounds N] [FILTER…]  measure checkjail beside its peers";
+usage: cargo xtask test [FILTER…]                     install what the tests need, and run them
+       cargo xtask tools                              only install that
+       cargo xtask bench [--rounds N] [FILTER…]       measure checkjail beside its peers
+       cargo xtask kernels [VERSION [TARGET FILTER]]  run tests on older kernels, under QEMU";
 
 fn main() -> Result<()> {
     let sh = Shell::new()?;
@@ -22,6 +24,7 @@ fn main() -> Result<()> {
         Some(("test", filters)) => test(&sh, filters),
         Some(("tools", [])) => provision::test_tools(&sh),
         Some(("bench", args)) => bench::run(&sh, args),
+        Some(("kernels", args)) => kernels::run(&sh, args),
         _ => bail!(USAGE),
     }
 }
