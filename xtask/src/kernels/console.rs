@@ -1,18 +1,15 @@
 //! Judging a guest by what it printed. Whatever is missing counts as a failure.
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
 use super::{Kernel, Suite};
 
 /// Returns how many tests passed.
 pub fn judge(lines: &[String], kernel: &Kernel, suites: &[Suite<'_>]) -> Result<usize> {
     let after = |start: &'static str| lines.iter().filter_map(move |line| line.strip_prefix(start));
-    let doctor: Value = after("doctor: ")
-        .find_map(|json| serde_json::from_str(json).ok())
-        .context("`checkjail doctor` gave no answer")?;
-    let (abi, expected) = (&doctor["landlock_abi"], kernel.landlock_abi);
-    ensure!(*abi == expected, "it has Landlock ABI {abi}, and {expected} is declared");
+    let abi = after("Landlock ABI: ").next().context("`checkjail doctor` gave no answer")?;
+    let declared = kernel.landlock_abi;
+    ensure!(abi.parse() == Ok(declared), "it has Landlock ABI {abi}, and {declared} is declared");
 
     let mut results = after("test result: ");
     let mut total = 0;
@@ -31,7 +28,7 @@ mod tests {
     use super::super::{KERNELS, SUITES};
     use super::*;
 
-    const DOCTOR: &str = r#"doctor: {"landlock_abi": 2}"#;
+    const ABI: &str = "Landlock ABI: 2";
     const PASSED: &str = "test result: ok. 4 passed; 0 failed";
 
     fn verdict(lines: &[&str]) -> String {
@@ -41,13 +38,13 @@ mod tests {
 
     #[test]
     fn a_guest_passes_only_with_its_abi_and_a_pass_in_every_suite() {
-        assert_eq!(verdict(&[DOCTOR, PASSED, PASSED]), "8");
+        assert_eq!(verdict(&[ABI, PASSED, PASSED]), "8");
         let failures: [(&[&str], &str); 5] = [
-            (&["doctor: ", PASSED, PASSED], "no answer"),
-            (&[r#"doctor: {"landlock_abi": 3}"#, PASSED, PASSED], "ABI 3"),
-            (&[DOCTOR, PASSED, "Kernel panic"], "didn't finish"),
-            (&[DOCTOR, "test result: FAILED. 3 passed; 1 failed", PASSED], "1 failed"),
-            (&[DOCTOR, PASSED, "test result: ok. 0 passed; 0 failed"], "no test named"),
+            (&[PASSED, PASSED], "no answer"),
+            (&["Landlock ABI: 3", PASSED, PASSED], "ABI 3"),
+            (&[ABI, PASSED, "Kernel panic"], "didn't finish"),
+            (&[ABI, "test result: FAILED. 3 passed; 1 failed", PASSED], "1 failed"),
+            (&[ABI, PASSED, "test result: ok. 0 passed; 0 failed"], "no test named"),
         ];
         for (lines, why) in failures {
             assert!(verdict(lines).contains(why), "{lines:?}: {}", verdict(lines));

@@ -12,10 +12,13 @@ busybox mount -t devpts devpts /dev/pts
 busybox mount -t tmpfs shm /dev/shm
 busybox mount -t tmpfs -o mode=755 run /run
 ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin
+ln -s fd/1 /dev/stdout
+ln -s fd/2 /dev/stderr
 busybox ip link set lo up
 busybox insmod /overlay.ko
 
-echo "doctor: $(/checkjail/checkjail --json doctor | tr -d '\n')"
+/checkjail/checkjail --json doctor | sed -n 's/.*"landlock_abi": *\([0-9]*\).*/Landlock ABI: \1/p'
 while read -r target filter; do
-    "/checkjail/deps/$target" --color never "$filter" </dev/null || true
+    "/checkjail/deps/$target" --color never --nocapture "$filter" </dev/null || true
 done </checkjail/suites

@@ -78,7 +78,8 @@ fn test(sh: &Shell, kernel: &Kernel, suites: &[Suite<'_>]) -> Result<usize> {
 /// Shows and returns what the guest prints. It has no network, and shares nothing with the host.
 fn boot(sh: &Shell, vmlinuz: &Path, disk: &Path) -> Result<Vec<String>> {
     // NVMe and ext4 are built into these kernels, so they need no initramfs.
-    let options = "console=ttyS0 quiet root=/dev/nvme0n1 rootwait rw init=/init panic=-1";
+    let options = "root=/dev/nvme0n1 rootwait rw init=/init console=ttyS0 quiet panic=-1 \
+                   mitigations=off";
     let qemu = cmd!(
         sh,
         "timeout --foreground {TIME_LIMIT} nice qemu-system-x86_64 -accel tcg -smp 1 -m 2G
