@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod cross;
 mod kernels;
 mod provision;
 
@@ -14,7 +15,8 @@ const USAGE: &str = "\
 usage: cargo xtask test [FILTER…]                     install what the tests need, and run them
        cargo xtask tools                              only install that
        cargo xtask bench [--rounds N] [FILTER…]       measure checkjail beside its peers
-       cargo xtask kernels [VERSION [TARGET FILTER]]  run tests on older kernels, under QEMU";
+       cargo xtask kernels [VERSION [TARGET FILTER]]  run tests on older kernels, under QEMU
+       cargo xtask cross [CARGO_FLAG…]                check the builds for other systems";
 
 fn main() -> Result<()> {
     let sh = Shell::new()?;
@@ -25,6 +27,7 @@ fn main() -> Result<()> {
         Some(("tools", [])) => provision::test_tools(&sh),
         Some(("bench", args)) => bench::run(&sh, args),
         Some(("kernels", args)) => kernels::run(&sh, args),
+        Some(("cross", flags)) => cross::run(&sh, flags),
         _ => bail!(USAGE),
     }
 }

@@ -50,8 +50,9 @@ pub fn test_tools(sh: &Shell) -> Result<()> {
 
 /// Root's toolchain is in a home that the ordinary test user can't enter, so tests get a copy.
 fn rust(sh: &Shell, folder: &Path) -> Result<()> {
-    if !folder.join("rust/bin/cargo").exists() {
-        let sysroot = cmd!(sh, "rustc --print sysroot").read()?;
+    let sysroot = cmd!(sh, "rustc --print sysroot").read()?;
+    // A distribution's toolchain is on the tests' path already, and its root holds the whole system.
+    if sysroot != "/usr" && !folder.join("rust/bin/cargo").exists() {
         sh.create_dir(folder.join("rust"))?;
         cmd!(sh, "cp -a --reflink=auto {sysroot}/lib {sysroot}/bin {folder}/rust").run()?;
     }
