@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 use support::tools;
 use xshell::{Shell, cmd};
 
-/// A program or file, and the Debian package that has it.
+/// A program, and the Debian package that has it.
 const SYSTEM: &[(&str, &str)] = &[
     ("git", "git"),
+    ("python3", "python3"),
     ("gcc", "gcc"),
     ("make", "make"),
     ("curl", "curl"),
@@ -33,6 +34,10 @@ pub fn test_tools(sh: &Shell) -> Result<()> {
     let folder: PathBuf = tools::folder();
     sh.create_dir(folder.join("bin"))?;
     system_packages(sh, SYSTEM)?;
+    // PostgreSQL needs a name for the ordinary test user. The loader complains if this is missing.
+    if !cmd!(sh, "env LD_PRELOAD=libnss_wrapper.so true").read_stderr()?.is_empty() {
+        apt_install(sh, &["libnss-wrapper"])?;
+    }
     if !folder.join("python/bin/uv").exists() {
         if cmd!(sh, "/usr/bin/python3 -c 'import ensurepip'").quiet().ignore_stderr().run().is_err()
         {
