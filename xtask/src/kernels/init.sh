@@ -6,6 +6,8 @@ set -e
 
 busybox mount -t proc proc /proc
 busybox mount -t sysfs sysfs /sys
+busybox mount -t cgroup2 cgroup2 /sys/fs/cgroup
+echo '+memory +pids' >/sys/fs/cgroup/cgroup.subtree_control
 [ -e /dev/null ] || busybox mount -t devtmpfs dev /dev
 mkdir /dev/pts /dev/shm
 busybox mount -t devpts devpts /dev/pts
@@ -20,5 +22,5 @@ busybox insmod /overlay.ko
 
 /checkjail/checkjail --json doctor | sed -n 's/.*"landlock_abi": *\([0-9]*\).*/Landlock ABI: \1/p'
 while read -r target filter; do
-    "/checkjail/deps/$target" --color never --nocapture "$filter" </dev/null || true
+    "/checkjail/deps/$target" --color never --nocapture --include-ignored "$filter" </dev/null || true
 done </checkjail/suites
