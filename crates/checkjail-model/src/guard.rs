@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Class, Classifier, Decision, OsText, Plan, RelPath, Rules, View};
+use crate::{Class, Classifier, Decision, Grant, OsText, Plan, RelPath, Rules, View};
 
 /// The paths that a jail keeps from writes inside a writable workspace.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -109,11 +109,33 @@ impl<'a> Rights<'a> {
 
     /// Whether `path` can be deleted, moved away or replaced.
     pub fn remove(&self, path: &Path, is_folder: impl Fn() -> bool) -> Decision {
-        let is_granted = self.plan.grant_for(path).is_some_and(|grant| *grant.path == *path);
+        let holds_a_grant = self.grants_in(path).next().is_some();
         let is_pinned = self
             .guarded(path)
             .is_some_and(|(guard, path)| guard.layout.pinned.binary_search(&path).is_ok());
-        if is_granted || is_pinned { Decision::Deny } else { self.write(path, is_folder) }
+        if holds_a_grant || is_pinned { Decision::Deny } else { self.write(path, is_folder) }
+    }
+
+    /// Whether a writable grant holds something that isn't. Landlock can't express that, since a
+    /// right on a folder holds for all that is below it.
+    pub fn has_exceptions(&self, grant: &Grant) -> bool {
+        let is_guarded = |inner: &Grant| self.guarded(&inner.path).is_some();
+        let is_exception = |inner: &Grant| {
+            matches!(inner.view, View::Hidden | View::ReadOnly) || is_guarded(inner)
+        };
+        grant.view.is_writable() && self.grants_in(&grant.path).any(is_exception)
+    }
+
+    /// Whether a writable grant holds something that can't be read.
+    pub fn hides_within(&self, grant: &Grant) -> bool {
+        grant.view.is_writable()
+            && self.grants_in(&grant.path).any(|inner| inner.view == View::Hidden)
+    }
+
+    /// The grants at and below `path`.
+    fn grants_in(&self, path: &Path) -> impl Iterator<Item = &'a Grant> {
+        let first = self.plan.grants.partition_point(|grant| *grant.path < *path);
+        self.plan.grants[first..].iter().take_while(move |grant| grant.path.starts_with(path))
     }
 
     fn classifier(&self, guard: &Guard) -> Option<&Classifier> {

@@ -1,9 +1,11 @@
 //! Keeping a private copy of a tree up to date, where no layer can be mounted.
 
+use std::ffi::OsStr;
 use std::fs::Permissions;
-use std::io;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use checkjail_model::{Class, Classifier, RelPath};
@@ -15,7 +17,7 @@ use crate::{Entry, Node, Snapshot, Tree};
 
 impl Tree {
     /// Makes this tree equal to the entries of `wanted` that pass `is_wanted`, copying from
-    /// `source` only what differs. Scratch comes out empty, and each `.git` a link to its
+    /// `source` only what differs. Scratch comes out empty, and each `.git` folder a link to its
     /// namesake below `git_home`.
     pub fn mirror(
         &self,
@@ -68,6 +70,9 @@ impl Tree {
     fn make(&self, entry: &Entry, source: &Tree, git_home: &Path) -> io::Result<()> {
         let place = self.place(&entry.path)?;
         let made = match (&entry.node, entry.class()) {
+            (Node::Special { mode }, Class::Git) if FileType::from_raw_mode(*mode).is_file() => {
+                std::os::unix::fs::symlink(source.named_git_folder(&entry.path)?, &place.path)
+            }
             (_, Class::Git) => std::os::unix::fs::symlink(git_home.join(&entry.path), &place.path),
             (Node::Folder { .. }, _) => std::fs::create_dir(&place.path),
             (_, Class::Scratch) | (Node::Unreadable { .. }, _) => Ok(()),
@@ -81,6 +86,14 @@ impl Tree {
             },
         };
         made.map_err(at("copy", &entry.path))
+    }
+
+    /// Where a `.git` file points. A submodule's is relative, and would lead nowhere from a copy.
+    fn named_git_folder(&self, path: &RelPath) -> io::Result<PathBuf> {
+        let mut line: Vec<u8> = Vec::new();
+        self.file(path)?.take(4096).read_to_end(&mut line)?;
+        let named = line.strip_prefix(b"gitdir: ").unwrap_or(&line).trim_ascii_end();
+        Ok(self.path().join(path).with_file_name("").join(OsStr::from_bytes(named)))
     }
 
     fn set_mode(&self, path: &RelPath, mode: u32) -> io::Result<()> {

@@ -1,10 +1,11 @@
 //! Making a call in a jailed process's stead, where there are no mounts.
 //!
-//! Landlock gives a command no write to the workspace at all, and covers neither attributes nor,
-//! before ABI 3, truncation. The broker does what the plan allows of these. It acts on resolved
-//! paths and has the kernel refuse any link in them, so it reaches the very path that was judged.
+//! Landlock gives a command no write at all to the workspace, or to another folder that holds
+//! something protected or hidden. It covers neither attributes nor, before ABI 3, truncation. The
+//! broker does what the plan allows of these. It acts on resolved paths and has the kernel refuse
+//! any link in them, so it reaches the very path that was judged.
 
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::os::fd::{AsFd, OwnedFd};
 
 use checkjail_model::{Decision, View};
@@ -23,11 +24,17 @@ impl Listener<'_> {
     pub(super) fn reply_without_mounts(&self, call: &Call, decision: Option<Decision>) -> Reply {
         let refuse = |errno: Errno| Reply::Finish(Err(errno));
         let broker_if = |is_ours: bool| if is_ours { Reply::Broker } else { Reply::Proceed };
-        let is_guarded = |place: &Place| self.rights.guarded(&place.path).is_some();
+        let grant = |place: &Place| self.cell.plan.grant_for(&place.path);
+        let is_guarded =
+            |place: &Place| grant(place).is_some_and(|grant| self.rights.has_exceptions(grant));
         match (call, decision) {
             (Call::Socket { .. }, _) => refuse(Errno::ACCESS),
             (Call::Exec { .. } | Call::Signal(_), _) => Reply::Proceed,
-            (Call::Open { flags, .. }, _) if !writes(*flags) => Reply::Proceed,
+            // Landlock hides a path by naming its neighbours, and knows none that came later.
+            (Call::Open { file, flags, .. }, _) if !writes(*flags) => broker_if(
+                !flags.contains(OFlags::PATH)
+                    && grant(file).is_some_and(|grant| self.rights.hides_within(grant)),
+            ),
             // As across mounts: programs that link from a shared store then copy instead.
             (Call::Link { to, .. }, Some(Decision::Deny))
                 if self.rights.write(&to.path, || false) == Decision::Allow =>
@@ -47,14 +54,17 @@ impl Listener<'_> {
             (_, None) => refuse(if call.is_in_the_way() { Errno::EXIST } else { Errno::NOENT }),
             (Call::Attr { .. } | Call::Truncate { .. }, _) => Reply::Broker,
             (Call::Open { file, flags, .. }, _) => {
-                let is_terminal = self
-                    .cell
-                    .plan
-                    .grant_for(&file.path)
-                    .is_some_and(|grant| grant.view == View::Terminals);
-                let truncates_unseen = !flags.intersects(OFlags::WRONLY | OFlags::RDWR)
+                let is_terminal = grant(file).is_some_and(|grant| grant.view == View::Terminals);
+                // With both bits set, as with neither, Landlock sees no write.
+                let truncates_unseen = flags.contains(OFlags::WRONLY)
+                    == flags.contains(OFlags::RDWR)
                     && flags.contains(OFlags::TRUNC);
-                broker_if(is_guarded(file) || is_terminal || truncates_unseen)
+                broker_if(
+                    is_guarded(file)
+                        || is_terminal
+                        || truncates_unseen
+                        || file.deleted_file().is_some(),
+                )
             }
             (Call::Rename { from, to, .. }, _) => broker_if(is_guarded(from) || is_guarded(to)),
             (Call::Link { from, to }, _) => broker_if(is_guarded(&from.place) || is_guarded(to)),
@@ -120,13 +130,13 @@ pub(super) fn perform(
 }
 
 fn open(file: &Place, flags: OFlags, mode: u32) -> Result<OwnedFd> {
-    let (folder, name) = split(file)?;
-    fs::openat(
-        folder,
-        name,
-        flags | OFlags::NOFOLLOW | OFlags::NOCTTY | OFlags::CLOEXEC,
-        Mode::from(mode),
-    )
+    let (flags, mode) = (flags | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::from(mode));
+    if let Some(deleted) = file.deleted_file() {
+        return fs::open(fd_path(&deleted), flags, mode);
+    }
+    // Without its slash, which would have a link followed after all.
+    let (folder, name) = file.path.parent().zip(file.path.file_name()).ok_or(Errno::ACCESS)?;
+    fs::openat(open_exactly(folder)?, name, flags | OFlags::NOFOLLOW, mode)
 }
 
 fn change(call: &Call) -> Result<()> {
@@ -192,7 +202,10 @@ fn handle(subject: &Subject) -> Result<OwnedFd> {
     }
 }
 
-fn split(place: &Place) -> Result<(OwnedFd, &OsStr)> {
+/// The folder, and the name in it as the caller spelled it.
+fn split(place: &Place) -> Result<(OwnedFd, OsString)> {
     let (folder, name) = place.path.parent().zip(place.path.file_name()).ok_or(Errno::ACCESS)?;
+    let mut name = name.to_owned();
+    name.push(if place.has_slash { "/" } else { "" });
     Ok((open_exactly(folder)?, name))
 }

@@ -40,6 +40,13 @@ pub(crate) const TRAPPED: &[Sysno] = &[
     #[cfg(target_arch = "x86_64")] Sysno::futimesat,
 ];
 
+/// These change the limits or the scheduling of the process in their first argument.
+#[rustfmt::skip]
+pub(crate) const AIMED: &[Sysno] = &[
+    Sysno::prlimit64, Sysno::sched_setaffinity, Sysno::sched_setattr, Sysno::sched_setparam,
+    Sysno::sched_setscheduler,
+];
+
 pub(super) enum Call {
     Open {
         file: Place,
@@ -128,10 +135,12 @@ impl Call {
                 let [flags, mode] = caller.words(c)?;
                 read.open(a, b, flags, mode)?
             }
-            Sysno::truncate => Self::Truncate { file: read.subject(cwd, a, 0)?.place, length: b },
+            Sysno::truncate => {
+                Self::Truncate { file: read.place(cwd, a, Last::Follow)?, length: b }
+            }
             Sysno::execve => Self::Exec { program: read.subject(cwd, a, 0)?.place, argv: b },
             Sysno::execveat => Self::Exec { program: read.subject(a, b, e)?.place, argv: c },
-            Sysno::unlinkat => Self::Delete { file: read.name(a, b)?, flags: c as u32 },
+            Sysno::unlinkat => Self::Delete { file: read.old_name(a, b)?, flags: c as u32 },
             Sysno::renameat => {
                 Self::Rename { from: read.name(a, b)?, to: read.name(c, d)?, flags: 0 }
             }
@@ -168,8 +177,11 @@ impl Call {
             Sysno::bind => Self::Bind(read.address(b, c, Last::Keep)?),
             Sysno::socket => Self::Socket { family: a as i32 },
             Sysno::fcntl => Self::Signal(c as i32),
-            Sysno::kill | Sysno::tkill | Sysno::tgkill | Sysno::prlimit64 => Self::Signal(a as i32),
+            Sysno::kill | Sysno::tkill | Sysno::tgkill => Self::Signal(a as i32),
             Sysno::rt_sigqueueinfo | Sysno::rt_tgsigqueueinfo => Self::Signal(a as i32),
+            Sysno::setpriority => read.priority(a as i32, b as i32),
+            Sysno::ioprio_set => read.priority((a as i32).wrapping_sub(1), b as i32),
+            aimed if AIMED.contains(&aimed) => Self::Signal(a as i32),
             older => return Self::read_older(older, data.args, &read),
         })
     }
@@ -185,8 +197,10 @@ impl Call {
             Sysno::creat => {
                 read.open(cwd, a, (libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u64, b)?
             }
-            Sysno::unlink => Self::Delete { file: read.name(cwd, a)?, flags: 0 },
-            Sysno::rmdir => Self::Delete { file: read.name(cwd, a)?, flags: AT_REMOVEDIR as u32 },
+            Sysno::unlink => Self::Delete { file: read.old_name(cwd, a)?, flags: 0 },
+            Sysno::rmdir => {
+                Self::Delete { file: read.old_name(cwd, a)?, flags: AT_REMOVEDIR as u32 }
+            }
             Sysno::rename => {
                 Self::Rename { from: read.name(cwd, a)?, to: read.name(cwd, b)?, flags: 0 }
             }
@@ -280,6 +294,22 @@ impl Reader<'_> {
         }
     }
 
+    /// A name that is to go.
+    fn old_name(&self, folder: u64, address: u64) -> Result<Place> {
+        self.name(folder, address)
+            .map_err(|errno| if errno == Errno::EXIST { Errno::INVAL } else { errno })
+    }
+
+    /// `which` is a process (0), a group (1), or all the processes of a user.
+    fn priority(&self, which: i32, who: i32) -> Call {
+        Call::Signal(match (which, who) {
+            (0, 0) => self.caller.tid as i32,
+            (0, 1..) => who,
+            (1, 0..) => -who,
+            _ => -1,
+        })
+    }
+
     fn descriptor(&self, fd: u64) -> Result<Subject> {
         let (place, handle) = Place::of_descriptor(self.caller, fd as i32)?;
         Ok(Subject { place, handle: Some(handle) })
@@ -291,7 +321,8 @@ impl Reader<'_> {
         if name.bytes().is_empty() && flags & AT_EMPTY_PATH as u64 != 0 {
             return self.descriptor(folder);
         }
-        let last = if flags & AT_SYMLINK_NOFOLLOW as u64 == 0 { Last::Follow } else { Last::Keep };
+        let follows = flags & AT_SYMLINK_NOFOLLOW as u64 == 0 || name.bytes().ends_with(b"/");
+        let last = if follows { Last::Follow } else { Last::Keep };
         let place = Place::find(self.caller, folder as i32, &name, last)?;
         if last == Last::Follow && place.kind.is_some_and(|kind| kind.is_symlink()) {
             let (place, handle) = Place::behind(&place.path)?;
@@ -301,10 +332,17 @@ impl Reader<'_> {
     }
 
     fn open(&self, folder: u64, address: u64, flags: u64, mode: u64) -> Result<Call> {
-        let flags = OFlags::from_bits_retain(flags as u32);
+        let mut flags = OFlags::from_bits_retain(flags as u32);
         let keeps =
             flags.contains(OFlags::NOFOLLOW) || flags.contains(OFlags::CREATE | OFlags::EXCL);
         let file = self.place(folder, address, if keeps { Last::Keep } else { Last::Follow })?;
+        if file.has_slash && flags.contains(OFlags::CREATE) {
+            return Err(Errno::ISDIR);
+        }
+        // `flock` opens its file this way, and that only reads.
+        if file.exists() && !file.is_folder() && !flags.contains(OFlags::EXCL) {
+            flags.remove(OFlags::CREATE);
+        }
         Ok(Call::Open { file, flags, mode: mode as u32 })
     }
 

@@ -55,9 +55,7 @@ impl Listener<'_> {
                 (is_wanted && (file.exists() || decision == Decision::Deny))
                     .then(|| Finding::new(Op::Read, file, decision))
             }
-            Call::Truncate { file, .. } => {
-                present(file).map(|()| Finding::new(Op::Write, file, write(file)))
-            }
+            Call::Truncate { file, .. } => self.find_write(file, OFlags::WRONLY, caller),
             Call::Exec { program, .. } => present(program)
                 .map(|()| Finding::new(Op::Exec, program, self.rights.read(&program.path))),
             Call::Delete { file, .. } => {
@@ -100,7 +98,8 @@ impl Listener<'_> {
             Call::Socket { family } => {
                 matches!(*family, libc::AF_INET | libc::AF_INET6).then(|| Finding {
                     op: Op::Connect,
-                    path: "any IP address".into(),
+                    // Loopback is refused with the rest, so say what opens it.
+                    path: r#"any IP address, without network = "on""#.into(),
                     to: None,
                     decision: Decision::Deny,
                 })

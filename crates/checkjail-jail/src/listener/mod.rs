@@ -21,7 +21,7 @@ use checkjail_model::{Access, Audit, Decision, Rights};
 use rustix::io::Errno;
 
 use self::call::Call;
-pub(crate) use self::call::TRAPPED;
+pub(crate) use self::call::{AIMED, TRAPPED};
 use self::caller::{Caller, Processes};
 use self::decide::{Finding, OwnSockets};
 pub(crate) use self::home::furnish;

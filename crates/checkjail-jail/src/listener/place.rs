@@ -27,6 +27,8 @@ pub(super) struct Place {
     pub(super) kind: Option<FileType>,
     /// The links that were followed on the way.
     pub(super) via: Vec<PathBuf>,
+    /// Whether it was named with a slash at the end, as only a folder may be.
+    pub(super) has_slash: bool,
 }
 
 impl Place {
@@ -46,10 +48,15 @@ impl Place {
             _ => Self::walk(caller, start, bytes, last)?,
         };
         let is_file = place.kind.is_some_and(|kind| !kind.is_dir() && !kind.is_symlink());
-        if bytes.ends_with(b"/") && is_file {
+        let has_slash = bytes.ends_with(b"/");
+        if has_slash && is_file {
             return Err(Errno::NOTDIR);
         }
-        Ok(place)
+        Ok(Self { has_slash, ..place })
+    }
+
+    fn new(path: PathBuf, kind: Option<FileType>) -> Self {
+        Self { path, kind, via: Vec::new(), has_slash: false }
     }
 
     /// What one of the caller's descriptors is open on, and a handle on it.
@@ -60,11 +67,7 @@ impl Place {
     /// What a link under `/proc` leads to. That may have no name any more.
     pub(super) fn behind(link: &Path) -> Result<(Self, OwnedFd)> {
         let handle = rustix::fs::open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-        let place = Self {
-            path: read_link(&crate::sys::fd_path(&handle))?,
-            kind: Some(kind(&handle)?),
-            via: Vec::new(),
-        };
+        let place = Self::new(read_link(&crate::sys::fd_path(&handle))?, Some(kind(&handle)?));
         Ok((place, handle))
     }
 
@@ -75,11 +78,11 @@ impl Place {
             return None;
         }
         match open_exactly(&path) {
-            Ok(handle) => Some(Self { kind: Some(kind(&handle).ok()?), path, via: Vec::new() }),
+            Ok(handle) => Some(Self::new(path, Some(kind(&handle).ok()?))),
             Err(Errno::NOENT) => kind(&open_exactly(path.parent()?).ok()?)
                 .ok()?
                 .is_dir()
-                .then_some(Self { path, kind: None, via: Vec::new() }),
+                .then_some(Self::new(path, None)),
             Err(_) => None,
         }
     }
@@ -131,7 +134,7 @@ impl Place {
             pending.extend(parts_backwards(target.as_os_str().as_bytes()));
             kind = Some(FileType::Directory);
         }
-        Ok(Self { path, kind, via })
+        Ok(Self { via, ..Self::new(path, kind) })
     }
 
     pub(super) fn exists(&self) -> bool {
@@ -140,6 +143,14 @@ impl Place {
 
     pub(super) fn is_folder(&self) -> bool {
         self.kind == Some(FileType::Directory)
+    }
+
+    /// A handle on the deleted file that this link under `/proc` is the only name of.
+    pub(super) fn deleted_file(&self) -> Option<OwnedFd> {
+        let is_proc_link = self.kind == Some(FileType::Symlink) && self.path.starts_with("/proc");
+        let (_, handle) = is_proc_link.then(|| Self::behind(&self.path))?.ok()?;
+        let stat = rustix::fs::fstat(&handle).ok()?;
+        (stat.st_nlink == 0 && FileType::from_raw_mode(stat.st_mode).is_file()).then_some(handle)
     }
 
     pub(super) fn is_on_read_only_mount(&self) -> bool {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use checkjail_model::{Audit, Network};
+use checkjail_model::{Audit, Network, Plan, Rights};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
     SeccompRule, sock_filter,
@@ -12,7 +12,7 @@ use serde::Deserialize;
 use syscalls::Sysno;
 
 use crate::error::{Error, Result, Step};
-use crate::listener::TRAPPED;
+use crate::listener::{AIMED, TRAPPED};
 use crate::protocol::{Kernel, Shape};
 
 #[derive(Deserialize)]
@@ -44,7 +44,7 @@ pub(super) struct Filters {
 }
 
 impl Filters {
-    pub(super) fn compile(kernel: Kernel, network: Network, audit: Audit) -> Result<Self> {
+    pub(super) fn compile(kernel: Kernel, plan: &Plan) -> Result<Self> {
         let policy: Policy =
             toml::from_str(include_str!("../../seccomp.toml")).step("read the seccomp policy")?;
         let mut quiet = Builder::new();
@@ -55,10 +55,10 @@ impl Filters {
             keep_from_host_processes(&mut quiet, kernel);
         }
         if kernel.shape == Shape::Bare {
-            stand_in_for_namespaces(&mut quiet, kernel, network);
+            stand_in_for_namespaces(&mut quiet, kernel, plan.network);
         }
         let mut notifying = quiet.clone();
-        notify(&mut notifying, kernel, audit);
+        notify(&mut notifying, kernel, plan);
         Ok(Self {
             refusing: refusing(&policy)?,
             quiet: quiet.finish(),
@@ -95,7 +95,7 @@ fn refusing(policy: &Policy) -> Result<BpfProgram> {
     compile().step("compile the seccomp filter")
 }
 
-fn notify(filter: &mut Builder, kernel: Kernel, audit: Audit) {
+fn notify(filter: &mut Builder, kernel: Kernel, plan: &Plan) {
     const NOTIFY: u32 = libc::SECCOMP_RET_USER_NOTIF;
     let writing = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u32;
     let opens = [
@@ -103,12 +103,14 @@ fn notify(filter: &mut Builder, kernel: Kernel, audit: Audit) {
         (Sysno::open, 1),
         (Sysno::openat, 2),
     ];
+    let rights = Rights::new(plan);
+    let brokers_reads =
+        kernel.shape == Shape::Bare && plan.grants.iter().any(|grant| rights.hides_within(grant));
     for (call, flags) in opens {
-        match audit {
-            Audit::Reads => filter.call(call, NOTIFY),
-            Audit::Writes | Audit::Off => {
-                filter.argument(call, flags, Test::AnyBit(writing), NOTIFY)
-            }
+        if plan.audit == Audit::Reads || brokers_reads {
+            filter.call(call, NOTIFY);
+        } else {
+            filter.argument(call, flags, Test::AnyBit(writing), NOTIFY);
         }
     }
     for call in TRAPPED {
@@ -117,7 +119,12 @@ fn notify(filter: &mut Builder, kernel: Kernel, audit: Audit) {
     // The listener couldn't read the calls of a process that made itself undumpable.
     filter.argument(Sysno::prctl, 0, Test::Is(libc::PR_SET_DUMPABLE as u32), errno(0));
     if kernel.shape != Shape::Full {
-        filter.argument(Sysno::prlimit64, 0, Test::AnyBit(u32::MAX), NOTIFY);
+        for call in AIMED {
+            // Process 0 is the caller itself.
+            filter.argument(*call, 0, Test::AnyBit(u32::MAX), NOTIFY);
+        }
+        filter.call(Sysno::setpriority, NOTIFY);
+        filter.call(Sysno::ioprio_set, NOTIFY);
     }
     if kernel.shape != Shape::Full && !kernel.scopes() {
         for call in [

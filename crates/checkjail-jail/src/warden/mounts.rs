@@ -2,6 +2,7 @@
 //!
 //! The host's tree stays where it is and turns read-only; each grant is then mounted over it.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::fd::OwnedFd;
@@ -34,6 +35,7 @@ pub(super) fn build(plan: &Plan, stage: Stage) -> Result<Option<Workspace>> {
         }
         prepared.push(Prepared { grant, mount });
     }
+    pin_above_hidden(plan, &stage).step("pin the folders above hidden paths")?;
     stage.freeze_host().step("make the file system read-only")?;
 
     let mut workspace: Option<Workspace> = None;
@@ -54,6 +56,28 @@ pub(super) fn build(plan: &Plan, stage: Stage) -> Result<Option<Workspace>> {
         }
     }
     Ok(workspace)
+}
+
+/// In a `write` folder, a role could move the folder above a hidden path: the next jail would show
+/// the secret, or the supervisor find a forged state. A mount point can't be moved, even one that
+/// the grant's own mount then covers.
+fn pin_above_hidden(plan: &Plan, stage: &Stage) -> io::Result<()> {
+    let is_workspace =
+        |grant: &Grant| plan.guard.as_ref().is_some_and(|guard| guard.root == grant.path);
+    let with_view = |view: View| plan.grants.iter().filter(move |grant| grant.view == view);
+    let mut folders: BTreeSet<&Path> = BTreeSet::new();
+    for writable in with_view(View::Writable).filter(|grant| !is_workspace(grant)) {
+        for hidden in with_view(View::Hidden).filter(|grant| grant.path.starts_with(&writable.path))
+        {
+            folders.extend(
+                hidden.path.ancestors().skip(1).take_while(|folder| **folder != *writable.path),
+            );
+        }
+    }
+    for folder in folders.into_iter().rev().filter(|folder| folder.is_dir()) {
+        attach(&bind(CWD, stage.folder()?)?, CWD, folder)?;
+    }
+    Ok(())
 }
 
 /// The mount for a grant and, if it is a writable folder of the host's, where that comes from.

@@ -3,7 +3,7 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 
-use checkjail_model::{Door, Plan, View};
+use checkjail_model::{Door, Plan, Rights, View};
 use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
     RulesetCreated, RulesetCreatedAttr, Scope,
@@ -47,12 +47,12 @@ pub(super) fn for_command(
     if kernel.shape == Shape::Full {
         rules.allow_path(Path::new("/proc"), open)?;
     }
+    let rights = Rights::new(plan);
     for grant in &plan.grants {
-        let is_guarded = plan.guard.as_ref().is_some_and(|guard| guard.root == grant.path);
         match &grant.view {
             // Rights can't be taken away below a folder, so the listener does all the writing there.
             // Binding a socket is the one thing that it can't do in a process's stead.
-            _ if kernel.shape == Shape::Bare && is_guarded => {
+            _ if kernel.shape == Shape::Bare && rights.has_exceptions(grant) => {
                 rules.allow_path(&grant.path, AccessFs::MakeSock.into())?;
                 rules.allow_reading(&grant.path, plan)?;
             }

@@ -35,7 +35,7 @@ impl<'a> Watch<'a> {
         let flags = SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK;
         let children =
             SignalFd::with_flags(&Signal::SIGCHLD.into(), flags).step("watch for children")?;
-        let filters = Filters::compile(cell.kernel, cell.plan.network, cell.plan.audit)?;
+        let filters = Filters::compile(cell.kernel, &cell.plan)?;
         Ok(Self { cell, filters, listener: Listener::new(cell), children })
     }
 

@@ -134,7 +134,7 @@ fn protections(kernel: Kernel, gap: Option<String>, no_layer: Option<String>) ->
         )),
         (false, true) => Some((
             Partial,
-            "refused by the listener, which a second thread can outrun; Linux 7.1 closes this",
+            "the listener misses datagrams, and a second thread can outrun it; Linux 7.1 closes this",
         )),
     };
     vec![

@@ -41,13 +41,15 @@ impl Session<'_> {
         let below = Some(self.setup_home().join(part)).filter(|below| {
             self.policy.setup.is_some() && draft.site.role != Role::Setup && below.is_dir()
         });
+        // A home of links is seen at its own path, which must leave room for a socket's name.
+        let new_folder = || if is_layer { self.work.folder() } else { self.work.short_folder() };
         let folder = match store {
             HomeStore::Kept(kept) => match kept.get() {
                 Some(folder) => Some(folder.clone()),
-                None => Some(self.work.folder().map(|new| kept.get_or_init(|| new).clone())?),
+                None => Some(new_folder().map(|new| kept.get_or_init(|| new).clone())?),
             },
             HomeStore::Jail if is_layer && layers_fit_in_memory() => None,
-            HomeStore::Jail => Some(draft.litter(self.work.folder()?)),
+            HomeStore::Jail => Some(draft.litter(new_folder()?)),
         };
         draft.site.home = match folder {
             Some(folder) if !is_layer => {
