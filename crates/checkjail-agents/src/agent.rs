@@ -1,0 +1,116 @@
+//! A preset: what one agent needs from its jail, and its command for each duty.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::format::Format;
+use crate::{Hook, Transcript};
+
+/// What an agent is asked to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Duty {
+    /// Change the workspace.
+    Make,
+    /// Read it and run its tests. Writes are thrown away.
+    Review,
+    /// Answer the prompt, with as few tools as the agent allows.
+    Judge,
+}
+
+/// One agent CLI. `docs/agents.md` describes the file that this is read from.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    /// The program to run.
+    pub program: String,
+    /// Variables to pass on. A trailing `*` makes a prefix.
+    #[serde(default)]
+    pub env: Vec<String>,
+    /// Variables to set.
+    #[serde(default)]
+    pub set_env: BTreeMap<String, String>,
+    /// Entries for a `network` list.
+    #[serde(default)]
+    pub hosts: Vec<String>,
+    /// Files that must stay readable, as `~/…`.
+    #[serde(default)]
+    pub logins: Vec<String>,
+    /// Those of `logins` in which it stores a refreshed token.
+    #[serde(default)]
+    pub refreshed: Vec<String>,
+    /// Patterns for its project files that run code later.
+    #[serde(default)]
+    pub protect: Vec<String>,
+    /// Patterns for the files that it drops in the workspace.
+    #[serde(default)]
+    pub scratch: Vec<String>,
+    /// What turns its own sandbox off, as typed in a shell. For messages only.
+    pub no_sandbox_flag: Option<String>,
+    #[serde(default)]
+    format: Format,
+    #[serde(default)]
+    args: Args,
+    hook: Option<Hook>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Args {
+    always: Vec<String>,
+    make: Vec<String>,
+    review: Option<Vec<String>>,
+    judge: Vec<String>,
+    model: Option<String>,
+}
+
+impl Agent {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let agent: Self = toml::from_str(text).map_err(|error| error.to_string())?;
+        if agent.program.is_empty() {
+            return Err("`program` is empty".into());
+        }
+        let in_home = |path: &str| path.strip_prefix("~/").is_some_and(stays_inside);
+        if let Some(path) = agent.logins.iter().find(|path| !in_home(path)) {
+            return Err(format!("{path:?} in `logins` must be a plain path that starts with ~/"));
+        }
+        if let Some(path) = agent.refreshed.iter().find(|path| !agent.logins.contains(path)) {
+            return Err(format!("{path:?} is in `refreshed`, so it must be in `logins` too"));
+        }
+        if agent.hook().is_some_and(|hook| !stays_inside(hook.settings_file())) {
+            return Err("`hook.file` must be a plain path inside the workspace".into());
+        }
+        Ok(agent)
+    }
+
+    /// The program and its arguments. `{prompt}` and `{prompt_file}` are left for the caller.
+    pub fn command(&self, duty: Duty, model: Option<&str>, extra: &[String]) -> Vec<String> {
+        let args = &self.args;
+        let for_duty = match duty {
+            Duty::Make => &args.make,
+            Duty::Review => args.review.as_ref().unwrap_or(&args.make),
+            Duty::Judge => &args.judge,
+        };
+        let model = model.map(|model| [args.model.as_deref().unwrap_or("--model"), model]);
+
+        let mut command = vec![self.program.clone()];
+        command.extend(args.always.iter().chain(for_duty).cloned());
+        command.extend(model.into_iter().flatten().map(String::from));
+        command.extend_from_slice(extra);
+        command
+    }
+
+    /// A reader for the output of one process.
+    pub fn transcript(&self) -> Transcript {
+        Transcript::new(self.format)
+    }
+
+    /// Its stop hook, if it has one that can send it back to work.
+    pub fn hook(&self) -> Option<&Hook> {
+        self.hook.as_ref()
+    }
+}
+
+fn stays_inside(path: &str) -> bool {
+    path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+}

@@ -1,0 +1,86 @@
+//! What is peculiar to one format.
+
+use std::time::{Duration, SystemTime};
+
+use checkjail_agents::{Account, Trouble};
+use checkjail_model::Usage;
+use serde_json::{Value, json};
+
+use crate::{agent, fixture, read};
+
+fn account(name: &str, events: &[Value]) -> Account {
+    read(name, &events.iter().map(|event| format!("{event}\n")).collect::<String>()).1
+}
+
+#[test]
+fn claude_counts_a_reply_once_however_many_blocks_it_has() {
+    assert_eq!(read("claude", &fixture("claude", "ok")).1.usage[0].requests, Some(3));
+}
+
+#[test]
+fn claude_s_last_result_holds_the_totals_by_model() {
+    let result = |models| json!({"type": "result", "modelUsage": models});
+    let last = json!({"big": {"costUSD": 2.0}, "odd": {"costUSD": -9.0}});
+    let usage = account("claude", &[result(json!({"big": {"costUSD": 1.0}})), result(last)]).usage;
+    let row =
+        |model: &str, cost_usd| Usage { model: Some(model.into()), cost_usd, ..Usage::default() };
+    assert_eq!(usage, [row("big", Some(2.0)), row("odd", None)]);
+}
+
+#[test]
+fn claude_cut_off_before_its_result_has_an_unknown_cost() {
+    let ok = fixture("claude", "ok");
+    let usage = read("claude", ok.trim_end().rsplit_once('\n').unwrap().0).1.usage;
+    assert_eq!(
+        (usage[0].requests, usage[0].cost_usd, usage[0].input_tokens),
+        (Some(3), None, None)
+    );
+}
+
+#[test]
+fn claude_waits_until_its_usage_limit_resets() {
+    let at = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() + 7200;
+    let info = json!({"status": "rejected", "resetsAt": at});
+    let limit = json!({"type": "rate_limit_event", "rate_limit_info": info});
+    let trouble = read("claude", &format!("{limit}\n{}", fixture("claude", "busy"))).1.trouble;
+    let Some(Trouble::Busy { retry_after: Some(wait), .. }) = trouble else {
+        panic!("{trouble:?}")
+    };
+    assert!(wait.abs_diff(Duration::from_secs(7200)) < Duration::from_secs(60));
+}
+
+#[test]
+fn gemini_s_status_41_is_a_bad_key() {
+    let mut transcript = agent("gemini").transcript();
+    transcript.feed_stderr(b"Please set an Auth method\n");
+    let trouble = transcript.finish(Some(41)).trouble;
+    assert_eq!(trouble, Some(Trouble::BadKey("Please set an Auth method".into())));
+}
+
+#[test]
+fn opencode_s_zero_is_no_price() {
+    let step = json!({"type": "step_finish", "part": {"cost": 0, "tokens": {"input": 5}}});
+    let expected = Usage { input_tokens: Some(5), requests: Some(1), ..Usage::default() };
+    assert_eq!(account("opencode", &[step]).usage, [expected]);
+}
+
+#[test]
+fn copilot_without_usage_events_still_counts_its_output() {
+    let message = json!({"type": "assistant.message", "data": {"content": "a", "outputTokens": 7}});
+    let expected = Usage { output_tokens: Some(14), requests: Some(2), ..Usage::default() };
+    assert_eq!(account("copilot", &[message.clone(), message]).usage, [expected]);
+}
+
+#[test]
+fn aider_s_model_may_quote_an_error() {
+    let reply = "litellm.RateLimitError: is what the test expects.";
+    let account = read("aider", &fixture("aider", "ok").replace("Fixed the parser.", reply)).1;
+    assert_eq!((account.text.as_str(), account.trouble), (reply, None));
+}
+
+#[test]
+fn goose_s_model_may_speak_of_an_error() {
+    let content = json!([{"type": "text", "text": "Ran into this error: Rate limit exceeded."}]);
+    let event = json!({"type": "message", "message": {"role": "assistant", "content": content}});
+    assert_eq!(account("goose", &[event]).trouble, None);
+}
