@@ -3,6 +3,7 @@
 //! Internal to checkjail; its API may change in any release. It decides nothing.
 //! `docs/formats.md` describes what is on disk.
 
+mod ledger;
 mod line;
 mod read;
 mod store;
@@ -10,6 +11,7 @@ mod summary;
 mod verify;
 mod write;
 
+pub use ledger::LedgerRow;
 pub use line::{Head, Record};
 pub use read::Reader;
 pub use store::Journals;

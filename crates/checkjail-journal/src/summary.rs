@@ -2,7 +2,9 @@
 
 use std::io;
 
-use checkjail_model::{Check, Cost, Decision, Ending, Event, Lap, Start, Tier, Times, Turn};
+use checkjail_model::{
+    Call, Check, Cost, Decision, Ending, Event, Lap, Role, Start, Tier, Times, Turn,
+};
 use jiff::Timestamp;
 
 use crate::{Journals, Record};
@@ -41,6 +43,8 @@ pub struct Summary {
     pub check: Option<Check>,
     /// The turn of an `exec`.
     pub turn: Option<Turn>,
+    /// Each maker process that has ended, with its lap.
+    pub calls: Vec<(u32, Call)>,
     /// Notices, and the notes given with `--resume`.
     pub notices: Vec<String>,
     /// Why the audit is incomplete, if it is.
@@ -53,6 +57,7 @@ pub struct Summary {
     pub time_ms: Times,
     /// How it ended, unless it is live or was killed.
     pub ending: Option<Ending>,
+    makers_started: usize,
 }
 
 impl Journals {
@@ -85,12 +90,14 @@ impl Summary {
             laps: Vec::new(),
             check: None,
             turn: None,
+            calls: Vec::new(),
             notices: Vec::new(),
             gaps: Vec::new(),
             accesses: 0,
             denied: 0,
             time_ms: Times::default(),
             ending: None,
+            makers_started: 0,
         }
     }
 
@@ -104,6 +111,7 @@ impl Summary {
                     note.map_or("resumed".into(), |note| format!("resumed with the note: {note}")),
                 );
             }
+            Event::Running { role: Role::Maker, .. } => self.makers_started += 1,
             Event::Notice(notice) => self.notices.push(notice),
             Event::Gap(gap) if !self.gaps.contains(&gap) => self.gaps.push(gap),
             Event::Access(audited) => {
@@ -118,6 +126,7 @@ impl Summary {
                 self.laps.pop_if(|cut_off| cut_off.n == n);
                 self.laps.push(LapRecord { n, started: time, prompt, turn: None, lap: None });
             }
+            Event::Call(call) => self.calls.push((self.laps.len() as u32, call)),
             Event::Turn(turn) => match self.laps.last_mut() {
                 Some(lap) => lap.turn = Some(turn),
                 None => self.turn = Some(turn),
@@ -145,6 +154,12 @@ impl Summary {
 
     /// What the makers say that they cost.
     pub fn cost(&self) -> Cost {
-        self.laps.iter().map(|lap| lap.turn.as_ref().and_then(|turn| turn.usage.cost_usd)).collect()
+        // A maker that was killed with its supervisor has cost something too.
+        let unheard = self.makers_started > self.calls.len();
+        self.calls
+            .iter()
+            .flat_map(|(_, call)| call.costs())
+            .chain(unheard.then_some(None))
+            .collect()
     }
 }

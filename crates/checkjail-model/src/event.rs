@@ -83,6 +83,8 @@ pub enum Event {
         /// What it is told.
         prompt: String,
     },
+    /// A maker process has ended. A lap has several if its model was busy.
+    Call(Call),
     /// The maker, or the command of an `exec`, has ended.
     Turn(Turn),
     /// A lap has its verdict.
@@ -119,7 +121,7 @@ pub struct Start {
 }
 
 /// When a run gives up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     /// After this many laps.
     pub laps: u32,
@@ -127,6 +129,36 @@ pub struct Limits {
     pub escalate_after: u32,
     /// After this long.
     pub time_ms: Option<u64>,
+    /// Once this many dollars are known to be spent.
+    #[serde(default)]
+    pub cost_usd: Option<f64>,
+}
+
+/// See [`Event::Call`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    /// Who called.
+    pub role: Role,
+    /// What it says that it used, for each model. Empty if it didn't say.
+    pub usage: Vec<Usage>,
+    /// Whether it was stopped, and so may have used more than it said.
+    pub is_cut_off: bool,
+    /// How long it took.
+    pub duration_ms: u64,
+    /// How long it took to the model's first output.
+    pub first_output_ms: Option<u64>,
+    /// The model's words, if it was too busy to work.
+    pub busy: Option<String>,
+    /// How long checkjail then waits before it tries again.
+    pub wait_ms: u64,
+}
+
+impl Call {
+    /// The parts of its cost, of which some may be unknown.
+    pub fn costs(&self) -> impl Iterator<Item = Option<f64>> {
+        let is_short = self.is_cut_off || self.usage.is_empty();
+        self.usage.iter().map(|usage| usage.cost_usd).chain(is_short.then_some(None))
+    }
 }
 
 /// An [`Access`], and where in the run it was made. Paths in the workspace are relative to it.

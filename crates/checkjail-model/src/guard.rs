@@ -71,7 +71,11 @@ impl<'a> Rights<'a> {
     /// The guard and the path as it knows it, if the path is in the guarded workspace.
     pub fn guarded(&self, path: &Path) -> Option<(&'a Guard, RelPath)> {
         let guard = self.plan.guard.as_ref()?;
-        Some((guard, RelPath::below(&guard.root, path)?))
+        let inside = RelPath::below(&guard.root, path)?;
+        // Another folder may be mounted in there, as the maker's own git folder is.
+        let is_replaced =
+            |grant: &Grant| grant.path != guard.root && matches!(grant.view, View::Replaced(_));
+        (!self.plan.grant_for(path).is_some_and(is_replaced)).then_some((guard, inside))
     }
 
     /// Whether the host's file at `path` can be read.

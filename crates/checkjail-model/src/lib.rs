@@ -40,7 +40,7 @@ pub mod text;
 
 pub use access::{Access, Decision, Denial, Op, Process, Role};
 pub use class::{BadPattern, Class, Classifier, List, Marks, Pattern, Rules};
-pub use event::{Audited, Ending, Event, Kind, Limits, Start, Turn};
+pub use event::{Audited, Call, Ending, Event, Kind, Limits, Start, Turn};
 pub use gate::{
     Counts, Exit, Gate, GateKind, GateReason, GateResult, GateStatus, ReportFormat, Resource,
 };

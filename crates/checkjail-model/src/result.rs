@@ -48,7 +48,7 @@ words! {
     Outcome {
         /// A lap passed.
         Passed = "passed",
-        /// A lap or time limit was reached.
+        /// A lap, time or cost limit was reached.
         Halted = "halted",
         /// The maker ran, and there was nothing to check it with.
         Unverified = "unverified",
@@ -197,6 +197,22 @@ pub struct Usage {
     pub requests: Option<u64>,
     /// The model's name.
     pub model: Option<String>,
+}
+
+impl Usage {
+    /// The sum of what is known, under the first model's name.
+    pub fn sum<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
+        // A maker may claim any number, so these must not overflow.
+        let count =
+            |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(u64::saturating_add);
+        parts.fold(Self::default(), |sum, part| Self {
+            cost_usd: sum.cost_usd.into_iter().chain(part.cost_usd).reduce(|a, b| a + b),
+            input_tokens: count(sum.input_tokens, part.input_tokens),
+            output_tokens: count(sum.output_tokens, part.output_tokens),
+            requests: count(sum.requests, part.requests),
+            model: sum.model.or(part.model.clone()),
+        })
+    }
 }
 
 /// A sum of dollars. An unknown cost is unknown, never zero.

@@ -22,6 +22,7 @@ pub(crate) struct File {
     pub(crate) gate: Vec<Gate>,
     pub(crate) limits: Limits,
     pub(crate) audit: Audit,
+    pub(crate) prices: BTreeMap<String, Price>,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,6 +86,9 @@ macro_rules! role_table {
 
 role_table!(Maker {
     command: Option<Spanned<Vec<String>>>,
+    agent: Option<Text>,
+    model: Option<String>,
+    args: Vec<String>,
     timeout: Option<Millis>,
     git: GitMode,
 });
@@ -107,6 +111,8 @@ pub enum GitMode {
     /// Read it.
     #[default]
     Read,
+    /// Commit, in a private git folder from which the supervisor imports.
+    Commit,
     /// Nothing.
     Hidden,
 }
@@ -128,12 +134,35 @@ pub(crate) struct Limits {
     pub(crate) laps: Option<NonZeroU32>,
     pub(crate) escalate_after: Option<NonZeroU32>,
     pub(crate) time: Option<Millis>,
+    pub(crate) cost_usd: Option<Dollars>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Audit {
     pub(crate) reads: bool,
+}
+
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Price {
+    pub(crate) input: Dollars,
+    pub(crate) output: Dollars,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub(crate) struct Dollars(pub(crate) f64);
+
+impl TryFrom<f64> for Dollars {
+    type Error = String;
+
+    fn try_from(usd: f64) -> Result<Self, String> {
+        (usd.is_finite() && usd >= 0.0)
+            .then_some(Self(usd))
+            .ok_or_else(|| format!("{usd} is no amount of dollars"))
+    }
 }
 
 /// A length of time, such as `"90s"` or `"1h 30m"`.

@@ -3,9 +3,11 @@
 //! Internal to checkjail; its API may change in any release. It calls none of the kernel's
 //! sandbox interfaces.
 
+mod agent;
 mod base;
 mod environment;
 mod file;
+mod flags;
 mod gates;
 mod grants;
 mod host;
@@ -16,12 +18,14 @@ mod repository;
 mod role;
 mod source;
 
+pub use agent::{Chosen, load_agent};
 pub use environment::Environment;
 pub use file::GitMode;
+pub use flags::Flags;
 pub use gates::GateSpec;
 pub use host::Host;
 pub use plan::{Blueprint, Home, Site, Workspace};
-pub use policy::{Flags, Policy, Setup, find_workspace};
+pub use policy::{Policy, Setup, find_workspace};
 pub use repository::Repository;
 pub use role::RolePolicy;
 

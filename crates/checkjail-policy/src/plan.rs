@@ -270,6 +270,16 @@ impl Policy {
                 grants.set_real(&path, View::Hidden, &self.base.source.origin(line));
             }
         }
+        for login in checkjail_agents::all_logins()
+            .iter()
+            .filter(|login| !self.role(role).logins.iter().any(|own| own == *login))
+        {
+            let origin = "policies/agents/, where it is an agent's login; `--agent` opens it";
+            self.host
+                .expand(login)
+                .iter()
+                .for_each(|path| grants.set_real(path, View::Hidden, origin));
+        }
         if role == Role::Maker {
             return;
         }

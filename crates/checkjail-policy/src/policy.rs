@@ -4,55 +4,23 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{
-    Audit, Class, Classifier, Limits, List, Network, OsText, RelPath, Role, Rules, text,
+    Audit, Class, Classifier, Limits, List, Network, OsText, RelPath, Role, Rules, Usage, text,
 };
 use checkjail_tree::files::read_untrusted;
-use serde::{Deserialize, Serialize};
 
 use crate::base::Base;
 use crate::file::{self, File};
 use crate::patterns::{Inputs, Patterns};
 use crate::role::Named;
 use crate::source::Source;
-use crate::{CONFIG_FILE, Error, GateSpec, GitMode, Host, Repository, Result, RolePolicy, gates};
+use crate::{
+    CONFIG_FILE, Chosen, Error, Flags, GateSpec, GitMode, Host, Repository, Result, RolePolicy,
+    gates,
+};
 
 const CONFIG_LIMIT: usize = 1 << 20;
 const TASK_LIMIT: usize = 8 << 20;
 const DEFAULT_TIMEOUT_MS: u64 = 30 * 60 * 1000;
-
-/// What the command line adds to the file. A run stores these, so that it can be resumed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Flags {
-    /// `--config`, as an absolute path.
-    pub config: Option<OsText>,
-    /// `--protect`.
-    pub protect: Vec<String>,
-    /// `--gate`.
-    pub gates: Vec<String>,
-    /// `--guard`.
-    pub guards: Vec<String>,
-    /// `--task`.
-    pub task: Option<String>,
-    /// `--task-file`, as an absolute path.
-    pub task_file: Option<OsText>,
-    /// The maker, or the command of an `exec`.
-    pub command: Vec<OsText>,
-    /// `--laps`.
-    pub laps: Option<u32>,
-    /// `--escalate-after`.
-    pub escalate_after: Option<u32>,
-    /// `--time`.
-    pub time_ms: Option<u64>,
-    /// `--no-audit` or `--audit-reads`.
-    pub audit: Option<Audit>,
-    /// `--key`, as an absolute path.
-    pub key: Option<OsText>,
-    /// `--allow-green`.
-    pub allow_green: bool,
-    /// `--require-holdout`.
-    pub require_holdout: bool,
-}
 
 /// How dependencies are installed.
 #[derive(Clone, Debug)]
@@ -79,6 +47,8 @@ pub struct Policy {
     pub task: Option<String>,
     /// The maker, or the command of an `exec`.
     pub command: Vec<OsText>,
+    /// The agent that this command is, if a preset knows it.
+    pub agent: Option<Chosen>,
     /// How long one turn of the maker may take, if the file says.
     pub timeout_ms: Option<u64>,
     /// What the maker can do with the repository.
@@ -105,6 +75,7 @@ pub struct Policy {
     pub(crate) hidden_outside: Vec<Named>,
     pub(crate) gate_env: BTreeMap<String, String>,
     expected: Rules,
+    prices: BTreeMap<String, file::Price>,
     roles: [RolePolicy; 4],
 }
 
@@ -171,14 +142,7 @@ impl Policy {
             (None, None) => file.task.take().map(|task| task.into_inner()),
         };
 
-        let command: Vec<OsText> = match &file.maker.command {
-            _ if !flags.command.is_empty() => flags.command.clone(),
-            Some(command) if command.get_ref().is_empty() => {
-                return Err(source.error(command.span(), "the maker's `command` is empty"));
-            }
-            Some(command) => command.get_ref().iter().map(OsText::from).collect(),
-            None => Vec::new(),
-        };
+        let (command, agent) = crate::agent::choose(&file.maker, &flags, &source, &host)?;
         let resolve =
             |rights, default| RolePolicy::resolve(rights, default, &source, &host, workspace);
         let maker = resolve(file.maker.take_rights(), Network::On)?;
@@ -188,9 +152,25 @@ impl Policy {
             file.setup.as_mut().map(file::Setup::take_rights).unwrap_or_default(),
             Network::On,
         )?;
+        let mut roles = [maker, checker, judge, installer];
+        if let Some(agent) = &agent {
+            let role = flags.role.unwrap_or(Role::Maker);
+            agent.equip(&mut roles[role as usize], role)?;
+            patterns.for_flags(|patterns| patterns.rules.extend(agent.patterns()));
+            // Again, so that a `!path` of the user's has the last word.
+            let lifts: Rules = patterns
+                .rules
+                .iter()
+                .filter(|pattern| pattern.is_lift() && pattern.literal().is_some())
+                .cloned()
+                .collect();
+            patterns.rules.extend(lifts);
+        }
         Ok(Self {
             task,
             command,
+            agent,
+            prices: file.prices,
             timeout_ms: file.maker.timeout.map(|millis| millis.0),
             git: file.maker.git,
             repository: Repository::around(workspace),
@@ -202,13 +182,14 @@ impl Policy {
                     .or(file.limits.escalate_after.map(Into::into))
                     .unwrap_or(3),
                 time_ms: flags.time_ms.or(file.limits.time.map(|millis| millis.0)),
+                cost_usd: flags.cost_usd.or(file.limits.cost_usd.map(|dollars| dollars.0)),
             },
             audit: flags.audit.unwrap_or(if file.audit.reads {
                 Audit::Reads
             } else {
                 Audit::Writes
             }),
-            roles: [maker, checker, judge, installer],
+            roles,
             rules: patterns.rules,
             flag_rules: patterns.from_flags,
             presets: patterns.presets,
@@ -228,6 +209,20 @@ impl Policy {
     /// One role's table. A judge has the maker's, without its writes and sockets.
     pub fn role(&self, role: Role) -> &RolePolicy {
         &self.roles[role as usize]
+    }
+
+    /// What the tokens cost at the user's prices for their model, or else at those for `"*"`.
+    pub fn price(&self, usage: &Usage) -> Option<f64> {
+        let price = usage
+            .model
+            .as_ref()
+            .and_then(|model| self.prices.get(model))
+            .or(self.prices.get("*"))?;
+        Some(
+            (usage.input_tokens? as f64 * price.input.0
+                + usage.output_tokens? as f64 * price.output.0)
+                / 1e6,
+        )
     }
 
     /// Where a role would find a program.

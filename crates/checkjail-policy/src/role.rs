@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{Network, Resources};
+use checkjail_proxy::Entry;
+use toml::{Spanned, Value};
 
 use crate::file::{Rights, Text};
 use crate::source::Source;
@@ -21,11 +23,15 @@ pub(crate) struct Named {
 pub struct RolePolicy {
     /// What it can reach.
     pub network: Network,
+    /// The hosts that it reaches through the supervisor. With any, `network` is `Off`.
+    pub hosts: Vec<Entry>,
     /// How much its processes may use.
     pub resources: Resources,
     /// The variables that it inherits. A trailing `*` matches any ending.
     pub(crate) env: Vec<String>,
     pub(crate) set_env: BTreeMap<String, String>,
+    /// The login files of agents that it may read.
+    pub(crate) logins: Vec<String>,
     pub(crate) sockets: Vec<Named>,
     pub(crate) read: Vec<Named>,
     pub(crate) write: Vec<Named>,
@@ -39,13 +45,10 @@ impl RolePolicy {
         host: &Host,
         workspace: &Path,
     ) -> Result<Self> {
-        let network =
-            match rights.network.as_ref().map(|value| (value.get_ref().as_str(), value.span())) {
-                None => default,
-                Some((Some("on"), _)) => Network::On,
-                Some((Some("off"), _)) => Network::Off,
-                Some((_, span)) => return Err(source.error(span, r#"`network` is "on" or "off""#)),
-            };
+        let (network, hosts) = rights
+            .network
+            .as_ref()
+            .map_or(Ok((default, Vec::new())), |value| network(value, source))?;
         let names = rights.env.iter().map(|name| (name.get_ref(), name.span()));
         for (name, span) in
             names.chain(rights.set_env.iter().map(|(name, value)| (name, value.span())))
@@ -72,6 +75,8 @@ impl RolePolicy {
         }
         Ok(Self {
             network,
+            hosts,
+            logins: Vec::new(),
             resources: Resources {
                 memory: rights.memory.map(|size| size.0),
                 processes: rights.processes.map(|most| most.get().into()),
@@ -103,12 +108,36 @@ impl RolePolicy {
             .filter(is_shared)
             .map(|named| named.path.display().to_string());
         let network = self.network == Network::On && other.network == Network::On;
-        paths.chain(network.then(|| "the network".into())).collect()
+        let reaches = |entry: &&Entry| self.network == Network::On || self.hosts.contains(entry);
+        let hosts = other
+            .hosts
+            .iter()
+            .filter(reaches)
+            .chain(self.hosts.iter().filter(|_| other.network == Network::On));
+        paths
+            .chain(hosts.map(ToString::to_string))
+            .chain(network.then(|| "the network".into()))
+            .collect()
     }
 
     /// The paths outside the workspace that it writes for real.
     pub fn writes(&self) -> impl Iterator<Item = &Path> {
         self.write.iter().map(|named| named.path.as_path())
+    }
+}
+
+fn network(value: &Spanned<Value>, source: &Source) -> Result<(Network, Vec<Entry>)> {
+    let wrong = || {
+        source.error(value.span(), r#"`network` is "on", "off" or a list of hosts, such as ["api.example.com", "localhost:5432"]"#)
+    };
+    let entry = |host: &Value| {
+        host.as_str().ok_or_else(wrong)?.parse().map_err(|error| source.error(value.span(), error))
+    };
+    match value.get_ref() {
+        Value::String(word) if word == "on" => Ok((Network::On, Vec::new())),
+        Value::String(word) if word == "off" => Ok((Network::Off, Vec::new())),
+        Value::Array(hosts) => Ok((Network::Off, hosts.iter().map(entry).collect::<Result<_>>()?)),
+        _ => Err(wrong()),
     }
 }
 

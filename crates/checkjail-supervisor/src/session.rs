@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
-use checkjail_model::{Ending, Event, Kind, Network, Start};
+use checkjail_journal::Journals;
+use checkjail_model::{Ending, Event, Kind, Network, Role, Start};
 use checkjail_policy::Policy;
 use checkjail_tree::{Objects, Tree};
 use checkjail_verdict::Progress;
@@ -21,6 +22,7 @@ pub(crate) struct Session<'a> {
     pub(crate) policy: Policy,
     pub(crate) cwd: PathBuf,
     pub(crate) state: State,
+    pub(crate) journals: Journals,
     /// The files that are sealed and checked.
     pub(crate) tree: Tree,
     pub(crate) objects: Objects,
@@ -46,6 +48,7 @@ impl<'a> Session<'a> {
         Ok(Self {
             cwd: context.cwd.clone(),
             tree: Tree::indexed(&context.workspace, state.path("index"))?,
+            journals: state.journals(),
             objects: state.objects(),
             work: Work::new(state.path("work")),
             recorder: Recorder::new(observer),
@@ -74,7 +77,10 @@ impl<'a> Session<'a> {
     /// Starts a journal, and returns the run's id.
     pub(crate) async fn begin(&self, kind: Kind) -> Result<String> {
         let tier = self.jails.kernel().await?.shape.tier();
-        let (journals, policy) = (self.state.journals(), &self.policy);
+        let (journals, policy) = (&self.journals, &self.policy);
+        if kind == Kind::Run {
+            self.insist_on_tier_for_hosts(Role::Maker, tier)?;
+        }
         let journal = journals.create()?;
         let run: String = journal.run().into();
         self.recorder.attach(journal, journals.folder(&run), Progress::default());

@@ -31,6 +31,10 @@ pub struct Progress {
     pub open: Option<Option<Turn>>,
     /// The time that all checks and laps have taken.
     pub spent_ms: u64,
+    /// The dollars that are known to be spent.
+    pub spent_usd: f64,
+    /// The parts of the latest lap's cost.
+    pub lap_costs: Vec<Option<f64>>,
     pub(crate) last_lap: Option<Lap>,
     /// The last check in which something ran and failed, and the lap that it belongs to.
     pub(crate) last_failure: Option<(u32, Check)>,
@@ -64,6 +68,10 @@ impl Progress {
                 self.spent_ms += turn.duration_ms;
                 self.open = self.open.take().map(|_| Some(turn.clone()));
             }
+            Event::Call(call) => {
+                self.spent_usd += call.costs().flatten().sum::<f64>();
+                self.lap_costs.extend(call.costs());
+            }
             Event::Lap(lap) => self.end_lap(lap),
             // A person has looked, so the count starts again.
             Event::Resumed { note, .. } => {
@@ -76,6 +84,7 @@ impl Progress {
     fn end_lap(&mut self, lap: &Lap) {
         let check = &lap.check;
         self.open = None;
+        self.lap_costs.clear();
         self.spent_ms += lap.time_ms.total() - lap.time_ms.maker;
         if matches!(check.reason, None | Some(Reason::Gate | Reason::Link)) {
             self.judged.insert(check.tree.clone());
@@ -142,6 +151,8 @@ impl Progress {
                 Outcome::Halted,
                 format!("the time limit of {} is reached", text::millis(limit)),
             )
+        } else if let Some(limit) = limits.cost_usd.filter(|limit| self.spent_usd >= *limit) {
+            Step::End(Outcome::Halted, format!("the cost limit of ${limit:.2} is reached"))
         } else {
             Step::Lap(self.laps_done() + 1)
         }

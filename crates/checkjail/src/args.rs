@@ -12,7 +12,8 @@ use clap::{ArgAction, Args, Parser, Subcommand, value_parser};
 const EXAMPLES: &str = "\
 Examples:
   checkjail demo
-  checkjail run --protect tests --gate 'pytest -q' --task 'Fix the parser' -- ./my-agent
+  checkjail run --protect tests --gate 'pytest -q' --task 'Fix the parser' --agent claude
+
   while checkjail check; [ $? -eq 1 ]; do checkjail exec --as maker -- ./my-agent; done
   checkjail audit --denied
 
@@ -73,16 +74,26 @@ pub(crate) enum Command {
         #[arg(long = "as", value_parser = one_of(&[Role::Maker, Role::Checker, Role::Judge], Role::word))]
         role: Role,
         #[command(flatten)]
+        agent: AgentFlags,
+        #[command(flatten)]
         rules: Rules,
         #[command(flatten)]
         audit: AuditFlags,
-        /// The command
+        /// The command. After --agent it may be left out, or be further options for the agent
         #[arg(value_name = "CMD", trailing_var_arg = true)]
         command: Vec<OsString>,
     },
     /// Verify the seal, and run the targets and guards once
-    #[command(after_help = "Examples:\n  checkjail check --protect tests --gate 'cargo test'")]
+    #[command(
+        after_help = "Examples:\n  checkjail check --protect tests --gate 'cargo test'\n  checkjail check --base origin/main"
+    )]
     Check {
+        /// Judge this branch by the configuration and tests of its merge base with REF
+        #[arg(long, value_name = "REF", conflicts_with = "key")]
+        base: Option<String>,
+        /// With --base, also want a target that fails without the branch's code
+        #[arg(long, requires = "base")]
+        require_red: bool,
         #[command(flatten)]
         rules: Rules,
         #[command(flatten)]
@@ -137,12 +148,56 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         key: Option<PathBuf>,
     },
+    /// Answer an agent's stop hook with the verdict, or install that hook
+    #[command(
+        args_conflicts_with_subcommands = true,
+        subcommand_negates_reqs = true,
+        after_help = "Examples:\n  checkjail hook install claude"
+    )]
+    Hook {
+        #[command(subcommand)]
+        install: Option<Hook>,
+        /// The agent that asks
+        #[arg(required = true)]
+        agent: Option<String>,
+        #[command(flatten)]
+        rules: Rules,
+    },
     /// Show what this machine enforces, what it doesn't, and the fix
     Doctor {
         /// Print the AppArmor profile that Ubuntu needs for tier full
         #[arg(long)]
         apparmor: bool,
+        #[command(flatten)]
+        agent: AgentFlags,
     },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Hook {
+    /// Merge the stop hook into the agent's settings for this project, and seal
+    Install {
+        /// claude, codex, copilot or gemini
+        agent: String,
+        #[command(flatten)]
+        rules: Rules,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct AgentFlags {
+    /// Use an agent's preset: aider, claude, codex, copilot, gemini, goose, opencode, or your own
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: Option<String>,
+    /// Have that agent use this model
+    #[arg(long, value_name = "MODEL")]
+    pub(crate) model: Option<String>,
+}
+
+impl AgentFlags {
+    pub(crate) fn add_to(&self, flags: Flags) -> Flags {
+        Flags { agent: self.agent.clone(), model: self.model.clone(), ..flags }
+    }
 }
 
 #[derive(Args)]
@@ -155,6 +210,8 @@ pub(crate) struct Run {
     task_file: Option<PathBuf>,
     #[command(flatten)]
     rules: Rules,
+    #[command(flatten)]
+    agent: AgentFlags,
     /// Halt after N laps [default: 10]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     laps: Option<u32>,
@@ -164,6 +221,15 @@ pub(crate) struct Run {
     /// Halt after this long, such as 2h
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     time: Option<Duration>,
+    /// Halt once this many dollars are known to be spent
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    cost: Option<f64>,
+    /// Make a commit of each lap
+    #[arg(long)]
+    commit: bool,
+    /// Work in a new git worktree and branch, and leave this checkout alone
+    #[arg(long, conflicts_with = "resume")]
+    pub(crate) worktree: bool,
     /// Start even if no target fails
     #[arg(long)]
     allow_green: bool,
@@ -184,7 +250,8 @@ pub(crate) struct Run {
     key: Option<PathBuf>,
     #[command(flatten)]
     audit: AuditFlags,
-    /// The maker's command. It gets the prompt on stdin, and in place of {prompt} or {prompt_file}
+    /// The maker's command, which gets the prompt on stdin and in place of {prompt} or
+    /// {prompt_file}. After --agent, further options for the agent
     #[arg(value_name = "MAKER", last = true)]
     command: Vec<OsString>,
 }
@@ -235,6 +302,15 @@ pub(crate) struct AuditQuery {
     /// Check that no record was edited, dropped or cut
     #[arg(long, conflicts_with_all = ["path", "role", "denied", "tree", "follow"])]
     pub(crate) verify: bool,
+}
+
+fn dollars(given: &str) -> Result<f64, &'static str> {
+    given
+        .trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|usd: &f64| usd.is_finite() && *usd >= 0.0)
+        .ok_or("it is no amount of dollars")
 }
 
 fn one_of<T: Copy + Send + Sync + 'static>(
@@ -298,9 +374,11 @@ impl Global {
             laps: run.laps,
             escalate_after: run.escalate_after,
             time_ms: run.time.map(|time| u64::try_from(time.as_millis()).unwrap_or(u64::MAX)),
+            cost_usd: run.cost,
+            commit: run.commit,
             allow_green: run.allow_green,
             require_holdout: run.require_holdout,
-            ..self.jail_flags(&run.rules, &run.audit, &run.key, &run.command)
+            ..run.agent.add_to(self.jail_flags(&run.rules, &run.audit, &run.key, &run.command))
         }
     }
 }

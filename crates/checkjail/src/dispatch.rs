@@ -5,13 +5,13 @@ use std::path::Path;
 
 use checkjail_model::{Kind, Outcome};
 use checkjail_policy::Flags;
-use checkjail_supervisor::command::{self, Finished, Pace, Verified};
+use checkjail_supervisor::command::{self, Base, Finished, Pace, Sealing, Verified};
 use checkjail_supervisor::{Context, Error, Status};
 use serde_json::Value;
 
-use crate::args::{Command, Global, Rules};
+use crate::args::{AgentFlags, Command, Global, Hook, Rules};
 use crate::live::Live;
-use crate::{audit, demo, init, json, show};
+use crate::{audit, demo, hook, init, json, show, trial};
 
 /// Returns the exit status.
 pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, Error> {
@@ -22,6 +22,8 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
         Command::Run(run) => {
             let (context, flags, live) =
                 (enter()?, global.run_flags(run), Live::new(global, Kind::Run));
+            let context =
+                if run.worktree { command::new_worktree(&context, &live).await? } else { context };
             let finished = if run.resume {
                 command::resume(&context, flags, run.note.clone(), &live).await?
             } else {
@@ -35,12 +37,20 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             };
             return conclude_run(global, &context, finished);
         }
-        Command::Exec { role, rules, audit, command } => {
-            let flags = global.jail_flags(rules, audit, &None, command);
+        Command::Exec { role, agent, rules, audit, command } => {
+            let flags = agent.add_to(global.jail_flags(rules, audit, &None, command));
             return command::exec(&enter()?, *role, flags, &Live::new(global, Kind::Exec)).await;
         }
-        Command::Check { rules, audit, key } => {
-            check(global, global.jail_flags(rules, audit, key, &[])).await?
+        Command::Check { base, require_red, rules, audit, key } => {
+            let base =
+                base.as_deref().map(|reference| Base { reference, require_red: *require_red });
+            check(global, global.jail_flags(rules, audit, key, &[]), base).await?
+        }
+        Command::Hook { install: Some(Hook::Install { agent, rules }), .. } => {
+            hook::install(global, agent, rules).await?
+        }
+        Command::Hook { agent, rules, .. } => {
+            return hook::answer(global, agent.as_deref().unwrap_or_default(), rules).await;
         }
         Command::Seal { restore: true, .. } => {
             let sealed = command::restore(&enter()?, &Live::new(global, Kind::Check)).await?;
@@ -84,7 +94,10 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
                 Status::Fail
             }
         }
-        Command::Doctor { apparmor: true } => {
+        Command::Doctor { agent: AgentFlags { agent: Some(name), model }, .. } => {
+            trial::try_agent(global, name, model.clone()).await?
+        }
+        Command::Doctor { apparmor: true, .. } => {
             let profile = include_str!("../apparmor")
                 .replace("/usr/{,local/}bin/checkjail", &format!("{:?}", std::env::current_exe()?));
             emit(
@@ -146,17 +159,15 @@ pub(crate) fn conclude_run(
     Ok(status)
 }
 
-async fn check(global: &Global, flags: Flags) -> Result<Status, Error> {
-    let checked = match command::ask_for_advice() {
-        Some(advice) => advice?,
-        None => {
-            command::check(
-                &Context::enter(global.start(), global.tier)?,
-                flags,
-                &Live::new(global, Kind::Check),
-            )
-            .await?
-        }
+async fn check(global: &Global, flags: Flags, base: Option<Base<'_>>) -> Result<Status, Error> {
+    let (enter, live) =
+        (|| Context::enter(global.start(), global.tier), Live::new(global, Kind::Check));
+    let checked = match base {
+        Some(base) => command::check_against(&enter()?, flags, base, &live).await?,
+        None => match command::ask_for_advice() {
+            Some(advice) => advice?,
+            None => command::check(&enter()?, flags, Sealing::AsNeeded, &live).await?,
+        },
     };
     emit(global, || json::checked(&checked), || show::checked(&checked))?;
     Ok(checked.check.verdict.into())

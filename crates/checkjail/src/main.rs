@@ -4,10 +4,12 @@ mod args;
 mod audit;
 mod demo;
 mod dispatch;
+mod hook;
 mod init;
 mod json;
 mod live;
 mod show;
+mod trial;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

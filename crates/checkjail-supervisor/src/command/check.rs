@@ -27,8 +27,22 @@ pub struct Checked {
     pub is_advice: bool,
 }
 
+/// Whether a check may make or extend the seal.
+#[derive(Clone, Copy)]
+pub enum Sealing {
+    /// It may.
+    AsNeeded,
+    /// It runs at an agent's bidding, so it may not.
+    Never,
+}
+
 /// Verifies the seal and runs the targets and guards once.
-pub async fn check(context: &Context, flags: Flags, observer: &dyn Observer) -> Result<Checked> {
+pub async fn check(
+    context: &Context,
+    flags: Flags,
+    sealing: Sealing,
+    observer: &dyn Observer,
+) -> Result<Checked> {
     let policy = Policy::load(&context.workspace, context.host.clone(), flags)?;
     let network = policy.role(Role::Checker).network;
     let session = Session::open(context, policy, network, observer)?;
@@ -45,7 +59,7 @@ pub async fn check(context: &Context, flags: Flags, observer: &dyn Observer) -> 
     }
     let run = session.begin(Kind::Check).await?;
     let is_undisturbed = || Ok(!makers.is_live && session.state.makers()? == makers);
-    let result = session.check_once(found, is_undisturbed).await;
+    let result = session.check_once(found, sealing, is_undisturbed).await;
     let (check, ending) = match result {
         Ok((check, ending)) => (check, session.end(Ok(ending), Error::status)?),
         Err(error) => return Err(session.fail(error, Error::status)),
@@ -70,10 +84,18 @@ impl Session<'_> {
     async fn check_once(
         &self,
         found: Option<Standing>,
+        sealing: Sealing,
         is_undisturbed: impl Fn() -> Result<bool>,
     ) -> Result<(Check, Ending)> {
         let tree = found.as_ref().map(|standing| standing.snapshot.clone());
-        let mut standing = match self.hold_seal(found).await {
+        let held = match (sealing, found) {
+            (Sealing::AsNeeded, found) => self.hold_seal(found).await,
+            (Sealing::Never, Some(standing)) => self.insist_on_seal(&standing).map(|()| standing),
+            (Sealing::Never, None) => Err(Error::Refused(
+                "this workspace has no seal; a person makes one with `checkjail seal`".into(),
+            )),
+        };
+        let mut standing = match held {
             Err(Error::Tampered(tampered)) => {
                 let tree = tree.map(|snapshot| snapshot.hash().to_string()).unwrap_or_default();
                 return self.conclude(Check {
@@ -123,7 +145,7 @@ impl Session<'_> {
         Ok((check, ending))
     }
 
-    fn conclude(&self, check: Check) -> Result<(Check, Ending)> {
+    pub(super) fn conclude(&self, check: Check) -> Result<(Check, Ending)> {
         self.recorder.record(&Event::Checked(check.clone()))?;
         let ending = Ending {
             status: Status::from(check.verdict) as u8,

@@ -12,7 +12,7 @@ use crate::check::Outlook;
 use crate::jail::{Draft, HomeStore, Job, Room, Streams, Terminal};
 use crate::sealing::Standing;
 use crate::session::Session;
-use crate::turn::blank_turn;
+use crate::turn::{Desk, blank_turn};
 use crate::{Context, Error, Observer, Result, Status};
 
 /// Runs one command in one role's jail, and returns the status to exit with.
@@ -22,7 +22,11 @@ pub async fn exec(
     flags: Flags,
     observer: &dyn Observer,
 ) -> Result<u8> {
-    let policy = Policy::load(&context.workspace, context.host.clone(), flags)?;
+    let policy = Policy::load(
+        &context.workspace,
+        context.host.clone(),
+        Flags { role: Some(role), ..flags },
+    )?;
     if policy.command.is_empty() {
         return Err(Error::Refused("give the command after `--`".into()));
     }
@@ -51,7 +55,11 @@ impl Session<'_> {
         let mut stdio = self.streams()?;
         let terminal = Terminal::interpose(&mut stdio)?;
         let before = standing.snapshot.clone();
-        let ran = self.exec_in_jail(role, &standing, stdio, terminal.as_ref()).await;
+        let keeps_login =
+            self.policy.agent.as_ref().is_some_and(|agent| !agent.preset.refreshed.is_empty());
+        let git = if role == Role::Maker { self.private_git(&standing).await? } else { None };
+        let desk = Desk { home: keeps_login.then(Default::default), git };
+        let ran = self.exec_in_jail(role, &standing, &desk, stdio, terminal.as_ref()).await;
         drop(terminal);
 
         let mut turn: Turn = ran.as_ref().map_or_else(|_| blank_turn(role, None, 0), Turn::clone);
@@ -62,6 +70,19 @@ impl Session<'_> {
         };
         let exit = turn.exit;
         self.recorder.record(&Event::Turn(turn))?;
+        if role == Role::Maker {
+            self.keep_refreshed_logins(&desk)?;
+            self.import_commits(&standing, desk.git.as_ref()).await?;
+        }
+        if let Some(hint) = self
+            .policy
+            .agent
+            .as_ref()
+            .and_then(|agent| agent.sandbox_hint(&self.policy.command))
+            .filter(|_| matches!(exit, Some(Exit::Code(1..))))
+        {
+            self.recorder.notice(hint)?;
+        }
         ran?;
         self.go_on()?;
         if !outside.is_empty() {
@@ -80,6 +101,7 @@ impl Session<'_> {
         &self,
         role: Role,
         standing: &Standing,
+        desk: &Desk,
         stdio: [OwnedFd; 3],
         terminal: Option<&Terminal>,
     ) -> Result<Turn> {
@@ -102,7 +124,7 @@ impl Session<'_> {
         let (mut own_room, mut checker);
         let room: &mut Room = match role {
             Role::Maker => {
-                own_room = self.open_maker(standing, None, complete).await?.0;
+                own_room = self.open_maker(standing, desk, complete).await?.0;
                 &mut own_room
             }
             Role::Checker => {
@@ -144,7 +166,7 @@ impl Session<'_> {
             .record(&Event::Running { role, name: self.mask.os(&command.argv[0]).to_string() })?;
         let timeout_ms = self.policy.timeout_ms.filter(|_| role == Role::Maker);
         let job = Job { command, streams: Streams::Direct(stdio, terminal), timeout_ms };
-        let doors = room.jail.take_doors();
+        let door = room.take_advice_door();
         let resizing = async {
             match terminal {
                 Some(terminal) => terminal.follow_size().await,
@@ -153,7 +175,7 @@ impl Session<'_> {
         };
         let mut no_output = |_, _: &[u8]| Ok(());
         let ran = tokio::select! {
-            ran = self.while_advising(standing, doors, self.drive(room, job, &mut no_output)) => ran?,
+            ran = self.while_advising(standing, door, self.drive(room, job, &mut no_output)) => ran?,
             error = resizing => return Err(error.into()),
         };
         Ok(Turn { denials: ran.denials, ..blank_turn(role, Some(ran.exit), ran.duration_ms) })

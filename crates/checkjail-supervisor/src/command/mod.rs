@@ -1,24 +1,31 @@
 //! One module for each command that needs a jail or the seal.
 
+mod base;
 mod check;
 mod doctor;
 mod exec;
 mod explain;
+mod hook;
 mod resume;
 mod run;
 mod runs;
 mod seal;
+mod worktree;
 
 use checkjail_model::Ending;
+pub use checkjail_verdict::describe_failure;
 
-pub use self::check::{Checked, check};
+pub use self::base::{Base, check_against};
+pub use self::check::{Checked, Sealing, check};
 pub use self::doctor::{Diagnosis, Protection, Strength, doctor};
 pub use self::exec::exec;
 pub use self::explain::{Explanation, RoleRights, explain};
+pub use self::hook::{Installation, agent, install_hook};
 pub use self::resume::resume;
 pub use self::run::{Pace, run};
 pub use self::runs::prune;
 pub use self::seal::{Sealed, restore, seal};
+pub use self::worktree::new_worktree;
 pub use crate::receipt::{Claim, Verified, verify};
 pub use crate::turn::ask_for_advice;
 

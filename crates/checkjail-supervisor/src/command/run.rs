@@ -1,7 +1,7 @@
 //! `checkjail run`: the baseline, then laps until the rules say stop.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -9,7 +9,7 @@ use checkjail_model::{
     Check, Class, Ending, Event, Evidence, GateKind, Holdout, Kind, Lap, List, Outcome, Reason,
     Role, Tamper, Times, Turn, Verdict, text,
 };
-use checkjail_policy::{Flags, Policy};
+use checkjail_policy::{Flags, GitMode, Policy};
 use checkjail_tree::{Entry, Objects, Snapshot, unified_diff};
 use checkjail_verdict::{Brief, Pass, Step, unchecked};
 
@@ -19,6 +19,7 @@ use crate::receipt::Grounds;
 use crate::sealing::Standing;
 use crate::session::Session;
 use crate::setup::Installed;
+use crate::turn::{Desk, Stuck};
 use crate::{Context, Error, Observer, Result, Status};
 
 /// The tree as the latest lap found it, in the run's folder.
@@ -80,7 +81,7 @@ impl<'a> Session<'a> {
         let policy = Policy::load(&context.workspace, context.host.clone(), flags)?;
         match policy.command.first() {
             None if pace == Pace::Whole => {
-                return Err(Error::Refused("there is no maker: give its command after `--`, or set `command` under [maker]".into()));
+                return Err(Error::Refused("there is no maker: give --agent NAME or a command after `--`, or set either under [maker]".into()));
             }
             Some(program) if policy.find_program(Role::Maker, program).is_none() => {
                 return Err(Error::NotStarted {
@@ -95,6 +96,11 @@ impl<'a> Session<'a> {
         {
             return Err(Error::Refused(
                 "--require-holdout needs a gate with `kind = \"holdout\"`".into(),
+            ));
+        }
+        if policy.repository.is_none() && (policy.flags.commit || policy.git == GitMode::Commit) {
+            return Err(Error::Refused(
+                "commits need a git repository, and the workspace is in none".into(),
             ));
         }
         let network = policy.role(Role::Checker).network;
@@ -133,7 +139,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    async fn install_and_check(
+    pub(super) async fn install_and_check(
         &self,
         standing: &mut Standing,
     ) -> Result<(Check, Option<Pass>, Installed)> {
@@ -160,7 +166,7 @@ impl<'a> Session<'a> {
         mut standing: Standing,
         mut passed: Option<Passed>,
     ) -> Result<Ending> {
-        let home: OnceCell<PathBuf> = OnceCell::new();
+        let mut desk = Desk { home: Some(OnceCell::new()), git: None };
         let mut ending = loop {
             if let Some(passed) = passed {
                 break self.finish(&standing, passed).await?;
@@ -168,7 +174,11 @@ impl<'a> Session<'a> {
             self.go_on()?;
             let step = self.recorder.progress().next(self.policy.limits);
             match step {
-                Step::Lap(n) => passed = self.lap(&mut standing, &home, n).await?,
+                Step::Lap(n) => match self.lap(&mut standing, &mut desk, n).await? {
+                    Ok(verdict) => passed = verdict,
+                    Err(Stuck::Busy(why)) => break ending(Outcome::Halted, Some(why)),
+                    Err(Stuck::BadKey(why)) => return Err(Error::Refused(why)),
+                },
                 Step::End(Outcome::Tampered, _) => {
                     return Err(Error::Tampered(self.verify(&standing)?));
                 }
@@ -180,25 +190,21 @@ impl<'a> Session<'a> {
         Ok(ending)
     }
 
+    /// A maker that is stuck through no fault of its own spends no lap.
     async fn lap(
         &self,
         standing: &mut Standing,
-        home: &OnceCell<PathBuf>,
+        desk: &mut Desk,
         n: u32,
-    ) -> Result<Option<Passed>> {
+    ) -> Result<std::result::Result<Option<Passed>, Stuck>> {
         let started = Instant::now();
         let before = Rc::clone(&standing.snapshot);
         self.keep_for_diff(standing, before.entries().iter())?;
         self.recorder.file(LAP_TREE).map(|file| before.save(&file)).transpose()?;
         let prompt = self.prompt(standing);
-        let time_left = self
-            .policy
-            .limits
-            .time_ms
-            .map(|limit| limit.saturating_sub(self.recorder.progress().spent_ms));
-        let timeout_ms = self.policy.lap_timeout_ms().min(time_left.unwrap_or(u64::MAX));
+        desk.git = self.private_git(standing).await?;
         self.recorder.record(&Event::LapStarted { n, prompt: self.mask.text(&prompt) })?;
-        let turn = match self.run_maker(standing, home, n, &prompt, timeout_ms).await {
+        let (turn, stuck) = match self.run_maker(standing, desk, &prompt).await {
             Err(error @ Error::NotStarted { .. }) => {
                 return self
                     .state
@@ -208,8 +214,14 @@ impl<'a> Session<'a> {
             other => other?,
         };
         let (turn, outside) = self.record_turn(standing, &before, turn)?;
+        self.import_commits(standing, desk.git.take().as_ref()).await?;
         self.go_on()?;
-        self.judge_lap(standing, turn, outside, started).await
+        let has_no_news = outside.is_empty()
+            && self.recorder.progress().has_judged(&standing.snapshot.hash().to_string());
+        match stuck {
+            Some(stuck) if has_no_news || matches!(stuck, Stuck::BadKey(_)) => Ok(Err(stuck)),
+            _ => self.judge_lap(standing, turn, outside, started).await.map(Ok),
+        }
     }
 
     /// Settles a turn, and records it with its diff.
@@ -290,17 +302,22 @@ impl<'a> Session<'a> {
             None => self.install_and_check(standing).await?,
         };
         let n = self.recorder.progress().lap;
+        let changes = [turn.changes, installed.changes.clone()].concat();
+        let cost = self.recorder.progress().lap_costs.iter().copied().collect();
         self.recorder.record(&Event::Lap(Lap {
             n,
             time_ms: times(&check, &installed, turn.duration_ms, started),
             check: check.clone(),
-            changes: [turn.changes, installed.changes].concat(),
+            changes: changes.clone(),
             kept: turn.kept,
             denials: turn.denials,
-            cost: [turn.usage.cost_usd].into_iter().collect(),
+            cost,
             usage: turn.usage,
         }))?;
         self.recorder.sync()?;
+        if self.policy.flags.commit && check.verdict != Verdict::Tampered {
+            self.commit_lap(standing, &changes, n, &check).await?;
+        }
         Ok(pass.map(|pass| (check, pass)))
     }
 

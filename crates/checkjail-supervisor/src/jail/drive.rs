@@ -1,5 +1,6 @@
 //! Seeing one jailed command through: its output, its accesses, its time limit.
 
+use std::cell::RefCell;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
@@ -75,21 +76,43 @@ impl Session<'_> {
         job: Job<'_>,
         mut raw: impl FnMut(Stream, &[u8]),
     ) -> Result<Output> {
+        let as_it_is = |stream: Stream, bytes: &[u8]| {
+            raw(stream, bytes);
+            None
+        };
+        self.watch_through(room, name, job, as_it_is).await
+    }
+
+    /// Like [`Self::watch`], but `read` may give lines to show in place of the output.
+    pub(crate) async fn watch_through(
+        &self,
+        room: &mut Room,
+        name: &str,
+        job: Job<'_>,
+        mut read: impl FnMut(Stream, &[u8]) -> Option<Vec<String>>,
+    ) -> Result<Output> {
         let role = room.role;
         self.recorder.record(&Event::Running { role, name: self.mask.text(name) })?;
         let (mut log, mut scanner) = (self.recorder.log(role), Scanner::new());
-        let mut show = |masked: &[u8]| {
-            scanner.feed(masked);
-            self.recorder.observer.output(role, masked);
-            log.append(masked)
-        };
         let mut held: [Vec<u8>; 2] = Default::default();
         let mut sink = |stream: Stream, bytes: &[u8]| {
-            raw(stream, bytes);
-            show(&self.mask.stream(&mut held[stream as usize], bytes))
+            let masked = self.mask.stream(&mut held[stream as usize], bytes);
+            match read(stream, bytes) {
+                Some(lines) => lines.iter().for_each(|line| {
+                    self.recorder
+                        .observer
+                        .output(role, self.mask.text(&format!("{line}\n")).as_bytes())
+                }),
+                None => self.recorder.observer.output(role, &masked),
+            }
+            scanner.feed(&masked);
+            log.append(&masked)
         };
         let ran = self.drive(room, job, &mut sink).await?;
-        held.iter().try_for_each(|rest| show(rest))?;
+        for rest in held {
+            scanner.feed(&rest);
+            log.append(&rest)?;
+        }
         log.finish()?;
         Ok(Output { ran, scanner })
     }
@@ -108,8 +131,15 @@ impl Session<'_> {
         let (mut is_killed, mut has_timed_out) = (false, false);
         let mut denials: Vec<Denial> = Vec::new();
         let mut mount_points: Vec<OsText> = Vec::new();
+        let connections: RefCell<Vec<Access>> = RefCell::default();
+        let mut serving = Box::pin(self.serve_ports(room.role, room.ports()?, &connections));
         let exit = loop {
+            connections
+                .take()
+                .into_iter()
+                .try_for_each(|access| self.record_access(room, access, &mut denials))?;
             tokio::select! {
+                error = &mut serving => return Err(error),
                 report = room.jail.report() => match report? {
                     Report::Access(access) => self.record_access(room, access, &mut denials)?,
                     Report::Gap(why) => self.recorder.record(&Event::Gap(why))?,
@@ -147,6 +177,10 @@ impl Session<'_> {
             }
         };
         let duration_ms = started.elapsed().as_millis() as u64;
+        connections
+            .take()
+            .into_iter()
+            .try_for_each(|access| self.record_access(room, access, &mut denials))?;
         for (stream, pipe) in [Stream::Stdout, Stream::Stderr].into_iter().zip(pipes) {
             // Every writer has ended, so whatever is still to come is in the pipe now.
             let Some(mut pipe) = pipe

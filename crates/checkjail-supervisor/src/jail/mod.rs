@@ -2,14 +2,16 @@
 
 mod drive;
 mod home;
+mod network;
 mod terminal;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::OsStr;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use checkjail_jail::{Command, Jail, Kernel, Launch, Obstacle, Shape};
-use checkjail_model::{Classifier, Network, OsText, Role, Tier, View};
+use checkjail_model::{Classifier, Door, Network, OsText, Role, Tier, View};
 use checkjail_policy::{Blueprint, Environment, Home, Site, Workspace};
 use checkjail_tree::{Holdouts, files};
 
@@ -170,6 +172,8 @@ pub(crate) struct Room {
     pub(crate) env: Environment,
     /// Where it sees the workspace.
     pub(crate) root: PathBuf,
+    /// The listening sockets of the plan's doors.
+    pub(crate) doors: Vec<(Door, OwnedFd)>,
     _litter: Litter,
 }
 
@@ -239,13 +243,19 @@ impl Session<'_> {
         draft: Draft<'_>,
         adjust: impl FnOnce(&mut Blueprint),
     ) -> Result<Room> {
-        let role = draft.site.role;
+        let (role, tier) = (draft.site.role, draft.site.tier);
         let mut blueprint = self.policy.blueprint(draft.site)?;
         draft.env.iter().for_each(|(name, value)| blueprint.env.set(name, value));
+        self.open_ports(role, &mut blueprint);
         adjust(&mut blueprint);
+        if blueprint.plan.doors.iter().any(|door| matches!(door, Door::Port(_))) {
+            self.insist_on_tier_for_hosts(role, tier)?;
+        }
         let Blueprint { plan, env, root } = blueprint;
         tracing::trace!("the {role}'s plan: {:#?}", plan.grants);
-        let jail = self.jails.launch(plan.network).await?.build(plan).await?;
-        Ok(Room { jail, role, env, root, _litter: draft.litter })
+        let doors = plan.doors.clone();
+        let mut jail = self.jails.launch(plan.network).await?.build(plan).await?;
+        let doors = doors.into_iter().zip(jail.take_doors()).collect();
+        Ok(Room { jail, role, env, root, doors, _litter: draft.litter })
     }
 }

@@ -14,7 +14,7 @@ use tokio::net::UnixListener;
 
 use crate::check::Weight;
 use crate::command::Checked;
-use crate::jail::{Draft, JAIL_FOLDER};
+use crate::jail::{Draft, JAIL_FOLDER, Room};
 use crate::sealing::Standing;
 use crate::session::Session;
 use crate::{Error, Result};
@@ -39,7 +39,14 @@ impl AdviceDoor {
         let socket = self.0.join("socket");
         blueprint.env.set(SOCKET_VARIABLE, &socket);
         blueprint.env.append("PATH", ":", &self.0);
-        blueprint.plan.doors.insert(0, Door::Socket(socket.into()));
+        blueprint.plan.doors.push(Door::Socket(socket.into()));
+    }
+}
+
+impl Room {
+    /// The socket on which a maker asks.
+    pub(crate) fn take_advice_door(&mut self) -> Option<OwnedFd> {
+        self.doors.pop_if(|(door, _)| matches!(door, Door::Socket(_))).map(|(_, socket)| socket)
     }
 }
 
@@ -72,14 +79,14 @@ impl Session<'_> {
         Ok(AdviceDoor(folder))
     }
 
-    /// Runs `maker`, and answers its requests meanwhile. The first of `doors` is the socket.
+    /// Runs `maker`, and answers its requests meanwhile.
     pub(crate) async fn while_advising<T>(
         &self,
         standing: &Standing,
-        doors: Vec<OwnedFd>,
+        socket: Option<OwnedFd>,
         maker: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let Some(socket) = doors.into_iter().next() else { return maker.await };
+        let Some(socket) = socket else { return maker.await };
         tokio::select! {
             result = maker => result,
             Err(error) = Box::pin(self.advise(standing.clone(), socket)) => Err(error),

@@ -1,6 +1,8 @@
 //! A maker's turn: its jail, and rule 6 when it has ended.
 
 mod advice;
+mod call;
+mod login;
 mod protocol;
 
 use std::cell::OnceCell;
@@ -12,13 +14,24 @@ use checkjail_policy::Workspace;
 use checkjail_tree::{Holdouts, Keeper, Snapshot, hard_links_in};
 
 pub use self::advice::ask_for_advice;
+pub(crate) use self::call::Stuck;
 use crate::Result;
+use crate::git::PrivateGit;
 use crate::jail::{Draft, HomeStore, Room};
 use crate::sealing::Standing;
 use crate::session::Session;
 
 /// Undoing one thing can uncover another, as when a link stood in a folder's place.
 const MOST_ROUNDS: usize = 4;
+
+/// What a maker works with that outlasts one of its jails.
+#[derive(Default)]
+pub(crate) struct Desk {
+    /// Holds its home. Without it the home goes with the jail.
+    pub(crate) home: Option<OnceCell<PathBuf>>,
+    /// Its own git folder, for one turn.
+    pub(crate) git: Option<PrivateGit>,
+}
 
 /// A turn of which nothing is known yet.
 pub(crate) fn blank_turn(role: Role, exit: Option<Exit>, duration_ms: u64) -> Turn {
@@ -42,7 +55,7 @@ impl Session<'_> {
     pub(crate) async fn open_maker<T>(
         &self,
         standing: &Standing,
-        home: Option<&OnceCell<PathBuf>>,
+        desk: &Desk,
         complete: impl Fn(&mut Draft<'_>) -> Result<T>,
     ) -> Result<(Room, T)> {
         let Standing { seal, classifier, snapshot } = standing;
@@ -66,8 +79,12 @@ impl Session<'_> {
             for alias in aliases.iter().filter(|alias| !alias.starts_with(workspace)) {
                 draft.grant(alias, View::ReadOnly, "a hard link to a protected file");
             }
-            self.keep_hidden_from_looking_deleted(&mut draft, &layout.hidden).await?;
-            self.lay_home(&mut draft, home.map_or(HomeStore::Jail, HomeStore::Kept)).await?;
+            match &desk.git {
+                Some(git) => git.grant(&mut draft),
+                None => self.keep_hidden_from_looking_deleted(&mut draft, &layout.hidden).await?,
+            }
+            self.lay_home(&mut draft, desk.home.as_ref().map_or(HomeStore::Jail, HomeStore::Kept))
+                .await?;
             let door = self.offer_advice(&mut draft)?;
             let completed = complete(&mut draft)?;
             Ok((self.build(draft, |blueprint| door.open(blueprint)).await?, completed))

@@ -1,16 +1,19 @@
 //! What a maker is given, and what it may hand back.
 
-use std::cell::OnceCell;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Instant;
 
+use checkjail_agents::Trouble;
 use checkjail_model::{Exit, OsText, Role, Turn, Usage};
+use checkjail_output::Failure;
+use checkjail_policy::Chosen;
 use checkjail_tree::files::{self, Durability};
 use serde_json::Value;
 
-use super::blank_turn;
+use super::{Desk, blank_turn};
 use crate::Result;
-use crate::jail::{Job, Streams};
+use crate::jail::{Job, Stream, Streams};
 use crate::sealing::Standing;
 use crate::session::Session;
 
@@ -19,47 +22,87 @@ const ARGUMENT_LIMIT: usize = 120 * 1024;
 const RESULT_LIMIT: usize = 4 << 20;
 const REASON_CHARS: usize = 4000;
 
+/// What came of one maker process.
+pub(super) struct Answer {
+    pub(super) turn: Turn,
+    /// For each model.
+    pub(super) usage: Vec<Usage>,
+    pub(super) first_output_ms: Option<u64>,
+    pub(super) trouble: Option<Trouble>,
+}
+
 impl Session<'_> {
-    /// Runs the maker of lap `n` to its end. The turn has yet to be settled.
-    pub(crate) async fn run_maker(
+    /// Runs one maker process to its end.
+    pub(super) async fn call_maker(
         &self,
         standing: &Standing,
-        home: &OnceCell<PathBuf>,
-        n: u32,
+        desk: &Desk,
         prompt: &str,
         timeout_ms: u64,
-    ) -> Result<Turn> {
-        let (mut room, shared) =
-            self.open_maker(standing, Some(home), |draft| self.share(draft)).await?;
+    ) -> Result<Answer> {
+        let (mut room, shared) = self.open_maker(standing, desk, |draft| self.share(draft)).await?;
         let prompt_file = shared.inside.join("prompt.md");
         fs_err::write(shared.outside.join("prompt.md"), prompt)?;
         let mut env = room.env.clone();
-        env.set("CHECKJAIL_LAP", n.to_string());
+        env.set("CHECKJAIL_LAP", self.recorder.progress().lap.to_string());
         env.set("CHECKJAIL_PROMPT_FILE", &prompt_file);
         env.set("CHECKJAIL_RESULT_FILE", shared.inside.join("result.json"));
         let argv: Vec<OsText> =
             self.policy.command.iter().map(|word| fill_in(word, prompt, &prompt_file)).collect();
         let command = room.command(argv.iter().map(|word| word.as_os_str()), &env);
-        let job = Job {
-            command,
-            streams: Streams::Merged { stdin: Some(crate::git::input(prompt.as_bytes())?) },
-            timeout_ms: Some(timeout_ms),
-        };
+        let mut transcript = self.policy.agent.as_ref().and_then(Chosen::transcript);
+        let stdin = Some(crate::git::input(prompt.as_bytes())?);
+        let streams =
+            if transcript.is_some() { Streams::Split { stdin } } else { Streams::Merged { stdin } };
 
+        let started = Instant::now();
+        let mut first_output_ms: Option<u64> = None;
+        let read = |stream: Stream, bytes: &[u8]| {
+            let transcript = transcript.as_mut()?;
+            if stream == Stream::Stderr {
+                transcript.feed_stderr(bytes);
+                return None;
+            }
+            let lines = transcript.feed(bytes);
+            first_output_ms = first_output_ms
+                .or(transcript.has_model_output().then(|| started.elapsed().as_millis() as u64));
+            Some(lines)
+        };
         let name = self.policy.command.first().map(ToString::to_string).unwrap_or_default();
-        let doors = room.jail.take_doors();
+        let (door, job) =
+            (room.take_advice_door(), Job { command, streams, timeout_ms: Some(timeout_ms) });
         let output = self
-            .while_advising(standing, doors, self.watch(&mut room, &name, job, |_, _| ()))
+            .while_advising(standing, door, self.watch_through(&mut room, &name, job, read))
             .await?;
         let exit: Option<Exit> = self.go_on().is_ok().then_some(output.ran.exit);
         let mut turn = Turn {
-            denials: output.ran.denials,
+            denials: output.ran.denials.clone(),
             ..blank_turn(Role::Maker, exit, output.ran.duration_ms)
         };
         self.read_result(&shared.outside.join("result.json"), &mut turn)?;
-        // The next lap mounts the same home layer.
+        // The next call mounts the same home layer.
         room.jail.close();
-        Ok(turn)
+        self.keep_refreshed_logins(desk)?;
+
+        let (usage, trouble) = transcript
+            .map(|transcript| transcript.finish(exit.and_then(Exit::code)))
+            .map(|account| (account.usage, account.trouble))
+            .unwrap_or_default();
+        let usage = if usage.is_empty() && turn.usage != Usage::default() {
+            vec![turn.usage.clone()]
+        } else {
+            usage
+        };
+        if let (Some(Exit::Code(1..)), None) = (exit, &trouble) {
+            self.explain_failure(&name, output.failure())?;
+        }
+        Ok(Answer { turn, usage, first_output_ms, trouble })
+    }
+
+    fn explain_failure(&self, program: &str, failure: Option<Failure>) -> io::Result<()> {
+        let Some(failure) = failure else { return Ok(()) };
+        let hint = checkjail_agents::own_sandbox_hint(program, &failure.excerpt);
+        self.recorder.notice(hint.unwrap_or_else(|| format!("the maker failed: {}", failure.line)))
     }
 
     fn read_result(&self, path: &Path, turn: &mut Turn) -> io::Result<()> {

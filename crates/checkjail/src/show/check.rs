@@ -29,6 +29,14 @@ pub(crate) fn checked(Checked { tier, check, ending, is_advice, .. }: &Checked) 
         events::verdict(check),
         style::dim(format_args!("(tier {tier}{advice})"))
     ));
+    if check.verdict == Verdict::Review {
+        lines.push(
+            "The gates pass, but a person must look at these edits to protected files:".into(),
+        );
+        lines.extend(
+            text::block(check.detail.as_deref().unwrap_or_default()).lines().map(style::diff),
+        );
+    }
     if check.verdict == Verdict::Tampered {
         lines.push("If a person made these edits, accept them with `checkjail seal`. Otherwise undo them with `checkjail seal --restore`.".into());
     }

@@ -1,6 +1,8 @@
 //! A journal's events as lines, for a live run and for its report alike.
 
-use checkjail_model::{Check, Event, Exit, GateResult, GateStatus, Reason, Turn, Verdict, text};
+use checkjail_model::{
+    Call, Check, Event, Exit, GateResult, GateStatus, Reason, Turn, Verdict, text,
+};
 
 use super::style;
 
@@ -25,6 +27,14 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
             vec![format!("  setup {exit} after {}", text::millis(*duration_ms))]
         }
         Event::LapStarted { n, .. } => vec![style::bold(format_args!("lap {n}"))],
+        Event::Call(Call { busy: Some(why), wait_ms: wait_ms @ 1.., .. }) => {
+            vec![format!(
+                "  {} {}; trying again in {}",
+                style::warn("the model is busy:"),
+                text::line(why),
+                text::millis(*wait_ms)
+            )]
+        }
         Event::Turn(turn) => [vec![turn_summary(turn)], refusals(turn), undone(turn)].concat(),
         Event::Baseline { check, .. } if check.reason != Some(Reason::Unverified) => {
             detail(check).into_iter().collect()

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use checkjail_journal::{Integrity, Journals, Summary};
-use checkjail_model::{Event, Kind, Outcome, text};
+use checkjail_journal::{Integrity, Journals, LedgerRow, Summary};
+use checkjail_model::{Event, Kind, Outcome, Usage, text};
 use jiff::tz::TimeZone;
 
 use super::check::{evidence, grounds};
@@ -40,8 +40,10 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
         text::millis(summary.time_ms.total()),
         summary.tier
     ));
-    let mut lines =
-        vec![format!("{word} after {}{why} {figures}", text::count(summary.laps.len(), "lap"))];
+    let laps = summary.laps.iter().filter(|record| record.lap.is_some()).count();
+    let mut lines = ledger(summary);
+    lines.push(format!("{word} after {}{why} {figures}", text::count(laps, "lap")));
+    lines.extend(summary.bottleneck());
     if matches!(outcome, Outcome::Halted | Outcome::Escalated) {
         let checks = summary
             .baseline
@@ -64,7 +66,7 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
         Outcome::Halted | Outcome::Escalated | Outcome::Blocked | Outcome::Interrupted
     ) {
         let more = if outcome == Outcome::Halted {
-            "--laps or --time raises the limit"
+            "--laps, --time or --cost raises a limit"
         } else {
             "--note tells the maker something"
         };
@@ -72,6 +74,21 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
     }
     lines.extend(grounds(ending));
     lines
+}
+
+/// What each call used, if any call said.
+fn ledger(summary: &Summary) -> Vec<String> {
+    let rows = summary.ledger();
+    if rows.iter().all(|row| row.usage == Usage::default()) {
+        return Vec::new();
+    }
+    let heading = LedgerRow::HEADINGS.map(style::bold).into();
+    table(
+        &[heading]
+            .into_iter()
+            .chain(rows.iter().map(|row| row.cells().into()))
+            .collect::<Vec<Vec<String>>>(),
+    )
 }
 
 /// The whole journal but for the accesses.

@@ -1,5 +1,8 @@
 //! Asking git. Its configuration and hooks are code, so it runs in a jail like everything else.
 
+mod commit;
+mod private;
+
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::os::fd::OwnedFd;
@@ -13,10 +16,12 @@ use checkjail_tree::files::read_untrusted;
 use checkjail_tree::{GitFacts, Snapshot};
 use rustix::fs::{MemfdFlags, memfd_create};
 
-use crate::jail::{Job, Room, Stream, Streams};
+pub(crate) use self::private::PrivateGit;
+use crate::jail::{Draft, Job, Room, Stream, Streams};
 use crate::session::Session;
 use crate::{Error, Result};
 
+const ORIGIN: &str = "checkjail's own git";
 const TIMEOUT_MS: u64 = 10 * 60 * 1000;
 const OUTPUT_LIMIT: usize = 256 << 20;
 const RULES_LIMIT: usize = 4 << 20;
@@ -25,6 +30,11 @@ const RULES_LIMIT: usize = 4 << 20;
 pub(crate) struct Git<'a> {
     session: &'a Session<'a>,
     pub(crate) room: Room,
+}
+
+/// Paths as `-z --stdin` takes them.
+fn list<'a>(paths: impl Iterator<Item = &'a RelPath>) -> Vec<u8> {
+    paths.flat_map(|path| [path.bytes(), b"\0"].concat()).collect()
 }
 
 /// A file in memory that reads as `bytes`.
@@ -41,17 +51,29 @@ impl<'a> Session<'a> {
         repository: &Repository,
         writable: &[&Path],
     ) -> Result<Git<'a>> {
+        self.git_with(repository, |draft| {
+            writable.iter().for_each(|path| draft.grant(path, View::Writable, ORIGIN))
+        })
+        .await
+    }
+
+    async fn git_with(
+        &'a self,
+        repository: &Repository,
+        complete: impl FnOnce(&mut Draft<'_>),
+    ) -> Result<Git<'a>> {
         let classifier = Classifier::new(Rules::new())?;
         let mut draft =
             self.draft(Role::Checker, &classifier, Workspace::ReadOnly(Layout::default())).await?;
         for folder in [&repository.common, &repository.git] {
-            draft.grant(folder, View::ReadOnly, "checkjail's own git");
+            draft.grant(folder, View::ReadOnly, ORIGIN);
         }
-        writable.iter().for_each(|path| draft.grant(path, View::Writable, "checkjail's own git"));
+        complete(&mut draft);
         let mut room = self
             .build(draft, |blueprint| {
                 (blueprint.plan.audit, blueprint.plan.network) = (Audit::Off, Network::Off);
                 blueprint.plan.resources = Default::default();
+                blueprint.plan.doors.clear();
             })
             .await?;
         for (name, value) in
@@ -144,11 +166,7 @@ impl<'a> Session<'a> {
         git.room.env.set("GIT_INDEX_FILE", &copy);
         let tracked = git.paths(&["ls-files", "-z"]).await?;
         let is_hidden = |path: &&RelPath| hidden.iter().any(|root| root.covers(path));
-        let list: Vec<u8> = tracked
-            .iter()
-            .filter(is_hidden)
-            .flat_map(|path| [path.bytes(), b"\0"].concat())
-            .collect();
+        let list = list(tracked.iter().filter(is_hidden));
         git.run(&["update-index", "--no-split-index", "--skip-worktree", "-z", "--stdin"], &list)
             .await?;
         Ok((!list.is_empty()).then_some(copy))
@@ -190,7 +208,9 @@ impl Git<'_> {
             }
         };
         let ran = self.session.drive(&mut self.room, job, &mut sink).await?;
-        self.session.go_on()?;
+        if ran.exit.code().is_none_or(|code| code != 0) {
+            self.session.go_on()?;
+        }
         let [stdout, stderr] = printed;
         if ran.exit == Exit::Code(0) {
             return Ok(stdout);
@@ -224,10 +244,26 @@ impl Git<'_> {
             .collect())
     }
 
+    /// The commit that is checked out, unless the branch has none yet.
+    pub(crate) async fn commit(&mut self) -> Result<Option<String>> {
+        self.optional(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).await
+    }
+
+    /// The paths below the workspace that differ from `commit`, untracked ones included.
+    pub(crate) async fn changed_since(&mut self, commit: &str) -> Result<Vec<RelPath>> {
+        let mut paths = self
+            .paths(&["diff", "--name-only", "-z", "--no-renames", "--relative", commit, "--"])
+            .await?;
+        paths.extend(self.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?);
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
+    }
+
     /// The branch, or the commit of a detached head.
     pub(crate) async fn head(&mut self) -> Result<Option<String>> {
         match self.optional(&["symbolic-ref", "--quiet", "--short", "HEAD"]).await? {
-            None => self.optional(&["rev-parse", "--verify", "--quiet", "HEAD"]).await,
+            None => self.commit().await,
             branch => Ok(branch),
         }
     }

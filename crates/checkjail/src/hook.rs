@@ -1,0 +1,120 @@
+//! `checkjail hook`: the verdict, in the form that an agent's stop hook takes.
+
+use std::io::{self, IsTerminal, Read, Write};
+
+use checkjail_agents::Verdict as Reply;
+use checkjail_model::{Kind, Verdict};
+use checkjail_supervisor::command::{self, Checked, Sealing};
+use checkjail_supervisor::{Context, Error, Status};
+
+use crate::args::{Global, Rules};
+use crate::dispatch::emit;
+use crate::live::Live;
+use crate::{json, show};
+
+const UNJAILED: &str = "The agent runs outside a jail, so only the seal guards the tests, and an unjailed agent could seal again.";
+const INPUT_LIMIT: u64 = 16 << 20;
+
+/// Answers the agent. Whatever goes wrong, the answer never reads as a pass.
+pub(crate) async fn answer(global: &Global, name: &str, rules: &Rules) -> Result<u8, Error> {
+    let agent = command::agent(name)?;
+    let hook = agent
+        .hook()
+        .ok_or_else(|| Error::Refused(format!("{name} has no stop hook that checkjail knows")))?;
+    let mut input: Vec<u8> = Vec::new();
+    if !io::stdin().is_terminal() {
+        io::stdin().take(INPUT_LIMIT).read_to_end(&mut input)?;
+    }
+    let start = global
+        .directory
+        .clone()
+        .or_else(|| hook.workspace(&String::from_utf8_lossy(&input)))
+        .unwrap_or(".".into());
+    let (checked, caveat) = match command::ask_for_advice() {
+        Some(advice) => {
+            (advice, "This is advice; the supervisor checks again when the agent has ended.")
+        }
+        None => {
+            let check = async {
+                command::check(
+                    &Context::enter(&start, global.tier)?,
+                    global.flags(rules),
+                    Sealing::Never,
+                    &Live::new(global, Kind::Check),
+                )
+                .await
+            };
+            let _ = writeln!(io::stderr(), "checkjail: {UNJAILED}");
+            (check.await, UNJAILED)
+        }
+    };
+    let answer = hook.answer(match checked {
+        Ok(Checked { check, .. }) if check.verdict == Verdict::Pass => {
+            Reply::Allow { note: Some(format!("checkjail: pass. {caveat}")) }
+        }
+        Ok(Checked { check, .. }) => {
+            let undo = if check.verdict == Verdict::Tampered {
+                "\nThese paths are protected on purpose: put them back as they were."
+            } else {
+                ""
+            };
+            Reply::Block {
+                reason: format!(
+                    "checkjail: {}. The work isn't done.\n\n{}{undo}",
+                    check.verdict,
+                    command::describe_failure(&check)
+                ),
+            }
+        }
+        // The agent can't mend this, and sending it back would only burn tokens.
+        Err(error) => Reply::Allow {
+            note: Some(format!("checkjail could not check the work, so it is unverified: {error}")),
+        },
+    });
+    writeln!(io::stdout(), "{}", answer.stdout.trim_end())?;
+    Ok(answer.exit_code)
+}
+
+pub(crate) async fn install(global: &Global, name: &str, rules: &Rules) -> Result<Status, Error> {
+    let (context, flags) = (Context::enter(global.start(), global.tier)?, global.flags(rules));
+    // The settings are often committed, so they name the program by its path only if they must.
+    let program = std::env::current_exe()?;
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_on_path = std::env::split_paths(&path)
+        .any(|folder| folder.join("checkjail").canonicalize().is_ok_and(|found| found == program));
+    let mut words: Vec<String> = vec![
+        if is_on_path { "checkjail".into() } else { program.display().to_string() },
+        "hook".into(),
+        name.into(),
+    ];
+    let config: Vec<String> =
+        flags.config.iter().map(|config| config.display().to_string()).collect();
+    for (flag, values) in
+        [("--config", &config), ("--gate", &flags.gates), ("--guard", &flags.guards)]
+    {
+        words.extend(values.iter().flat_map(|value| [flag.into(), value.clone()]));
+    }
+    let line = shlex::try_join(words.iter().map(String::as_str))
+        .map_err(|error| Error::Refused(error.to_string()))?;
+    let installed =
+        command::install_hook(&context, name, &line, flags, &Live::new(global, Kind::Check))
+            .await?;
+    let lines = || {
+        let copy = installed.copy.iter().map(|copy| format!("its former text is kept in {copy}"));
+        let advice = installed.advice.iter().cloned().chain([format!(
+            "{UNJAILED}\nTo close that, start it with `checkjail exec --as maker -- {name}`."
+        )]);
+        [format!("{} has the stop hook", installed.file)]
+            .into_iter()
+            .chain(copy)
+            .chain(show::sealed(&installed.sealed))
+            .chain(advice)
+            .collect()
+    };
+    let document = || {
+        json::document(
+            &serde_json::json!({ "file": installed.file, "copy": installed.copy, "seal": installed.sealed.id }),
+        )
+    };
+    Ok(emit(global, document, lines)?)
+}

@@ -1,0 +1,133 @@
+//! Each preset against its stand-in.
+
+use support::{Project, Tier, jail_test, json};
+
+use crate::{broken, stand_in};
+
+const WRONG_THEN_RIGHT: &str =
+    r#"if [ "$CHECKJAIL_LAP" = 1 ]; then echo 43 > answer; else echo 42 > answer; fi; say ok"#;
+
+jail_test!(one_user: each_drives_its_stand_in_through_a_failing_and_a_passing_lap, |project| {
+    // Each stream has 1,200 tokens in and 80 out. Three agents report no dollars.
+    let at_prices = 1200.0 * 10.0 / 1e6 + 80.0 * 100.0 / 1e6;
+    let agents = [("aider", 0.25), ("claude", 0.25), ("goose", 0.25), ("opencode", 0.25), ("codex", at_prices), ("copilot", at_prices), ("gemini", at_prices)];
+    for (agent, usd) in agents {
+        let project = project.another();
+        broken(&project, "[prices]\n'*' = { input = 10, output = 100 }");
+        stand_in(&project, agent, WRONG_THEN_RIGHT);
+        let run = project.checkjail(&["--json", "run", "--agent", agent]).exits(0).json();
+        assert_eq!([&run["laps"][0]["reason"], &run["laps"][1]["verdict"]], ["gate", "pass"], "{agent}");
+        assert!((run["cost"]["usd"].as_f64().unwrap() - 2.0 * usd).abs() < 1e-9, "{agent}: {}", run["cost"]);
+        assert_eq!(run["cost"]["complete"], true, "{agent}");
+        assert_eq!([&run["laps"][0]["usage"]["input_tokens"], &run["laps"][0]["usage"]["output_tokens"]], [1200, 80], "{agent}");
+    }
+});
+
+jail_test!(one_user: the_model_arguments_prompt_and_key_arrive_and_the_key_stays_out_of_the_record, |project| {
+    broken(project, "agent = 'claude'\nargs = ['--max-turns', '7']");
+    stand_in(project, "claude", r#"echo "$@" > argv; cat > prompt; echo "$ANTHROPIC_API_KEY $OTHER" | tee key >&2; echo 42 > answer; say ok"#);
+    let run = project.command(&["-v", "run", "--model", "small", "--", "--effort", "low"]);
+    run.env("ANTHROPIC_API_KEY", "not-a-real-key").env("OTHER", "unrelated").run().exits(0).omits("not-a-real-key").omits("\"type\"");
+    let argv = project.read("argv");
+    for expected in ["--dangerously-skip-permissions", "--model small", "--max-turns 7 --effort low"] {
+        assert!(argv.contains(expected), "{argv}");
+    }
+    assert!(project.read("prompt").contains("FAIL: the answer is 41"));
+    assert_eq!(project.read("key"), "not-a-real-key \n");
+    project.sh("grep -r not-a-real-key ~/.local/state/checkjail/workspaces/*/runs").exits(1);
+});
+
+jail_test!(a_login_is_open_to_its_own_agent_alone_and_a_refreshed_token_lasts, |project| {
+    broken(project, "");
+    let (login, other) =
+        (project.home.join(".claude/.credentials.json"), project.home.join(".codex/auth.json"));
+    project.file(&login, "old-token").file(&other, "codex-token");
+    stand_in(
+        project,
+        "claude",
+        "cat ~/.claude/.credentials.json ~/.codex/auth.json; printf new-token > ~/.claude/new; mv ~/.claude/new ~/.claude/.credentials.json; echo planted > ~/.claude/settings.json",
+    );
+    project.sh("cat ~/.claude/.credentials.json ~/.codex/auth.json").says("old-tokencodex-token");
+    project.exec("checker", "cat ~/.claude/.credentials.json").omits("old-token");
+
+    project
+        .checkjail(&["exec", "--as", "maker", "--", "claude", "-p", "hi"])
+        .exits(0)
+        .says("old-token")
+        .omits("codex-token");
+    assert_eq!(project.read(login), "new-token");
+    assert!(!project.has(project.home.join(".claude/settings.json")));
+    project
+        .sh("cat ~/.local/state/checkjail/workspaces/*/kept/*/*credentials.json")
+        .says("old-token");
+});
+
+jail_test!(an_agent_cannot_plant_files_that_it_would_run_later, |project| {
+    broken(project, "");
+    let plant = "mkdir -p .claude/commands && echo x > .claude/commands/x.md";
+    project.sh(&format!("{plant} && rm -r .claude")).exits(0);
+    project
+        .checkjail(&["exec", "--as", "maker", "--agent", "claude", "--", "sh", "-c", plant])
+        .fails();
+    assert!(!project.has(".claude"));
+});
+
+jail_test!(one_user: a_reviewing_agent_runs_the_tests_and_nothing_that_it_writes_lasts, |project| {
+    broken(project, "");
+    stand_in(project, "claude", r#"echo "asked: $(cat), proxy: $HTTPS_PROXY"; echo 42 > answer && sh tests/run.sh && echo repaired"#);
+    let review = project.command(&["exec", "--as", "checker", "--agent", "claude"]).stdin("review this").run();
+    match project.setting.tier {
+        Tier::Full => review.exits(0).says("asked: review this, proxy: http://127.0.0.1").says("repaired"),
+        Tier::Landlock => review.exits(125).says("list of hosts").omits("asked"),
+    };
+    assert_eq!(project.read("answer"), "41\n");
+});
+
+#[test]
+fn a_user_adds_a_preset_of_their_own() {
+    let project = Project::ordinary();
+    broken(&project, "");
+    stand_in(&project, "claude", r#"[ "$1" = --mine ] && echo 42 > answer; say ok"#);
+    project.checkjail(&["run", "--agent", "mine"]).exits(2).says("opencode");
+    project.file(
+        project.home.join(".config/checkjail/agents/mine.toml"),
+        "program = 'claude'\nformat = 'claude'\n[args]\nalways = ['--mine']",
+    );
+    assert_eq!(
+        project.checkjail(&["--json", "run", "--agent", "mine"]).exits(0).json()["cost"],
+        json!({"usd": 0.25, "complete": true})
+    );
+}
+
+#[test]
+fn an_agent_that_starts_its_own_sandbox_is_told_the_flag() {
+    let project = Project::ordinary();
+    broken(&project, "");
+    stand_in(
+        &project,
+        "codex",
+        "unshare --user true || { echo 'bwrap: Creating new namespace failed: Operation not permitted' >&2; exit 1; }",
+    );
+    project.sh("codex").exits(0);
+    project
+        .checkjail(&["exec", "--as", "maker", "--", "codex"])
+        .exits(1)
+        .says("--dangerously-bypass-approvals-and-sandbox");
+    project
+        .checkjail(&["run", "--laps", "1", "--", "codex"])
+        .exits(1)
+        .says("--dangerously-bypass-approvals-and-sandbox");
+}
+
+jail_test!(one_user: doctor_tries_an_install_and_lists_what_was_denied, |project| {
+    project.file(project.home.join(".aws/config"), "region");
+    stand_in(project, "claude", "cat ~/.aws/config; echo hello > hello.txt; say ok");
+    let doctor = || project.command(&["doctor", "--agent", "claude"]).env("TMPDIR", &project.top).run();
+    let found = doctor().exits(0).says("claude works in the jail");
+    // A home of links has no link to a secret, so there the read finds nothing to be denied.
+    if project.setting.tier == Tier::Full {
+        found.says("denied: read").says(".aws/config");
+    }
+    stand_in(project, "claude", "say bad_key; exit 1");
+    doctor().exits(1).says("can't use its model");
+});
