@@ -87,7 +87,7 @@ jail_test!(full: an_agent_reaches_its_model_through_the_proxy_and_no_other_serve
     assert_eq!(other.requests().len(), 1);
     let audit = project.checkjail(&["--json", "audit"]).json_lines();
     for (port, decision) in [(model.port, "allow"), (other.port, "deny")] {
-        let logged = audit.iter().filter(|line| line["exe"] == "checkjail-proxy" && line["path"] == format!("127.0.0.1:{port}"));
+        let logged = audit.iter().filter(|line| line["exe"] == "checkjail-proxy" && line["path"] == format!("localhost:{port}"));
         assert_eq!(logged.map(|line| &line["decision"]).collect::<Vec<_>>(), [decision, decision]);
     }
 });

@@ -3,6 +3,8 @@
 use checkjail_model::{Audit, OsText, Role};
 use serde::{Deserialize, Serialize};
 
+use crate::{Error, Result};
+
 /// A run stores these, so that it can be resumed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,4 +47,42 @@ pub struct Flags {
     pub allow_green: bool,
     /// `--require-holdout`.
     pub require_holdout: bool,
+}
+
+impl Flags {
+    /// The flags of a resumed run: its own, with the limits and the maker that are `given` now.
+    pub fn resumed_with(self, given: Self) -> Result<Self> {
+        let differs = |now: &Vec<String>, then: &Vec<String>| !now.is_empty() && now != then;
+        let fixed = [
+            ("--protect", differs(&given.protect, &self.protect)),
+            ("--gate", differs(&given.gates, &self.gates)),
+            ("--guard", differs(&given.guards, &self.guards)),
+            ("--task", given.task.is_some() && given.task != self.task),
+            ("--task-file", given.task_file.is_some() && given.task_file != self.task_file),
+            ("--config", given.config.is_some() && given.config != self.config),
+        ];
+        if let Some((flag, _)) = fixed.into_iter().find(|(_, has_changed)| *has_changed) {
+            return Err(Error(format!(
+                "--resume can't change {flag}; give the maker a --note, or start a new run"
+            )));
+        }
+        let is_new_maker = given.agent.is_some()
+            || given.command.first().is_some_and(|word| !word.bytes().starts_with(b"-"));
+        let maker = if is_new_maker { &given } else { &self };
+        Ok(Self {
+            agent: maker.agent.clone(),
+            model: given.model.clone().or(maker.model.clone()),
+            command: if given.command.is_empty() { maker.command.clone() } else { given.command },
+            laps: given.laps.or(self.laps),
+            escalate_after: given.escalate_after.or(self.escalate_after),
+            time_ms: given.time_ms.or(self.time_ms),
+            cost_usd: given.cost_usd.or(self.cost_usd),
+            audit: given.audit.or(self.audit),
+            key: given.key.or(self.key),
+            commit: given.commit || self.commit,
+            allow_green: given.allow_green || self.allow_green,
+            require_holdout: given.require_holdout || self.require_holdout,
+            ..self
+        })
+    }
 }

@@ -38,13 +38,21 @@ impl<'a> Session<'a> {
     /// Also starts the warden of a first jail with this `network`.
     pub(crate) fn open(
         context: &Context,
-        policy: Policy,
+        mut policy: Policy,
         network: Network,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         let jails = Jails::new(context.tier, network)?;
         let state = context.state.clone();
         state.create()?;
+        let mask = Mask::new(policy.passed_variables());
+        // A gate with no name goes by the start of its command, which may end inside a secret.
+        for gate in policy.gates.iter_mut().map(|spec| &mut spec.gate) {
+            let masked = mask.text(&gate.run);
+            if masked != gate.run && gate.run.trim().starts_with(&gate.name) {
+                gate.name = masked.trim().lines().next().unwrap_or_default().into();
+            }
+        }
         Ok(Self {
             cwd: context.cwd.clone(),
             tree: Tree::indexed(&context.workspace, state.path("index"))?,
@@ -52,7 +60,7 @@ impl<'a> Session<'a> {
             objects: state.objects(),
             work: Work::new(state.path("work")),
             recorder: Recorder::new(observer),
-            mask: Mask::new(policy.passed_variables()),
+            mask,
             maker_lock: OnceCell::new(),
             stop: watch_signals()?,
             policy,

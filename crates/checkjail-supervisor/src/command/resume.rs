@@ -60,16 +60,7 @@ pub async fn resume(
         Policy::load(&context.workspace, context.host.clone(), stored.clone())?.passed_variables(),
     );
     let stored = map_texts(stored, |text| mask.unmask(text));
-    let flags = Flags {
-        laps: given.laps.or(stored.laps),
-        escalate_after: given.escalate_after.or(stored.escalate_after),
-        time_ms: given.time_ms.or(stored.time_ms),
-        audit: given.audit.or(stored.audit),
-        key: given.key.or(stored.key.clone()),
-        command: if given.command.is_empty() { stored.command.clone() } else { given.command },
-        require_holdout: given.require_holdout || stored.require_holdout,
-        ..stored
-    };
+    let flags = stored.resumed_with(given)?;
     let session = Session::for_run(context, flags, Pace::Whole, observer)?;
     let tier = session.jails.tier().await?;
 
