@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod calls;
+mod cgroup;
 mod denial;
 mod files;
 mod home;

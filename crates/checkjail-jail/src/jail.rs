@@ -5,12 +5,13 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 
-use checkjail_model::{Network, Plan};
+use checkjail_model::{Network, Plan, Resources};
 use rustix::net::{RecvFlags, Shutdown};
 use serde::de::DeserializeOwned;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+use crate::cgroup::Cgroup;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::protocol::{Answer, Command, Kernel, Order, Report, Shape};
@@ -42,7 +43,7 @@ impl Launch {
             .step("start checkjail again through /proc/self/exe")?;
         let channel = sys::watch(channel).step("watch the jail")?;
         Ok(Self {
-            jail: Jail { channel, warden, doors: Vec::new(), upper: None },
+            jail: Jail { channel, warden, doors: Vec::new(), upper: None, cgroup: None },
             network,
             kernel: None,
         })
@@ -70,7 +71,15 @@ impl Launch {
         self.probe().await?;
         let mut jail = self.jail;
         let doors = plan.doors.len();
-        jail.send(&Order::Build(Box::new(plan)), &[])?;
+        let mut meter: Vec<OwnedFd> = Vec::new();
+        // Without a cgroup the warden measures the processes itself.
+        if plan.resources != Resources::default()
+            && let Ok((cgroup, fds)) = Cgroup::make(jail.id(), plan.resources)
+        {
+            (jail.cgroup, meter) = (Some(cgroup), fds);
+        }
+        let meter: Vec<BorrowedFd<'_>> = meter.iter().map(AsFd::as_fd).collect();
+        jail.send(&Order::Build(Box::new(plan)), &meter)?;
         match jail.receive().await? {
             Answer::Built => {
                 let mut fds = jail.channel.get_mut().take_fds().into_iter();
@@ -94,6 +103,7 @@ pub struct Jail {
     warden: Child,
     doors: Vec<OwnedFd>,
     upper: Option<OwnedFd>,
+    cgroup: Option<Cgroup>,
 }
 
 impl Jail {
@@ -125,6 +135,11 @@ impl Jail {
     /// The listening sockets of the plan's doors, in its order.
     pub fn take_doors(&mut self) -> Vec<OwnedFd> {
         std::mem::take(&mut self.doors)
+    }
+
+    /// Whether the kernel enforces the plan's limits. If not, they are polled.
+    pub fn has_cgroup(&self) -> bool {
+        self.cgroup.is_some()
     }
 
     /// The process id of the jail's outermost process.

@@ -11,6 +11,7 @@ compile_error!(
     "checkjail needs a Linux kernel: build and run it in a Linux VM, or in WSL 2 on Windows."
 );
 
+mod cgroup;
 mod channel;
 mod error;
 mod jail;

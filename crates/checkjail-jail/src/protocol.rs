@@ -68,6 +68,7 @@ pub struct Command {
 pub(crate) enum Order {
     /// The first order: make the namespaces.
     Begin(Shape, Network),
+    /// Comes with the descriptors of a cgroup, if the limits have one.
     Build(Box<Plan>),
     /// Comes with three descriptors: stdin, stdout and stderr.
     Run(Command),

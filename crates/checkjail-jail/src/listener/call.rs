@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use checkjail_model::OsText;
-use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW};
+use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW};
 use rustix::fs::{OFlags, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::{Errno, Result};
 use syscalls::Sysno;
@@ -199,7 +199,7 @@ impl Call {
             }
             Sysno::unlink => Self::Delete { file: read.old_name(cwd, a)?, flags: 0 },
             Sysno::rmdir => {
-                Self::Delete { file: read.old_name(cwd, a)?, flags: AT_REMOVEDIR as u32 }
+                Self::Delete { file: read.old_name(cwd, a)?, flags: libc::AT_REMOVEDIR as u32 }
             }
             Sysno::rename => {
                 Self::Rename { from: read.name(cwd, a)?, to: read.name(cwd, b)?, flags: 0 }

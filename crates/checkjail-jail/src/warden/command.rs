@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Cell;
 use super::filter::Filters;
+use crate::cgroup::Meter;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::protocol::{Command, Shape};
@@ -92,6 +93,7 @@ fn confine(
     filters: &Filters,
     channel: &mut Channel,
 ) -> Result<()> {
+    cell.meter.iter().try_for_each(Meter::join).step("join the jail's cgroup")?;
     setpgid(None, None).step("start a process group")?;
     if let Some(terminal) = terminal {
         rustix::termios::tcsetpgrp(terminal, getpid()).step("take the terminal")?;

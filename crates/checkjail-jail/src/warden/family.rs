@@ -14,6 +14,7 @@ pub(crate) struct Stat {
     pub(crate) pid: i32,
     parent: i32,
     pub(crate) group: i32,
+    threads: i32,
 }
 
 impl Stat {
@@ -22,7 +23,8 @@ impl Stat {
         // The name before it may hold anything, parentheses too.
         let rest = stat.rsplit(|byte| *byte == b')').next()?;
         let mut fields = str::from_utf8(rest).ok()?.split_whitespace().skip(1).map(str::parse);
-        Some(Self { pid, parent: fields.next()?.ok()?, group: fields.next()?.ok()? })
+        let (parent, group) = (fields.next()?.ok()?, fields.next()?.ok()?);
+        Some(Self { pid, parent, group, threads: fields.nth(14)?.ok()? })
     }
 
     /// Every process below this one.
@@ -69,7 +71,9 @@ pub(crate) fn descends_from_us(pid: i32) -> Option<bool> {
 /// The limit that the processes are over at this moment.
 pub(super) fn exceeded(limits: Resources) -> Option<Resource> {
     let all = Stat::descendants();
-    if limits.processes.is_some_and(|most| all.len() as u64 > most) {
+    // Threads count, as they do in a cgroup.
+    let tasks: u64 = all.iter().map(|stat| stat.threads as u64).sum();
+    if limits.processes.is_some_and(|most| tasks > most) {
         return Some(Resource::Processes);
     }
     let used = || all.iter().filter_map(Stat::memory).sum::<u64>();

@@ -19,6 +19,7 @@ use checkjail_model::{Door, Plan, Rights};
 
 pub(crate) use self::family::{Stat, descends_from_us};
 pub(crate) use self::workspace::Workspace;
+use crate::cgroup::Meter;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
 use crate::protocol::{Answer, Kernel, Order, Report, Shape};
@@ -40,6 +41,8 @@ pub(crate) struct Cell {
     pub(crate) plan: Plan,
     /// Absent where there are no mounts, or nothing is guarded.
     pub(crate) workspace: Option<Workspace>,
+    /// Absent where the limits are polled, or there are none.
+    meter: Option<Meter>,
 }
 
 fn serve() -> Result<()> {
@@ -76,6 +79,7 @@ fn build(channel: &mut Channel) -> Result<Cell> {
     let Order::Build(plan) = hear(channel)? else {
         return Err(Error::new("the jail was given no plan"));
     };
+    let meter = Meter::new(channel.take_fds());
     let mut workspace = None;
     match stage {
         Some(stage) => workspace = mounts::build(&plan, stage)?,
@@ -91,7 +95,7 @@ fn build(channel: &mut Channel) -> Result<Cell> {
     let upper = workspace.as_ref().and_then(|workspace| workspace.upper.as_ref());
     let fds: Vec<BorrowedFd<'_>> = doors.iter().chain(upper).map(AsFd::as_fd).collect();
     answer(channel, &Answer::Built, &fds)?;
-    Ok(Cell { kernel, plan: *plan, workspace })
+    Ok(Cell { kernel, plan: *plan, workspace, meter })
 }
 
 fn open_door(door: &Door) -> Result<OwnedFd> {

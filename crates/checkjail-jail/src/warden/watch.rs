@@ -13,6 +13,7 @@ use rustix::process::{Pid, WaitOptions, kill_process_group, wait};
 use super::command::Child;
 use super::filter::Filters;
 use super::{Cell, family};
+use crate::cgroup::Meter;
 use crate::channel::Channel;
 use crate::error::{Result, Step};
 use crate::listener::Listener;
@@ -47,6 +48,9 @@ impl<'a> Watch<'a> {
         channel: &mut Channel,
     ) -> Result<Report> {
         self.listener.begin(&stdio);
+        let meter = self.cell.meter.as_ref();
+        let before = meter.map(Meter::hits).unwrap_or_default();
+        let hit = || meter.and_then(|meter| meter.exceeded(before));
         let mut child = Child::start(command, stdio, self.cell, &self.filters)?;
         if let Some(why) = child.unheard.take() {
             let gap = format!(
@@ -80,13 +84,12 @@ impl<'a> Watch<'a> {
             if !reaped.is_empty()
                 && let Some(last) = self.reap(&mut child, channel)?
             {
-                return Ok(last);
+                return Ok(hit().map_or(last, |resource| Report::Ended(Exit::OutOf(resource))));
             }
             if Instant::now() >= next_tick {
                 channel.flush().step("report")?;
-                if limits != Resources::default()
-                    && let Some(resource) = family::exceeded(limits)
-                {
+                let is_polled = meter.is_none() && limits != Resources::default();
+                if let Some(resource) = if is_polled { family::exceeded(limits) } else { hit() } {
                     return Ok(Report::Ended(Exit::OutOf(resource)));
                 }
                 next_tick = Instant::now() + TICK;

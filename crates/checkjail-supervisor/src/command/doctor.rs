@@ -53,7 +53,7 @@ pub struct Diagnosis {
 pub async fn doctor(tier: Option<Tier>) -> Result<Diagnosis> {
     let jails = Jails::new(tier, Network::Off)?;
     let kernel = jails.kernel().await?;
-    let gap = try_command(&jails, Vec::new()).await?;
+    let trial = try_command(&jails, Vec::new()).await?;
     let layer = Grant {
         path: "/usr/bin".into(),
         view: View::Layer(Layer::default()),
@@ -71,18 +71,25 @@ pub async fn doctor(tier: Option<Tier>) -> Result<Diagnosis> {
         landlock_abi: kernel.landlock,
         tier: kernel.shape.tier(),
         obstacle: jails.obstacle.take().map(|error| error.to_string()),
-        protections: protections(kernel, gap, no_layer),
+        protections: protections(kernel, trial, no_layer),
     })
 }
 
-/// Runs a shell in a jail with these grants. Returns why its audit was incomplete, if it was.
-async fn try_command(jails: &Jails, grants: Vec<Grant>) -> Result<Option<String>> {
+/// What running a command showed.
+struct Trial {
+    /// Why its audit was incomplete.
+    gap: Option<String>,
+    has_cgroup: bool,
+}
+
+/// Runs a shell in a jail with these grants.
+async fn try_command(jails: &Jails, grants: Vec<Grant>) -> Result<Trial> {
     let plan = Plan {
         grants,
         guard: None,
         network: Network::Off,
         audit: Audit::Writes,
-        resources: Resources::default(),
+        resources: Resources { memory: None, processes: Some(16) },
         doors: Vec::new(),
         borrowed_home: None,
     };
@@ -100,7 +107,9 @@ async fn try_command(jails: &Jails, grants: Vec<Grant>) -> Result<Option<String>
     loop {
         match jail.report().await? {
             Report::Gap(why) => gap = Some(why),
-            Report::Ended(Exit::Code(0)) => return Ok(gap),
+            Report::Ended(Exit::Code(0)) => {
+                return Ok(Trial { gap, has_cgroup: jail.has_cgroup() });
+            }
             Report::Ended(exit) => {
                 return Err(std::io::Error::other(format!("/bin/sh {exit} in a jail")).into());
             }
@@ -116,8 +125,9 @@ async fn try_command(jails: &Jails, grants: Vec<Grant>) -> Result<Option<String>
     }
 }
 
-fn protections(kernel: Kernel, gap: Option<String>, no_layer: Option<String>) -> Vec<Protection> {
+fn protections(kernel: Kernel, trial: Trial, no_layer: Option<String>) -> Vec<Protection> {
     use Strength::{Caught, Enforced, Missing, Partial};
+    let Trial { gap, has_cgroup } = trial;
     let is_bare = kernel.shape == Shape::Bare;
     let row = |name: &'static str, weakness: Option<(Strength, &str)>| Protection {
         name,
@@ -154,7 +164,7 @@ fn protections(kernel: Kernel, gap: Option<String>, no_layer: Option<String>) ->
         row("the checker's writes are thrown away", copies.as_deref().map(|note| (Enforced, note))),
         row(
             "nothing else is writable",
-            in_bare("/dev/shm is shared with the host; tier full makes it private"),
+            in_bare("/dev/shm and System V IPC are shared with the host; tier full makes them private"),
         ),
         row(
             "secrets and state are unreadable",
@@ -187,7 +197,7 @@ fn protections(kernel: Kernel, gap: Option<String>, no_layer: Option<String>) ->
         row("no process outlives its lap", None),
         row(
             "memory and process limits",
-            Some((Partial, "measured 20 times a second, so approximate")),
+            (!has_cgroup).then_some((Partial, "polled, so approximate; start checkjail with `systemd-run --user --scope -p Delegate=yes`")),
         ),
         row("the audit", gap.as_deref().map(|why| (Missing, why))),
     ]
