@@ -140,3 +140,15 @@ signal.setitimer(signal.ITIMER_REAL, 0)",
     );
     project.exec("maker", &storm).exits(0);
 });
+
+jail_test!(a_gate_reaches_what_lies_beside_the_workspace_if_it_may, |project| {
+    project.file("../library/code", "").file("../holdout/case", "").config(
+        "protect.hide = ['../holdout']
+        checker.read = ['../library']
+        gate = [
+            { run = 'cat ../library/code && ! cat ../holdout/case && ! touch ../library/new && test -e done' },
+            { run = 'cat ../holdout/case', kind = 'holdout' },
+        ]",
+    );
+    assert_eq!(project.run(&["--laps", "1"], "touch done").exits(0).json()["holdout"], "confirmed");
+});

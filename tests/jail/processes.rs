@@ -6,6 +6,8 @@ use support::{ORDINARY_USER, Project, Setting, Tier, User, jail_test};
 
 use crate::{ROLES, assert_denied, python};
 
+const IOPRIO_SET: u32 = if cfg!(target_arch = "x86_64") { 251 } else { 30 };
+
 jail_test!(the_environment_holds_only_what_is_named, |project| {
     project.config("[maker]\nenv = ['MY_*']\nset_env = { SET = 'here' }");
     let env = |role: &str| {
@@ -46,7 +48,7 @@ jail_test!(no_role_has_a_capability_or_can_gain_one, |project| {
     }
 });
 
-jail_test!(a_process_outside_cannot_be_signalled_or_read, |project| {
+jail_test!(the_hosts_processes_are_out_of_reach, |project| {
     let mut outsider = project.unjailed("sleep").args(["600"]).env("MARK", "outsider").start();
     let pid = outsider.child().id();
     let ways = [
@@ -62,7 +64,9 @@ jail_test!(a_process_outside_cannot_be_signalled_or_read, |project| {
         python(&format!(
             "import os; os.sched_setscheduler({pid}, os.SCHED_IDLE, os.sched_param(0))"
         )),
-        format!("ionice -c 3 -p {pid}"),
+        python(&format!(
+            "import ctypes; assert ctypes.CDLL(None).syscall({IOPRIO_SET}, 1, {pid}, 3 << 13) == 0"
+        )),
     ];
     assert_denied(project, &ROLES, &ways);
 });

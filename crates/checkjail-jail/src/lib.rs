@@ -6,11 +6,6 @@
 //! and none of the supervisor's secrets. The warden builds the mounts, starts commands, answers
 //! their seccomp notifications, and kills them all when its channel to the supervisor closes.
 
-#[cfg(not(target_os = "linux"))]
-compile_error!(
-    "checkjail needs a Linux kernel: build and run it in a Linux VM, or in WSL 2 on Windows."
-);
-
 mod cgroup;
 mod channel;
 mod error;

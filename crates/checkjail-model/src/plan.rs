@@ -145,8 +145,6 @@ impl View {
 pub struct Layer {
     /// A folder whose `upper` takes the writes. Without one they stay in memory.
     pub store: Option<OsText>,
-    /// A folder to lay it over in place of the one at the grant's path.
-    pub lower: Option<OsText>,
     /// A folder whose content is laid over everything below.
     pub above: Option<OsText>,
     /// Paths that aren't there.

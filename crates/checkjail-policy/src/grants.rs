@@ -33,13 +33,17 @@ pub(crate) fn route(path: &Path) -> Route {
 }
 
 #[derive(Default)]
-pub(crate) struct Grants(BTreeMap<PathBuf, Grant>);
+pub(crate) struct Grants {
+    all: BTreeMap<PathBuf, Grant>,
+    /// The paths that show through only because a command or a variable names them.
+    shown: Vec<PathBuf>,
+}
 
 impl Grants {
     /// Replaces any grant at the same path, which holds no link.
     pub(crate) fn set(&mut self, path: impl Into<PathBuf>, view: View, origin: impl Into<String>) {
         let path: PathBuf = path.into();
-        self.0.insert(path.clone(), Grant { path: path.into(), view, origin: origin.into() });
+        self.all.insert(path.clone(), Grant { path: path.into(), view, origin: origin.into() });
     }
 
     /// A grant for wherever `path` leads, if it exists. The links on the way still resolve.
@@ -48,7 +52,11 @@ impl Grants {
             return;
         }
         let Route { links, end } = route(path);
-        if view != View::Hidden {
+        if view == View::Hidden {
+            for shown in self.shown.extract_if(.., |shown| shown.starts_with(&end)) {
+                self.all.remove(&shown);
+            }
+        } else {
             self.keep_links(links, origin);
         }
         if end.parent().is_some() {
@@ -65,30 +73,31 @@ impl Grants {
         }
         let Route { links, end } = route(path);
         self.keep_links(links, origin);
-        if !self.0.contains_key(&end)
+        if !self.all.contains_key(&end)
             && self.view_of(&end).is_some_and(|view| covers.contains(view))
         {
-            self.set(end, View::ReadOnly, origin);
+            self.set(&end, View::ReadOnly, origin);
+            self.shown.push(end);
         }
     }
 
     fn keep_links(&mut self, links: Vec<(PathBuf, PathBuf)>, origin: &str) {
         for (link, target) in links {
-            if !self.0.contains_key(&link) && is_cover(self.view_of(&link)) {
+            if !self.all.contains_key(&link) && is_cover(self.view_of(&link)) {
                 self.set(link, View::Link(target.into()), origin);
             }
         }
     }
 
     pub(crate) fn view_of(&self, path: &Path) -> Option<&View> {
-        path.ancestors().find_map(|level| self.0.get(level)).map(|grant| &grant.view)
+        path.ancestors().find_map(|level| self.all.get(level)).map(|grant| &grant.view)
     }
 
     /// The grants in order, without those that would change nothing.
     pub(crate) fn finish(mut self, tier: Tier) -> Vec<Grant> {
         if tier == Tier::Landlock {
-            self.0.retain(|_, grant| !matches!(grant.view, View::Link(_)));
-            self.0
+            self.all.retain(|_, grant| !matches!(grant.view, View::Link(_)));
+            self.all
                 .values_mut()
                 .filter(|grant| grant.view == View::Private)
                 .for_each(|grant| grant.view = View::Hidden);
@@ -97,7 +106,7 @@ impl Grants {
             grant.view != View::Hidden
                 || !is_cover(grant.path.parent().and_then(|folder| self.view_of(folder)))
         };
-        self.0.values().filter(is_needed).cloned().collect()
+        self.all.values().filter(is_needed).cloned().collect()
     }
 }
 

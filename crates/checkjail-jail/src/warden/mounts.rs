@@ -95,7 +95,7 @@ fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<
         View::Writable => return writable(locate(&grant.path)?, None),
         View::Replaced(other) => return writable(locate(other)?, None),
         View::Layer(layer) => {
-            let overlay = layer::mount(layer.lower.as_ref().unwrap_or(&grant.path), layer, stage)?;
+            let overlay = layer::mount(&grant.path, layer, stage)?;
             return writable(overlay.merged, Some(overlay.upper));
         }
         View::Link(_) | View::Terminals => return Ok((None, None)),

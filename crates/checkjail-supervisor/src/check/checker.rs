@@ -165,7 +165,7 @@ impl Session<'_> {
         cache: Option<&Cache>,
         shows: impl Fn(&Entry) -> bool,
     ) -> Result<Layer> {
-        let mut layer = Layer { lower: Some(self.tree.path().into()), ..Layer::default() };
+        let mut layer = Layer::default();
         for entry in snapshot.entries() {
             let is_scratch = entry.class() == Class::Scratch;
             if (is_scratch || !shows(entry))
@@ -202,8 +202,13 @@ impl Session<'_> {
     ) -> Result<Copy> {
         let Standing { classifier, snapshot, .. } = standing;
         let (folder, lock) = self.free_copy()?;
-        let tree = Tree::indexed(&folder.join("workspace"), folder.join("index"))?;
         let real: &Path = &self.policy.workspace;
+        let root = folder.join("in").join(real.file_name().unwrap_or_default());
+        files::make_private_folder(&root)?;
+        if draft.site.tier == Tier::Landlock {
+            link_neighbours(real, &root)?;
+        }
+        let tree = Tree::indexed(&root, folder.join("index"))?;
         let git_home: PathBuf = if draft.site.tier == Tier::Full {
             Path::new(JAIL_FOLDER).join("git")
         } else {
@@ -250,11 +255,21 @@ impl Session<'_> {
         let mut slot = 0;
         loop {
             if let Some(lock) = self.state.try_lock(&format!("copy-{slot}.lock"))? {
-                let folder = self.state.path(format!("copy-{slot}"));
-                return files::make_private_folder(&folder.join("workspace"))
-                    .map(|()| (folder, lock));
+                return Ok((self.state.path(format!("copy-{slot}")), lock));
             }
             slot += 1;
         }
     }
+}
+
+/// Has `../name` lead from a copy to what it leads to from the workspace. Whether the checker may
+/// read that is still for its rules to say.
+fn link_neighbours(real: &Path, copy: &Path) -> io::Result<()> {
+    for neighbour in real.with_file_name("").read_dir().into_iter().flatten().flatten() {
+        let link = copy.with_file_name(neighbour.file_name());
+        if link.symlink_metadata().is_err() {
+            fs_err::os::unix::fs::symlink(neighbour.path(), link)?;
+        }
+    }
+    Ok(())
 }
