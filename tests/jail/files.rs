@@ -182,3 +182,18 @@ jail_test!(holdouts_inside_the_workspace_are_hidden_or_nothing_runs, |project| {
         }
     }
 });
+
+jail_test!(the_checkers_cache_is_saved_once_and_later_writes_are_thrown_away, |project| {
+    project.config("[checker]\ncache = ['built']");
+    let check = || {
+        project.checkjail(&[
+            "check",
+            "--gate",
+            "mkdir -p built; echo >> built/n; wc -l built/n; false",
+        ])
+    };
+    for count in ["1 built/n", "2 built/n", "2 built/n"] {
+        check().exits(1).says(count);
+    }
+    assert!(!project.has("built"));
+});

@@ -13,7 +13,7 @@ jail_test!(a_role_changes_its_home_and_the_real_one_stays, |project| {
     };
     let before = look();
     let work = "set -e; cd; ! test -e new; echo own >> .profile; echo own >> .config/tool/settings
-        chmod 600 .profile; rm gone; mv moved there; mkdir -p new/deep .config/other; echo own > new/deep/file
+        chmod 600 .profile; rm gone; mv moved there; (cd .config/tool; touch beside); mkdir -p new/deep .config/other; echo own > new/deep/file
         ! test -e gone; echo $(cat .profile .config/tool/settings there new/deep/file)";
     for role in ROLES {
         assert_eq!(project.exec(role, work).exits(0).stdout, "real own real own real own\n");
@@ -53,4 +53,16 @@ jail_test!(a_dotfile_that_links_into_a_private_folder_resolves, |project| {
             .exits(0)
             .says("linked");
     }
+});
+
+jail_test!(what_setup_put_in_its_home_reaches_the_other_roles, |project| {
+    project.file(project.home.join(".cache/real"), "");
+    project.config("[setup]\nrun = 'touch ~/.cache/fetched'");
+    for role in ROLES {
+        project
+            .exec(role, "cd ~/.cache && test -e real -a -e fetched && echo own >> fetched")
+            .exits(0);
+    }
+    project.exec("checker", "test ! -s ~/.cache/fetched").exits(0);
+    assert!(!project.has(project.home.join(".cache/fetched")));
 });

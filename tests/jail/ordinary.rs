@@ -152,3 +152,9 @@ jail_test!(a_gate_reaches_what_lies_beside_the_workspace_if_it_may, |project| {
     );
     assert_eq!(project.run(&["--laps", "1"], "touch done").exits(0).json()["holdout"], "confirmed");
 });
+
+jail_test!(one_user: moving_a_very_deep_folder_does_not_hold_up_the_jail, |project| {
+    project.config("scratch = ['deep']\n[protect]\npaths = ['**/conftest.py']\n[maker]\ntimeout = '1m'");
+    project.sh("mkdir -p deep/$(seq 1900 | sed s/.*/d/ | tr '\\n' /)").exits(0);
+    project.exec("maker", "mv deep moved && mv moved deep").exits(0);
+});

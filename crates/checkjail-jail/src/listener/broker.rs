@@ -29,7 +29,7 @@ impl Listener<'_> {
             |place: &Place| grant(place).is_some_and(|grant| self.rights.has_exceptions(grant));
         match (call, decision) {
             (Call::Socket { .. }, _) => refuse(Errno::ACCESS),
-            (Call::Exec { .. } | Call::Signal(_), _) => Reply::Proceed,
+            (Call::Exec { .. } | Call::Enter(_) | Call::Signal(_), _) => Reply::Proceed,
             // Landlock hides a path by naming its neighbours, and knows none that came later.
             (Call::Open { file, flags, .. }, _) if !writes(*flags) => broker_if(
                 !flags.contains(OFlags::PATH)

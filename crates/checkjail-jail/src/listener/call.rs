@@ -90,6 +90,8 @@ pub(super) enum Call {
         of: Subject,
         change: Attr,
     },
+    /// `chdir`, where there is a borrowed home.
+    Enter(Place),
     Connect(Address),
     Bind(Address),
     /// A socket that isn't a unix one, where there is no network namespace to hold it.
@@ -173,6 +175,7 @@ impl Call {
             Sysno::fremovexattr => {
                 attr(read.descriptor(a)?, Attr::Remove { name: caller.string(b)? })
             }
+            Sysno::chdir => Self::Enter(read.place(cwd, a, Last::Follow)?),
             Sysno::connect => Self::Connect(read.address(b, c, Last::Follow)?),
             Sysno::bind => Self::Bind(read.address(b, c, Last::Keep)?),
             Sysno::socket => Self::Socket { family: a as i32 },
@@ -232,7 +235,7 @@ impl Call {
         Err(Errno::NOSYS)
     }
 
-    /// The places that this call would change.
+    /// The places that this call would change, or lead to changes in.
     pub(super) fn changes(&self) -> impl Iterator<Item = &Place> {
         let places = match self {
             Self::Open { flags, .. } if !writes(*flags) => [None, None],
@@ -241,6 +244,8 @@ impl Call {
                 [Some(file), None]
             }
             Self::Attr { of, .. } => [Some(&of.place), None],
+            // A path that starts in a borrowed folder passes no link that could be replaced.
+            Self::Enter(folder) => [Some(folder), None],
             other => [other.makes(), None],
         };
         places.into_iter().flatten()

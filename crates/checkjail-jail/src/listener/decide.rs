@@ -12,8 +12,11 @@ use super::caller::Caller;
 use super::place::Place;
 use crate::protocol::Shape;
 
-/// How many entries of a moved folder are looked at. Beyond that the seal is the backstop.
-const MOST_MOVED: usize = 20_000;
+/// How many bytes of paths are judged for one moved folder, during which the warden hears nothing
+/// else. Beyond that the seal is the backstop.
+const MOST_MOVED: usize = 1 << 20;
+/// Judging a path takes time by the square of its depth.
+const MOST_DEPTH: usize = 200;
 
 pub(super) struct Finding {
     pub(super) op: Op,
@@ -104,7 +107,7 @@ impl Listener<'_> {
                     decision: Decision::Deny,
                 })
             }
-            Call::Bind(_) | Call::Signal(_) => None,
+            Call::Bind(_) | Call::Enter(_) | Call::Signal(_) => None,
         }
     }
 
@@ -151,17 +154,21 @@ impl Listener<'_> {
         }
         let mut folders: Vec<PathBuf> = vec![PathBuf::new()];
         let mut seen = 0;
-        while let Some(folder) = folders.pop().filter(|_| seen < MOST_MOVED) {
+        while let Some(folder) = folders.pop() {
             for entry in from.path.join(&folder).read_dir().into_iter().flatten().flatten() {
                 let (inner, is_folder) = (
                     folder.join(entry.file_name()),
                     entry.file_type().is_ok_and(|kind| kind.is_dir()),
                 );
-                if self.rights.write(&to.path.join(&inner), || is_folder) == Decision::Deny {
+                let arrived = to.path.join(&inner);
+                seen += arrived.as_os_str().len();
+                if seen > MOST_MOVED {
+                    return Decision::Allow;
+                }
+                if self.rights.write(&arrived, || is_folder) == Decision::Deny {
                     return Decision::Deny;
                 }
-                folders.extend(is_folder.then_some(inner));
-                seen += 1;
+                folders.extend((is_folder && arrived.iter().count() < MOST_DEPTH).then_some(inner));
             }
         }
         Decision::Allow

@@ -116,6 +116,9 @@ fn notify(filter: &mut Builder, kernel: Kernel, plan: &Plan) {
     for call in TRAPPED {
         filter.call(*call, NOTIFY);
     }
+    if plan.borrowed_home.is_some() {
+        filter.call(Sysno::chdir, NOTIFY);
+    }
     // The listener couldn't read the calls of a process that made itself undumpable.
     filter.argument(Sysno::prctl, 0, Test::Is(libc::PR_SET_DUMPABLE as u32), errno(0));
     if kernel.shape != Shape::Full {

@@ -22,7 +22,8 @@ pub(super) struct Overlay {
 /// Mounts `layer` over `lower`, on the stage.
 pub(super) fn mount(lower: &Path, layer: &Layer, stage: &Stage) -> io::Result<Overlay> {
     // Topmost first. A whiteout hides the host's path, and a folder above that stands in for it.
-    let mut lowers: Vec<OwnedFd> = layer.above.iter().map(locate).collect::<Result<_, _>>()?;
+    let above = layer.above.iter().map(|above| set_apart(above, lower, stage));
+    let mut lowers: Vec<OwnedFd> = above.collect::<io::Result<_>>()?;
     if !layer.empty.is_empty() {
         lowers.push(sketch(stage, lower, &layer.empty, |path| fs::create_dir(path))?);
     }
@@ -44,23 +45,14 @@ pub(super) fn mount(lower: &Path, layer: &Layer, stage: &Stage) -> io::Result<Ov
     }
     let (upper, work) = (locate(upper)?, locate(work)?);
 
-    // Descriptors stand in for the paths, which may hold the commas and colons of this syntax.
-    let name = |fd: &OwnedFd| fd_path(fd).display().to_string();
     let lowers: Vec<String> = lowers.iter().map(name).collect();
     let options = format!(
-        "lowerdir={},upperdir={},workdir={},userxattr,volatile,index=off",
+        "lowerdir={},upperdir={},workdir={},volatile",
         lowers.join(":"),
         name(&upper),
         name(&work)
     );
-    let merged = stage.folder()?;
-    rustix::mount::mount(
-        "overlay",
-        &merged,
-        "overlay",
-        MountFlags::NOSUID,
-        &*CString::new(options)?,
-    )?;
+    let merged = overlay(&options, stage)?;
 
     let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
     for path in &layer.touched {
@@ -68,6 +60,29 @@ pub(super) fn mount(lower: &Path, layer: &Layer, stage: &Stage) -> io::Result<Ov
         rustix::fs::utimensat(CWD, merged.join(path), &times, AtFlags::SYMLINK_NOFOLLOW)?;
     }
     Ok(Overlay { merged: locate(merged)?, upper })
+}
+
+/// Descriptors stand in for the paths, which may hold the commas and colons of the options' syntax.
+fn name(fd: &OwnedFd) -> String {
+    fd_path(fd).display().to_string()
+}
+
+fn overlay(options: &str, stage: &Stage) -> io::Result<PathBuf> {
+    let (merged, options) =
+        (stage.folder()?, CString::new(format!("{options},userxattr,index=off"))?);
+    rustix::mount::mount("overlay", &merged, "overlay", MountFlags::NOSUID, &*options)?;
+    Ok(merged)
+}
+
+/// The kernel refuses a lower folder inside another, as one in the state is inside the home.
+/// Behind an overlay of its own it belongs to another file system.
+fn set_apart(above: &Path, lower: &Path, stage: &Stage) -> io::Result<OwnedFd> {
+    let found = locate(above)?;
+    if !above.starts_with(lower) {
+        return Ok(found);
+    }
+    let empty = locate(stage.folder()?)?;
+    Ok(locate(overlay(&format!("lowerdir={}:{}", name(&found), name(&empty)), stage)?)?)
 }
 
 /// A layer with nothing but `paths`, and the folders above them with the modes they have in `lower`.

@@ -38,6 +38,8 @@ pub(crate) struct Checker {
     pub(super) tier: Tier,
     pub(super) has_cache: bool,
     copy: Option<Copy>,
+    /// Where its layer lies, unless that is in memory.
+    store: Option<OsText>,
 }
 
 /// A private copy, which is kept for the next check to bring up to date.
@@ -82,9 +84,11 @@ impl Checker {
 
     /// The folder that holds all that the gates wrote to the workspace.
     pub(super) fn written(&self) -> io::Result<Tree> {
-        match (&self.copy, self.room.jail.upper()) {
-            (Some(copy), _) => Tree::open(copy.tree.path()),
-            (None, upper) => Tree::open(Path::new(&format!(
+        match (&self.copy, &self.store, self.room.jail.upper()) {
+            (Some(copy), ..) => Tree::open(copy.tree.path()),
+            // By its own path, from which a cache can be moved and needn't be copied.
+            (_, Some(store), _) => Tree::open(&store.join("upper")),
+            (.., upper) => Tree::open(Path::new(&format!(
                 "/proc/self/fd/{}",
                 upper.map_or(-1, |upper| upper.as_raw_fd())
             ))),
@@ -139,8 +143,11 @@ impl Session<'_> {
             let is_mapped =
                 geteuid().is_root() || snapshot.is_owned_by(geteuid().as_raw(), getegid().as_raw());
             let mut copy: Option<Copy> = None;
+            let mut store: Option<OsText> = None;
             draft.site.workspace = if is_mapped && self.jails.can_layer(self.tree.path()).await? {
-                Workspace::Layer(self.layer(&mut draft, snapshot, cache.as_ref(), shows)?, layout)
+                let layer = self.layer(&mut draft, snapshot, cache.as_ref(), shows)?;
+                store.clone_from(&layer.store);
+                Workspace::Layer(layer, layout)
             } else {
                 let made = copy.insert(self.copy(&mut draft, standing, cache.as_ref(), shows)?);
                 Workspace::Copy(made.tree.path().into(), layout)
@@ -153,6 +160,7 @@ impl Session<'_> {
                 tier,
                 has_cache: cache.is_some(),
                 copy,
+                store,
             })
         };
         self.jails.with_or_without_layers(open).await
