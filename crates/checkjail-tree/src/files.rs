@@ -94,29 +94,44 @@ pub fn make_private_folder(path: &Path) -> io::Result<()> {
         .map_err(at("make the folder", path))
 }
 
-/// Removes whatever is at `path`, also folders that were left read-only.
+/// Removes whatever is at `path`, which nothing else may be writing. Unlike `remove_dir_all` it
+/// opens closed folders, and runs out of neither descriptors nor stack however deep they nest.
 pub fn remove_all(path: &Path) -> io::Result<()> {
     match if_present(path.symlink_metadata())? {
         None => Ok(()),
         Some(metadata) if !metadata.is_dir() => fs_err::remove_file(path),
-        Some(_) => std::fs::remove_dir_all(path).or_else(|_| {
-            open_up(path);
-            fs_err::remove_dir_all(path)
-        }),
+        Some(_) => {
+            while empty(path, path, 0)? > 0 {}
+            fs_err::remove_dir(path)
+        }
     }
 }
 
-fn open_up(top: &Path) {
-    let mut folders = vec![top.to_owned()];
-    while let Some(folder) = folders.pop() {
-        let _ = std::fs::set_permissions(&folder, Permissions::from_mode(0o700));
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        folders.extend(
-            entries
-                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|entry| entry.path()),
-        );
+/// Empties `folder`. What lies too deep is moved up to `top` instead; returns how many such.
+fn empty(top: &Path, folder: &Path, depth: usize) -> io::Result<usize> {
+    /// This many of the longest names fit well within `PATH_MAX`.
+    const DEEPEST: usize = 10;
+
+    let metadata = fs_err::symlink_metadata(folder)?;
+    if metadata.mode() & 0o700 != 0o700 {
+        fs_err::set_permissions(folder, Permissions::from_mode(0o700))?;
     }
+    if depth == DEEPEST {
+        let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+        let name = format!("{}-{}", metadata.ino(), now.tv_nsec);
+        return fs_err::rename(folder, top.join(name)).map(|()| 1);
+    }
+    let mut moved = 0;
+    for entry in fs_err::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            moved += empty(top, &entry.path(), depth + 1)?;
+            if_present(fs_err::remove_dir(entry.path()))?;
+        } else {
+            fs_err::remove_file(entry.path())?;
+        }
+    }
+    Ok(moved)
 }
 
 /// Moves `from` to `to`, across file systems too.
@@ -161,4 +176,23 @@ pub(crate) fn copy_file(from: &File, to: &Path, mode: u32) -> io::Result<File> {
         io::Result::Ok(new)
     };
     copy().map_err(at("write", to))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn five_thousand_nested_folders_are_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let (top, above) = (folder.path().join("top"), folder.path().join("above"));
+        std::fs::write(&top, "").unwrap();
+        for _ in 0..5000 {
+            std::fs::create_dir(&above).unwrap();
+            std::fs::rename(&top, above.join("d")).unwrap();
+            std::fs::rename(&above, &top).unwrap();
+        }
+        remove_all(&top).unwrap();
+        assert!(!top.exists());
+    }
 }

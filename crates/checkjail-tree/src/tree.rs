@@ -89,6 +89,14 @@ impl Tree {
         files::read_at_most(&self.file(path)?, limit).map_err(at("read", path))
     }
 
+    /// Saves the folder at `path`, if there is one, as `to`. This tree is about to be thrown away,
+    /// so the folder is moved where it can be, and else copied.
+    pub fn salvage(&self, path: &RelPath, to: &Path) -> io::Result<()> {
+        let is_folder = |place: &Place| place.path.symlink_metadata().is_ok_and(|it| it.is_dir());
+        let Some(place) = self.place(path).ok().filter(is_folder) else { return Ok(()) };
+        std::fs::rename(&place.path, to).or_else(|_| files::copy_all(&place.path, to))
+    }
+
     pub(crate) fn file(&self, path: &RelPath) -> io::Result<File> {
         files::open_regular(rustix::fs::CWD, &self.place(path)?.path).map_err(at("read", path))
     }

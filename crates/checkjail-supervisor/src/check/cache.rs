@@ -60,8 +60,8 @@ impl Session<'_> {
             let written = checker.written()?;
             for path in &self.policy.caches {
                 let to = self.state.path("cache/files").join(path);
-                fs_err::create_dir_all(to.parent().unwrap_or(&to))?;
-                written.move_folder(path, &to)?;
+                files::make_private_folder(to.parent().unwrap_or(&to))?;
+                written.salvage(path, &to)?;
                 // These folders are laid over the workspace's own, and lend them their modes.
                 for folder in path.folders() {
                     if let Ok(original) = self.tree.path().join(&folder).symlink_metadata() {
