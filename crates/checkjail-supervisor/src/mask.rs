@@ -9,6 +9,7 @@ use memchr::memmem::{self, Finder};
 
 /// A shorter value, such as `1` or `true`, is no secret, and masking it would garble all output.
 const SHORTEST: usize = 6;
+const LABEL: &str = "[masked $";
 
 pub(crate) struct Mask {
     /// Each value with what stands for it, longest first.
@@ -17,15 +18,22 @@ pub(crate) struct Mask {
 
 impl Mask {
     pub(crate) fn new(variables: BTreeMap<OsString, OsString>) -> Self {
-        let long = variables.iter().filter(|(_, value)| value.len() >= SHORTEST);
-        let mut secrets: Vec<(Finder<'static>, String)> = long
-            .map(|(name, value)| {
-                (
-                    Finder::new(value.as_encoded_bytes()).into_owned(),
-                    format!("[masked ${}]", name.display()),
-                )
-            })
-            .collect();
+        let mut secrets: Vec<(Finder<'static>, String)> = Vec::new();
+        let mut add = |value: &[u8], label: String| {
+            if value.len() >= SHORTEST {
+                secrets.push((Finder::new(value).into_owned(), format!("{LABEL}{label}]")));
+            }
+        };
+        for (name, value) in &variables {
+            let (name, value) = (name.display(), value.as_encoded_bytes());
+            add(value, name.to_string());
+            // A diff or a logger puts something before each line of a key.
+            if value.contains(&b'\n') {
+                for (line, n) in value.split(|byte| *byte == b'\n').zip(1..) {
+                    add(line.trim_ascii(), format!("{name} line {n}"));
+                }
+            }
+        }
         secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.needle().len()));
         Self { secrets }
     }
@@ -49,6 +57,11 @@ impl Mask {
         self.secrets.iter().fold(text.into(), |bytes, (value, label)| {
             replace(bytes, &memmem::Finder::new(label), value.needle())
         })
+    }
+
+    /// The first variable whose value is masked in `text`.
+    pub(crate) fn variable_in(text: &str) -> Option<&str> {
+        text.split_once(LABEL)?.1.split([']', ' ']).next()
     }
 
     pub(crate) fn access(&self, access: Access) -> Access {

@@ -81,7 +81,8 @@ impl Session<'_> {
         self.insist_on_seal(&standing).map(|()| standing)
     }
 
-    fn new_rules(&self, seal: &Seal) -> Rules {
+    /// The patterns that are asked for now, and that the seal lacks.
+    pub(crate) fn new_rules(&self, seal: &Seal) -> Rules {
         if seal.rules.starts_with(&self.policy.rules) {
             return Rules::new();
         }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use checkjail_journal::{Journals, Record};
-use checkjail_model::{Ending, Event, Kind, OsText, Outcome, Role};
+use checkjail_model::{Ending, Event, Kind, OsText, Outcome, Role, text};
 use checkjail_policy::{Flags, Policy};
 use checkjail_tree::Snapshot;
 use checkjail_tree::files::{self, Durability};
@@ -30,7 +30,12 @@ pub(super) fn resumable(journals: &Journals) -> io::Result<std::result::Result<S
         {
             continue;
         }
-        let summary = journals.summary(&run)?;
+        let summary = match journals.summary(&run) {
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                return Ok(Err(format!("in the journal of the latest run, {run}, {error}")));
+            }
+            other => other?,
+        };
         match summary.ending.and_then(|ending| ending.outcome) {
             Some(Outcome::DryRun | Outcome::Refused | Outcome::Tampered)
                 if summary.laps.is_empty() => {}
@@ -61,6 +66,11 @@ pub async fn resume(
     );
     let stored = map_texts(stored, |text| mask.unmask(text));
     let flags = stored.resumed_with(given)?;
+    if let Some(name) = Mask::variable_in(&serde_json::to_string(&flags)?) {
+        return Err(Error::Refused(format!(
+            "this run's command line held the value of a variable, which isn't stored: set ${name} again"
+        )));
+    }
     let session = Session::for_run(context, flags, Pace::Whole, observer)?;
     let tier = session.jails.tier().await?;
 
@@ -86,7 +96,8 @@ pub async fn resume(
 #[derive(Default)]
 struct Past {
     progress: Progress,
-    has_sealed: bool,
+    /// The id of the seal that it was last held to.
+    seal: Option<String>,
     lap_started: Timestamp,
     latest: Timestamp,
 }
@@ -95,7 +106,7 @@ impl Past {
     fn add(&mut self, Record { time, event, .. }: Record) {
         self.progress.apply(&event);
         match event {
-            Event::Sealed { .. } => self.has_sealed = true,
+            Event::Sealed { seal, .. } => self.seal = Some(seal),
             Event::LapStarted { .. } => (self.lap_started, self.latest) = (time, time),
             Event::Access(_) | Event::Running { .. } => self.latest = time,
             _ => {}
@@ -117,10 +128,8 @@ impl Session<'_> {
 
     async fn go_on_from(&self, past: &Past) -> Result<Ending> {
         // A run that was killed before it had sealed has started no maker, and begins as it would have.
-        let mut standing = match past.has_sealed.then(|| self.standing()).transpose()? {
-            Some(found) => found.ok_or_else(|| {
-                Error::Refused("the seal of this run is gone; start a new run".into())
-            })?,
+        let mut standing = match &past.seal {
+            Some(id) => self.take_up_seal(id)?,
             None => self.seal_afresh().await?,
         };
         if self.recorder.progress().lap == 0 {
@@ -130,6 +139,28 @@ impl Session<'_> {
         }
         let passed = self.catch_up(&mut standing, past).await?;
         self.laps(standing, passed).await
+    }
+
+    /// The run's seal, or one made since that protects no less.
+    fn take_up_seal(&self, id: &str) -> Result<Standing> {
+        let gone = || Error::Refused("the seal of this run is gone; start a new run".into());
+        let standing = self.standing()?.ok_or_else(gone)?;
+        let seal = &standing.seal;
+        if seal.id == id {
+            return Ok(standing);
+        }
+        if let Some(lost) = self.new_rules(seal).first() {
+            return Err(Error::Refused(format!(
+                "the workspace was sealed anew, and no longer protects `{}` ({}).\n\
+                 `checkjail check` with this run's flags extends the seal; then resume.",
+                text::line(&lost.text),
+                lost.origin
+            )));
+        }
+        self.recorder.notice("the workspace was sealed anew since this run stopped")?;
+        let (seal, files) = (seal.id.clone(), seal.files());
+        self.recorder.record(&Event::Sealed { seal, files, accepted: Vec::new() })?;
+        Ok(standing)
     }
 
     /// Ends a lap that was cut off, and checks a tree that has no verdict.
