@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::Journals;
+use crate::{Head, Journals, Reader};
 
 /// What became of a journal.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,24 +20,34 @@ pub enum Integrity {
 impl Journals {
     /// Reads the whole chain.
     pub fn verify(&self, run: &str) -> io::Result<Integrity> {
+        match self.read(run) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Ok(match self.stored_head(run) {
+                    Some(_) => Integrity::Broken("it is missing".into()),
+                    None => Integrity::Crashed(0),
+                })
+            }
+            reader => self.verify_rest(run, reader?),
+        }
+    }
+
+    /// The same, going on from where `reader` has got to.
+    pub fn verify_rest(&self, run: &str, mut reader: Reader) -> io::Result<Integrity> {
         // In this order, so that a run that ends meanwhile is never taken for a crash or a cut.
         let is_live = self.is_live(run);
         let stored = self.stored_head(run);
-        let mut reader = self.read(run)?;
-        while let Some(record) = reader.next() {
-            match record {
-                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+        loop {
+            let Head { seq, hash } = &reader.head;
+            if stored.as_ref().is_some_and(|it| it.head.seq == *seq && it.head.hash != *hash) {
+                let why = format!("the chain was rewritten at or before record {seq}");
+                return Ok(Integrity::Broken(why));
+            }
+            match reader.next() {
+                None => break,
+                Some(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
                     return Ok(Integrity::Broken(error.to_string()));
                 }
-                other => drop(other?),
-            }
-            if stored.as_ref().is_some_and(|stored| {
-                stored.head.seq == reader.head.seq && stored.head != reader.head
-            }) {
-                return Ok(Integrity::Broken(format!(
-                    "the chain was rewritten at or before record {}",
-                    reader.head.seq
-                )));
+                Some(other) => drop(other?),
             }
         }
         let records = reader.head.seq;
@@ -112,6 +122,15 @@ mod tests {
             ended(|text| text + "{"),
             broken("something was added after its last record, 3")
         );
+    }
+
+    #[test]
+    fn a_sound_chain_that_is_not_the_one_written_differs_from_the_head() {
+        let end = Event::Ended(Ending::default());
+        let (_, journals, run, _folder) = journal_of(std::slice::from_ref(&end), |text| text);
+        let forged = std::fs::read_to_string(journals.journal(&run)).unwrap();
+        let why = "the chain was rewritten at or before record 2";
+        assert_eq!(journal_of(&[end], |_| forged).0, Integrity::Broken(why.into()));
     }
 
     #[test]

@@ -21,6 +21,8 @@ pub struct Writer {
     head: Head,
     recent: Recent,
     line: Vec<u8>,
+    /// Set while a record is half written. If that fails, another behind it would read as an edit.
+    is_torn: bool,
 }
 
 fn open_private(path: &Path) -> io::Result<File> {
@@ -72,6 +74,7 @@ impl Journals {
             head: Head::default(),
             recent: Recent::new(),
             line: Vec::new(),
+            is_torn: false,
         })
     }
 }
@@ -109,17 +112,23 @@ impl Writer {
         serde_json::to_writer(&mut self.line, &body)?;
         self.line.push(b'\n');
         let rest = &self.line[1..];
+        if std::mem::replace(&mut self.is_torn, true) {
+            return Err(io::Error::other("the journal ends in a record that couldn't be written"));
+        }
         self.head = self.head.next(rest);
         self.head
             .prefix()
             .into_iter()
             .chain([rest])
             .try_for_each(|part| self.journal.write_all(part))?;
+        self.is_torn = false;
         match event {
             Event::Access(_) => Ok(()),
             Event::Ended(_) => self.store_head(Ending::Closed),
-            Event::Started(_) | Event::LapStarted { .. } | Event::Lap(_) => {
-                self.store_head(Ending::Open)
+            Event::Started(_) => self.store_head(Ending::Open),
+            // After a power cut, a head that is ahead of its journal would read as a cut.
+            Event::LapStarted { .. } | Event::Lap(_) => {
+                self.sync().and_then(|()| self.store_head(Ending::Open))
             }
             _ => self.flush(),
         }

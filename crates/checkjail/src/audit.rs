@@ -25,11 +25,7 @@ pub(crate) fn audit(
             || json::integrity(&run, &integrity),
             || vec![show::integrity(&run, &integrity)],
         )?;
-        return Ok(if matches!(integrity, Integrity::Broken(_)) {
-            Status::Tampered
-        } else {
-            Status::Pass
-        });
+        return Ok(status(&integrity));
     }
     let form = match (global.json, query.tree) {
         (true, true) => {
@@ -50,51 +46,68 @@ pub(crate) fn audit(
         decision: query.denied.then_some(Decision::Deny),
     };
     let view = View::new(filter, form).map_err(|error| Error::Refused(error.to_string()))?;
-    unless_reader_left(stream(&journals, &run, view, query, global))?;
-    Ok(Status::Pass)
+    let mut out = Counted(BufWriter::new(anstream::stdout().lock()), 0);
+    let integrity = match stream(&journals, &run, view, query, global, &mut out) {
+        Ok(integrity) => integrity,
+        Err(error) => return Ok(unless_reader_left(Err(error)).map(|()| Status::Pass)?),
+    };
+    match integrity {
+        Integrity::Broken(_) => {
+            drop(writeln!(anstream::stderr(), "{}", show::integrity(&run, &integrity)))
+        }
+        Integrity::Crashed(_) => warn("this run was killed, so its last moments may be missing"),
+        _ if out.1 == 0 && !global.json && !global.quiet => {
+            warn(&format!("nothing in run {run} matches"))
+        }
+        Integrity::Intact(_) | Integrity::Live(_) => {}
+    }
+    Ok(status(&integrity))
 }
 
+fn status(integrity: &Integrity) -> Status {
+    if matches!(integrity, Integrity::Broken(_)) { Status::Tampered } else { Status::Pass }
+}
+
+fn warn(warning: &str) {
+    let _ = writeln!(anstream::stderr(), "{} {}", show::style::warn("note:"), text::line(warning));
+}
+
+/// Prints the accesses as far as the journal is sound, and returns whether that is all of them.
 fn stream(
     journals: &Journals,
     run: &str,
     mut view: View,
     query: &AuditQuery,
     global: &Global,
-) -> io::Result<()> {
-    let warn = |warning: &str| {
-        drop(writeln!(anstream::stderr(), "{} {}", show::style::warn("note:"), text::line(warning)))
-    };
-    let mut out = Counted(BufWriter::new(anstream::stdout().lock()), 0);
+    out: &mut dyn Write,
+) -> io::Result<Integrity> {
     let mut reader = journals.read(run)?;
-    let mut has_ended = false;
     loop {
         // Asked first, so that the last records are read after the writer has gone.
         let is_live = journals.is_live(run);
         for record in reader.by_ref() {
-            let record = record?;
+            let record = match record {
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                    return view.finish(out).map(|()| Integrity::Broken(error.to_string()));
+                }
+                other => other?,
+            };
             match &record.event {
                 Event::Started(start) if start.audit == Audit::Off => {
                     warn("this run had --no-audit")
                 }
                 Event::Gap(why) if global.json => warn(why),
-                event => has_ended = matches!(event, Event::Ended(_)),
+                _ => {}
             }
-            view.push(&record, &mut out)?;
-        }
-        if !is_live && !has_ended {
-            warn("this run was killed, so its last moments may be missing");
+            view.push(&record, out)?;
         }
         if !is_live || !query.follow {
-            break;
+            view.finish(out)?;
+            return journals.verify_rest(run, reader);
         }
-        view.idle(&mut out)?;
+        view.idle(out)?;
         std::thread::sleep(Duration::from_millis(100));
     }
-    view.finish(&mut out)?;
-    if out.1 == 0 && !global.json && !global.quiet {
-        warn(&format!("nothing in run {run} matches"));
-    }
-    Ok(())
 }
 
 /// Counts the bytes that pass.
