@@ -19,13 +19,18 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn new(name: impl Into<String>, text: String) -> Self {
+        // TOML would keep them in a multi-line command, where the shell takes them for letters.
+        let text = text.replace("\r\n", "\n");
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
         Self { name: name.into(), text, line_ends }
     }
 
     pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text)
-            .map_err(|error| self.error(error.span().unwrap_or_default(), reword(error.message())))
+        toml::from_str(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let found = self.text.get(span.clone()).unwrap_or_default();
+            self.error(span, reword(error.message(), found))
+        })
     }
 
     fn line(&self, span: &Range<usize>) -> usize {
@@ -53,19 +58,33 @@ impl Source {
     }
 }
 
-/// Serde speaks of fields and variants, and lists them all. A user wants the one that they meant.
-fn reword(message: &str) -> String {
+/// Says in TOML's words what serde says in Rust's. `found` is the text that is at fault.
+fn reword(message: &str, found: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
     let what = match message.split_once(" `") {
         Some(("unknown field", _)) => "key",
         Some(("unknown variant", _)) => "value",
         _ => {
-            return message
-                .replace("missing field", "missing key")
-                .replace("a sequence", "a list, such as [\"…\"]");
+            return match message.rsplit_once(", expected ") {
+                Some((wrong, wanted)) if wrong.starts_with("invalid ") => expected(wanted, found)
+                    .map_or_else(|| message.into(), |wanted| format!("expected {wanted}")),
+                _ => message.replace("missing field", "missing key"),
+            };
         }
     };
-    let mut quoted = message.split('`').skip(1).step_by(2);
     unknown(what, quoted.next().unwrap_or_default(), quoted)
+}
+
+fn expected(wanted: &str, found: &str) -> Option<String> {
+    Some(match wanted {
+        "a sequence" if found.starts_with('[') => format!("a list of tables: write `[{found}]`"),
+        "a sequence" => "a list, such as [\"…\"]".into(),
+        "a nonzero u32" => "a whole number from 1, with no quotes".into(),
+        "a boolean" => "true or false, with no quotes".into(),
+        "a string" => "a string, in quotes".into(),
+        _ if wanted == "a map" || wanted.starts_with("struct ") => "a table".into(),
+        _ => return None,
+    })
 }
 
 /// `unknown key `protekt`; did you mean `protect`?`
