@@ -57,6 +57,12 @@ impl Page<'_> {
         text::millis(duration.as_millis().try_into().unwrap_or(0))
     }
 
+    /// Without any, the ledger would be a table of question marks.
+    fn has_usage(&self) -> bool {
+        let mut usage = self.summary.calls.iter().flat_map(|(_, call)| &call.usage);
+        usage.any(|usage| *usage != checkjail_model::Usage::default())
+    }
+
     fn gate_command(&self, name: &str) -> Option<String> {
         let gate = self.summary.start.gates.iter().find(|gate| gate.name == name)?;
         Some(show::line(&gate.run))
