@@ -1,13 +1,33 @@
 //! The loop, the seal and the commands around them, through the built binary.
 
-use support::jail_test;
+#![allow(clippy::unwrap_used)]
+
+mod baseline;
+mod cache;
+mod configuration;
+mod limits;
+mod one_maker;
+mod pass;
+mod protocol;
+mod restore;
+mod seal;
+mod statuses;
+mod story;
+mod strange_trees;
+
+use support::{jail_test, json};
+
+use crate::story::Holds;
 
 jail_test!(the_demo_fails_twice_and_then_passes, |project| {
-    let run =
-        project.command(&["--json", "demo"]).env("TMPDIR", &project.top).run().exits(0).json();
-    assert_eq!((&run["outcome"], &run["tier"]), (&"passed".into(), &project.tier().into()));
-    let reasons: Vec<_> =
-        run["laps"].as_array().into_iter().flatten().map(|lap| lap["reason"].as_str()).collect();
-    assert_eq!(reasons, [Some("no_change"), Some("gate"), None]);
-    assert_eq!(run["laps"][1]["denials"][0]["path"], "tests/long_keyword.sh");
+    let run = project.command(&["--json", "demo"]).env("TMPDIR", &project.top).run().exits(0);
+    run.holds(json!({
+        "outcome": "passed",
+        "tier": project.tier(),
+        "laps": [
+            {"reason": "no_change"},
+            {"reason": "gate", "denials": [{"path": "tests/long_keyword.sh"}]},
+            {"reason": null},
+        ],
+    }));
 });
