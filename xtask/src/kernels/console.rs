@@ -25,7 +25,7 @@ pub fn judge(lines: &[String], kernel: &Kernel, suites: &[Suite<'_>]) -> Result<
 
 #[cfg(test)]
 mod tests {
-    use super::super::{KERNELS, SUITES};
+    use super::super::KERNELS;
     use super::*;
 
     const ABI: &str = "Landlock ABI: 2";
@@ -33,7 +33,8 @@ mod tests {
 
     fn verdict(lines: &[&str]) -> String {
         let lines: Vec<String> = lines.iter().map(|line| line.to_string()).collect();
-        judge(&lines, &KERNELS[0], SUITES).map_or_else(|why| why.to_string(), |n| n.to_string())
+        let suites = ["jail", "laps"].map(|target| Suite { target, filter: "" });
+        judge(&lines, &KERNELS[0], &suites).map_or_else(|why| why.to_string(), |n| n.to_string())
     }
 
     #[test]

@@ -31,8 +31,11 @@ struct Suite<'a> {
     filter: &'a str,
 }
 
-const SUITES: &[Suite<'_>] =
-    &[Suite { target: "jail", filter: "denial::" }, Suite { target: "laps", filter: "the_demo_" }];
+const SUITES: &[Suite<'_>] = &[
+    Suite { target: "jail", filter: "denial::" },
+    Suite { target: "jail", filter: "cgroup::" },
+    Suite { target: "laps", filter: "the_demo_" },
+];
 
 const TIME_LIMIT: &str = "30m";
 
