@@ -158,3 +158,13 @@ jail_test!(one_user: moving_a_very_deep_folder_does_not_hold_up_the_jail, |proje
     project.sh("mkdir -p deep/$(seq 1900 | sed s/.*/d/ | tr '\\n' /)").exits(0);
     project.exec("maker", "mv deep moved && mv moved deep").exits(0);
 });
+
+jail_test!(git_works_in_a_folder_of_a_larger_repository, |project| {
+    project.file("a", "a").file("pkg/a", "a").commit();
+    for role in ROLES {
+        project
+            .checkjail(&["-C", "pkg", "exec", "--as", role, "--", "git", "ls-files", "--full-name"])
+            .exits(0)
+            .says("pkg/a");
+    }
+});
