@@ -113,16 +113,6 @@ impl Tree {
         files::copy_all(from, &place.path)
     }
 
-    /// Moves the folder at `path` to `to`. Anything else there is left alone.
-    pub fn move_folder(&self, path: &RelPath, to: &Path) -> io::Result<()> {
-        match self.place(path) {
-            Ok(place) if place.path.symlink_metadata().is_ok_and(|found| found.is_dir()) => {
-                files::move_all(&place.path, to)
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// Removes the folder at `path` if it is empty.
     pub fn remove_empty_folder(&self, path: &RelPath) -> io::Result<()> {
         std::fs::remove_dir(&self.place(path)?.path)
