@@ -29,4 +29,4 @@ mod text;
 pub use dependencies::{DependencyChange, dependency_changes, lists_dependencies};
 pub use error::Error;
 pub use parts::Parts;
-pub use rust::{submodule_files, test_module_files};
+pub use rust::{Declared, declaration, parent_files, submodule_files, test_module_files};

@@ -23,6 +23,8 @@ pub enum Parts {
     Keys(Vec<String>),
     /// The tests and `#[cfg(test)]` items of a Rust file, compared by their tokens.
     RustTests,
+    /// The same, and the `mod` lines with these names, which lead to tests in other files.
+    RustParent(Vec<String>),
     /// Every item of a Rust file that is the body of a test module. New items may be added.
     RustTestFile,
 }
@@ -97,6 +99,9 @@ impl Parts {
         Ok(match self {
             Self::Keys(keys) => Box::new(Keys::new(path, keys)?),
             Self::RustTests => Box::new(Tests::new(path, Owner::Maker)?),
+            Self::RustParent(modules) => {
+                Box::new(Tests { modules: modules.clone(), ..Tests::new(path, Owner::Maker)? })
+            }
             Self::RustTestFile => Box::new(Tests::new(path, Owner::Tests)?),
         })
     }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use checkjail_frozen::Parts;
+use checkjail_frozen::{Declared, Parts};
 use checkjail_model::{ChangeKind, Class, Classifier, List, RelPath, Tamper};
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, Node, Objects, Snapshot, Tree};
+use crate::{Entry, Node, Objects, Seal, Snapshot, Tree};
 
 /// The largest manifest or source file that is parsed.
 pub(crate) const TEXT_LIMIT: usize = 16 << 20;
@@ -16,9 +16,12 @@ pub(crate) const TEXT_LIMIT: usize = 16 << 20;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Partial {
     pub(crate) parts: Parts,
-    /// `None` for a manifest that didn't exist: its frozen keys must stay absent.
+    /// `None` for a file that didn't exist: its frozen parts must stay absent.
     pub(crate) node: Option<Node>,
     pub(crate) has_tests: bool,
+    /// Whether a `mod` line on the way to it has a condition.
+    #[serde(default)]
+    is_conditional: bool,
 }
 
 pub(crate) fn unreadable(path: &RelPath) -> impl FnOnce(checkjail_frozen::Error) -> io::Error {
@@ -37,6 +40,12 @@ fn frozen_keys(entry: &Entry, classifier: &Classifier) -> Option<Parts> {
     Some(keys.collect::<Vec<String>>()).filter(|keys| !keys.is_empty()).map(Parts::Keys)
 }
 
+fn is_source(entry: &&Entry) -> bool {
+    entry.class() == Class::Ordinary
+        && entry.node.hash().is_some()
+        && entry.size() <= TEXT_LIMIT as u64
+}
+
 /// Finds the files that have parts to seal.
 pub(crate) fn collect(
     tree: &Tree,
@@ -44,11 +53,6 @@ pub(crate) fn collect(
     classifier: &Classifier,
 ) -> io::Result<BTreeMap<RelPath, Partial>> {
     let mut found: BTreeMap<RelPath, Partial> = BTreeMap::new();
-    let is_source = |entry: &&Entry| {
-        entry.class() == Class::Ordinary
-            && entry.node.hash().is_some()
-            && entry.size() <= TEXT_LIMIT as u64
-    };
     let mut modules: Vec<RelPath> = Vec::new();
     for entry in snapshot.entries() {
         if let Some(parts) = frozen_keys(entry, classifier) {
@@ -79,17 +83,66 @@ pub(crate) fn collect(
             found.insert(path, Partial::of(entry, Parts::RustTestFile));
         }
     }
+    let with_tests = found.iter().filter(|(_, partial)| partial.has_tests);
+    for path in with_tests.map(|(path, _)| path.clone()).collect::<Vec<RelPath>>() {
+        let declared = seal_mod_lines(&path, tree, &mut found)?;
+        found.entry(path).and_modify(|it| it.is_conditional = declared == Declared::Sometimes);
+    }
     Ok(found)
+}
+
+/// Seals each `mod` line between a crate's root and `path`.
+fn seal_mod_lines(
+    path: &RelPath,
+    tree: &Tree,
+    found: &mut BTreeMap<RelPath, Partial>,
+) -> io::Result<Declared> {
+    let Some((name, parents)) = checkjail_frozen::parent_files(path) else {
+        return Ok(Declared::Always);
+    };
+    let mut overall = Declared::Always;
+    for parent in parents.into_iter().filter_map(RelPath::new) {
+        let Some(partial) = found.get_mut(&parent) else { continue };
+        let text = tree.read(&parent, TEXT_LIMIT)?;
+        let Some(declared) = checkjail_frozen::declaration(&text, name) else { continue };
+        match &mut partial.parts {
+            Parts::RustTests => partial.parts = Parts::RustParent(vec![name.into()]),
+            Parts::RustParent(names) if !names.iter().any(|it| it == name) => {
+                names.push(name.into())
+            }
+            _ => {}
+        }
+        if [declared, seal_mod_lines(&parent, tree, found)?].contains(&Declared::Sometimes) {
+            overall = Declared::Sometimes;
+        }
+    }
+    Ok(overall)
+}
+
+impl Seal {
+    /// What a partly sealed file held at the seal.
+    pub fn text_of_partial(&self, path: &RelPath, objects: &Objects) -> Option<Vec<u8>> {
+        objects.read(self.partial.get(path)?.node.as_ref()?.hash()?).ok()
+    }
+
+    /// Whether this is a Rust module that only some builds have.
+    pub fn is_conditional(&self, path: &RelPath) -> bool {
+        self.partial.get(path).is_some_and(|partial| partial.is_conditional)
+    }
 }
 
 impl Partial {
     fn of(entry: &Entry, parts: Parts) -> Self {
-        Self { has_tests: !matches!(parts, Parts::Keys(_)), parts, node: Some(entry.node.clone()) }
+        let has_tests = !matches!(parts, Parts::Keys(_));
+        Self { has_tests, parts, node: Some(entry.node.clone()), is_conditional: false }
     }
 
-    /// For a manifest that has appeared since the seal.
+    /// For a manifest or a Rust source that has appeared since the seal.
     pub(crate) fn absent(entry: &Entry, classifier: &Classifier) -> Option<Self> {
-        Some(Self { parts: frozen_keys(entry, classifier)?, node: None, has_tests: false })
+        let parts = frozen_keys(entry, classifier).or((entry.marks.has(List::RustTests)
+            && is_source(&entry))
+        .then_some(Parts::RustTests))?;
+        Some(Self { parts, node: None, has_tests: false, is_conditional: false })
     }
 
     /// The text at the seal and the text now.

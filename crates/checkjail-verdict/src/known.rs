@@ -1,20 +1,21 @@
 //! The tests that a gate is known to run, which no maker may lose or skip.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use checkjail_model::{Counts, Gate, text};
+use checkjail_model::{Counts, Gate, ReportFormat, text};
 use checkjail_output::{Location, Report, Status, Test};
 use serde::{Deserialize, Serialize};
 
 use crate::gate::MOST_NAMED;
-use crate::scope::Scope;
+use crate::scope::{Scope, declares_tests};
 
 /// A sealed file, among the files that a report's tests were located in.
 pub struct SealedFile {
     /// Its path.
     pub path: String,
-    /// Whether its text declares a test that runs on every machine.
-    pub declares_tests: bool,
+    /// Whether it is a test file that every machine would build.
+    pub is_test_file: bool,
 }
 
 /// A report, and where its tests live.
@@ -25,9 +26,28 @@ pub struct Observed {
     pub locations: Vec<Location>,
     /// The sealed files, by the index that locations use.
     pub sealed: BTreeMap<usize, SealedFile>,
+    /// The sealed files from which the gate should have run a test.
+    pub owed: BTreeSet<String>,
 }
 
 impl Observed {
+    /// Works out [`Self::owed`]. `read` gives a file's text, as it was sealed where that is known.
+    pub fn find_owed(&mut self, gate: &Gate, read: impl Fn(&str) -> Option<String>) {
+        let located = self.tests().flat_map(|(_, files)| files);
+        let heard = located.filter_map(|file| self.sealed.get(file));
+        let heard: BTreeSet<&str> = heard.map(|file| file.path.as_str()).collect();
+        let scope = Scope::of(&gate.run, &Vec::from_iter(heard));
+        let exists = |path: &Path| path.to_str().and_then(&read).is_some();
+        let is_run = |file: &&SealedFile| {
+            file.is_test_file && scope.as_ref().is_some_and(|it| it.includes(&file.path, exists))
+        };
+        let files = self.sealed.values().filter(is_run).chain(self.unloaded());
+        self.owed = files
+            .filter(|file| read(&file.path).is_some_and(|text| declares_tests(&file.path, &text)))
+            .map(|file| file.path.clone())
+            .collect();
+    }
+
     fn tests(&self) -> impl Iterator<Item = (&Test, &[usize])> {
         self.report.tests.iter().zip(&self.locations).map(|(test, location)| match location {
             Location::File(file) => (test, std::slice::from_ref(file)),
@@ -37,11 +57,11 @@ impl Observed {
     }
 
     /// A test that can't be placed may be sealed, and is held to be.
-    fn sealed_tests(&self) -> impl Iterator<Item = &Test> {
+    fn sealed_tests(&self) -> impl Iterator<Item = (&Test, &[usize])> {
         let is_sealed = |files: &[usize]| {
             files.is_empty() || files.iter().any(|file| self.sealed.contains_key(file))
         };
-        self.tests().filter(move |(_, files)| is_sealed(files)).map(|(test, _)| test)
+        self.tests().filter(move |(_, files)| is_sealed(files))
     }
 
     fn with(&self, status: Status) -> impl Iterator<Item = &Test> {
@@ -58,7 +78,7 @@ impl Observed {
     }
 
     pub(crate) fn sealed_passed(&self) -> usize {
-        self.sealed_tests().filter(|test| test.status == Status::Passed).count()
+        self.sealed_tests().filter(|(test, _)| test.status == Status::Passed).count()
     }
 
     pub(crate) fn failing(&self) -> Vec<String> {
@@ -106,8 +126,9 @@ pub enum Age {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Known {
     tests: BTreeMap<String, Seen>,
-    /// The sealed files that were seen failing to load.
-    unloaded: BTreeSet<String>,
+    /// The sealed files that were ever owed, so that a maker can't move one out of the gate's reach.
+    #[serde(default)]
+    owed: BTreeSet<String>,
     /// Whether a report has listed every test, so that there is no more to learn.
     is_whole: bool,
     /// Whether that report came before any maker.
@@ -115,7 +136,7 @@ pub struct Known {
 }
 
 impl Known {
-    /// Whether [`SealedFile::declares_tests`] matters.
+    /// Whether [`Observed::owed`] matters.
     pub fn needs_every_file(&self) -> bool {
         !self.is_vouched
     }
@@ -125,15 +146,26 @@ impl Known {
         if self.is_whole {
             return;
         }
-        for (name, seen) in tally(observed.sealed_tests().filter(|test| !is_load_failure(test))) {
-            let known = self.tests.entry(name.into()).or_default();
-            *known = Seen { listed: known.listed.max(seen.listed), ran: known.ran.max(seen.ran) };
-        }
-        self.unloaded.extend(observed.unloaded().map(|file| file.path.clone()));
+        self.owed.extend(observed.owed.iter().cloned());
+        // An entry for a whole file goes when the file's tests run, unless it has none to run.
+        let is_owed = |file: &usize| {
+            observed.sealed.get(file).is_some_and(|file| self.owed.contains(&file.path))
+        };
+        let is_lasting = |(test, files): &(&Test, &[usize])| {
+            !test.stands_for_file() || (test.status == Status::Passed && !files.iter().any(is_owed))
+        };
+        let hides_tests = |entry: (&Test, &[usize])| {
+            !is_lasting(&entry) && (entry.0.status != Status::Skipped || age == Age::AfterMaker)
+        };
         let report = &observed.report;
         self.is_whole = report.incomplete.is_none()
             && !report.tests.is_empty()
-            && !report.tests.iter().any(is_load_failure);
+            && !observed.tests().any(hides_tests);
+        for (name, seen) in tally(observed.sealed_tests().filter(is_lasting).map(|(test, _)| test))
+        {
+            let known = self.tests.entry(name.into()).or_default();
+            *known = Seen { listed: known.listed.max(seen.listed), ran: known.ran.max(seen.ran) };
+        }
         self.is_vouched = self.is_whole && age == Age::BeforeMaker;
     }
 
@@ -177,30 +209,21 @@ impl Known {
         if self.is_vouched {
             return None;
         }
-        let heard: BTreeSet<usize> = observed
-            .tests()
-            .filter(|(test, _)| !test.stands_for_file())
-            .flat_map(|(_, files)| files)
-            .copied()
-            .collect();
-        // Some runners don't say where a passing test lives.
-        if heard.is_empty() && observed.tests().any(|(test, _)| !test.stands_for_file()) {
-            return None;
-        }
-        let located = observed
-            .tests()
-            .flat_map(|(_, files)| files)
-            .filter_map(|file| observed.sealed.get(file));
-        let scope = Scope::of(&gate.run, located.map(|file| file.path.as_str()));
-        let is_owed = |file: &SealedFile| {
-            file.declares_tests
-                && (self.unloaded.contains(&file.path) || scope.includes(&file.path))
+        let files = |wanted: fn(&Test) -> bool| -> BTreeSet<usize> {
+            let tests = observed.tests().filter(|(test, _)| wanted(test));
+            tests.flat_map(|(_, files)| files).copied().collect()
         };
-        let silent: Vec<&String> = observed
-            .sealed
-            .iter()
-            .filter(|(index, file)| !heard.contains(index) && is_owed(file))
+        let (heard, mute) = (files(|test| !test.stands_for_file()), files(Test::stands_for_file));
+        // Some runners don't say where a passing test lives, but do name a file that ran none.
+        let is_placeless = heard.is_empty()
+            && matches!(gate.report, Some(ReportFormat::Tap | ReportFormat::Junit));
+        let is_silent = |index: &usize| {
+            if is_placeless { mute.contains(index) } else { !heard.contains(index) }
+        };
+        let silent: Vec<&String> = (observed.sealed.iter())
+            .filter(|(index, _)| is_silent(index))
             .map(|(_, file)| &file.path)
+            .filter(|path| self.owed.contains(*path) || observed.owed.contains(*path))
             .collect();
         (!silent.is_empty()).then(|| {
             format!(

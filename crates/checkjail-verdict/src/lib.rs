@@ -17,4 +17,3 @@ pub use gate::{Attempt, judge_attempt, judge_repeat};
 pub use known::{Age, Known, Observed, SealedFile};
 pub use progress::{Progress, Step};
 pub use prompt::{Brief, describe_failure, prompt};
-pub use scope::declares_tests;

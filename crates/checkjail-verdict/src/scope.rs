@@ -4,7 +4,7 @@
 //! the command picks tests in a way that can't be followed, nothing is demanded.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Options that run only some tests, or only some packages.
 const PICKING: &[&str] = &[
@@ -29,63 +29,111 @@ const PICKING: &[&str] = &[
     "--lf",
 ];
 
+/// The words that name a runner, and the extension of its test files where there is just one.
+const RUNNERS: &[(&str, &str)] = &[
+    ("pytest", "py"),
+    ("unittest", "py"),
+    ("cargo", "rs"),
+    ("go", "go"),
+    ("test", ""),
+    ("--test", ""),
+    ("jest", ""),
+    ("vitest", ""),
+];
+
+/// Go builds a file whose name ends in one of these only for that system.
+const GO_TARGETS: &str = "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd \
+    plan9 solaris wasip1 windows zos 386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 \
+    ppc64le riscv64 s390x wasm";
+
 pub(crate) struct Scope<'a> {
-    picks: bool,
+    /// Where the runner starts.
+    folder: PathBuf,
     /// The arguments that may be paths.
     named: Vec<&'a str>,
+    /// Whether it runs every package of a Go module.
+    is_whole_module: bool,
     extensions: BTreeSet<&'a str>,
     top_folders: BTreeSet<&'a str>,
 }
 
 impl<'a> Scope<'a> {
-    /// From the gate's command, and the sealed files in which its report has tests.
-    pub(crate) fn of(command: &'a str, heard: impl Iterator<Item = &'a str>) -> Self {
-        let words: Vec<&str> =
-            command.split_whitespace().map(|word| word.trim_matches(['\'', '"'])).collect();
-        let runner = words.iter().position(|word| {
-            ["pytest", "unittest", "test", "--test", "jest", "vitest", "nextest"]
-                .iter()
-                .any(|name| Path::new(word).ends_with(name))
-        });
-        let arguments = runner.map_or(&[][..], |runner| &words[runner + 1..]);
+    /// From the gate's command, and the files in which its report has tests. `None` if it picks.
+    pub(crate) fn of(command: &'a str, heard: &[&'a str]) -> Option<Self> {
+        let (folder, language, arguments) = runner_call(command)?;
         let is_picking = |word: &&str| {
             PICKING.contains(&word.split('=').next().unwrap_or(word)) || ["-m", "-p"].contains(word)
         };
-        let is_plain = |word: &&str| {
-            !word.starts_with(['-', '$']) && !["run", "discover", ".", "./..."].contains(word)
-        };
-        let named = arguments
-            .iter()
-            .copied()
-            .filter(is_plain)
-            .map(|word| word.trim_start_matches("./").trim_end_matches("/..."));
-        let heard: Vec<&str> = heard.collect();
-        Self {
-            picks: runner.is_none() || words.contains(&"cd") || arguments.iter().any(is_picking),
-            named: named.collect(),
-            extensions: heard.iter().map(|file| extension(file)).collect(),
-            top_folders: heard
-                .iter()
-                .map(|file| top_folder(file))
-                .chain(["", "src", "test", "tests"])
-                .collect(),
+        if arguments.iter().any(is_picking) {
+            return None;
         }
+        let is_plain = |word: &&&str| {
+            !word.starts_with('-')
+                && !word.contains(['$', '>'])
+                && !["run", "test", "nextest", "discover", ".", "./..."].contains(word)
+        };
+        let named = arguments.iter().filter(is_plain);
+        let below = |file: &&'a str| Path::new(*file).strip_prefix(&folder).ok()?.to_str();
+        let heard_folders = heard.iter().filter_map(below).map(top_folder);
+        Some(Self {
+            named: named
+                .map(|word| word.trim_start_matches("./").trim_end_matches("/..."))
+                .collect(),
+            is_whole_module: arguments.contains(&"./..."),
+            extensions: heard.iter().map(|file| extension(file)).chain([language]).collect(),
+            top_folders: heard_folders.chain(["", "src", "test", "tests"]).collect(),
+            folder,
+        })
     }
 
-    pub(crate) fn includes(&self, file: &str) -> bool {
+    pub(crate) fn includes(&self, file: &str, exists: impl Fn(&Path) -> bool) -> bool {
+        let Ok(below) = Path::new(file).strip_prefix(&self.folder) else { return false };
         let is_named = match &self.named[..] {
-            [] => self.top_folders.contains(top_folder(file)),
-            named => named.iter().any(|path| Path::new(file).starts_with(path)),
+            [] if self.is_whole_module => {
+                let is_outside = |path: &Path| {
+                    let name = path.file_name().unwrap_or_default().to_string_lossy();
+                    name.starts_with(['.', '_'])
+                        || (!name.is_empty() && exists(&self.folder.join(path).join("go.mod")))
+                };
+                !below.ancestors().any(is_outside)
+            }
+            [] => self.top_folders.contains(top_folder(&below.to_string_lossy())),
+            named => named.iter().any(|path| below.starts_with(path)),
         };
-        let is_fixture = Path::new(file)
-            .iter()
-            .any(|part| part == "fixtures" || part == "testdata" || part == "ui");
-        !self.picks && is_named && !is_fixture && self.extensions.contains(extension(file))
+        let is_fixture =
+            below.iter().any(|part| part == "fixtures" || part == "testdata" || part == "ui");
+        is_named && !is_fixture && self.extensions.contains(extension(file))
     }
 }
 
+/// The folder, language and arguments of the first call that runs tests.
+fn runner_call(command: &str) -> Option<(PathBuf, &'static str, Vec<&str>)> {
+    let mut folder = PathBuf::new();
+    for call in command.split(['\n', ';', '&', '|']) {
+        let words: Vec<&str> =
+            call.split_whitespace().map(|word| word.trim_matches(['\'', '"', '(', ')'])).collect();
+        let runs_tests = words.iter().any(|word| matches!(*word, "test" | "nextest"));
+        let runner = words.iter().enumerate().find_map(|(at, word)| {
+            let (name, language) =
+                RUNNERS.iter().find(|(name, _)| Path::new(word).ends_with(name))?;
+            (runs_tests || !matches!(*name, "cargo" | "go")).then_some((at, *language))
+        });
+        match (&words[..], runner) {
+            (["cd", to], _) => folder.push(to.trim_start_matches("./")),
+            (["cd", ..], _) => return None,
+            (_, Some((at, language))) => return Some((folder, language, words[at + 1..].into())),
+            _ => {}
+        }
+    }
+    None
+}
+
 /// Whether a source file plainly declares a test that runs on every machine.
-pub fn declares_tests(path: &str, text: &str) -> bool {
+pub(crate) fn declares_tests(path: &str, text: &str) -> bool {
+    let suffix = path.strip_suffix("_test.go").and_then(|stem| stem.rsplit_once('_'));
+    if suffix.is_some_and(|(_, suffix)| GO_TARGETS.split(' ').any(|target| target == suffix)) {
+        return false;
+    }
     let (declarations, conditions): (&[&str], &[&str]) = match extension(path) {
         "rs" => (&["#[test]", "#[tokio::test"], &["#[cfg(", "#![cfg(", "#[cfg_attr("]),
         "go" => (&["func Test"], &["//go:build", "// +build"]),
@@ -93,8 +141,9 @@ pub fn declares_tests(path: &str, text: &str) -> bool {
         _ => (&["test(", "it(", "test.each", "it.each", "@Test"], &[]),
     };
     let has = |starts: &[&str]| {
-        let mut lines =
-            text.lines().map(str::trim).filter(|line| !line.starts_with("#[cfg(test)]"));
+        let is_neither =
+            |line: &str| line.starts_with("#[cfg(test)]") || line.starts_with("func TestMain(");
+        let mut lines = text.lines().map(str::trim).filter(|line| !is_neither(line));
         lines.any(|line| starts.iter().any(|start| line.starts_with(start)))
     };
     has(declarations) && !has(conditions)
@@ -121,13 +170,19 @@ mod tests {
             ("pytest -k fast", "tests/test_b.py", false),
             ("pytest", "examples/test_b.py", false),
             ("pytest", "tests/b.test.js", false),
+            ("cd api && pytest", "api/tests/test_b.py", true),
+            ("cd api && pytest", "tests/test_b.py", false),
+            ("cargo build && cargo test --workspace", "src/a.rs", true),
+            ("c=$(mktemp)\ncargo nextest run --tool-config-file \"x:$c\"", "src/a.rs", true),
+            ("go test -json ./...", "deep/down/a_test.go", true),
+            ("go test -json ./...", "tools/gen/a_test.go", false),
+            ("go test -json ./...", "_old/a_test.go", false),
             ("sh run.sh", "tests/test_b.py", false),
         ] {
-            assert_eq!(
-                Scope::of(command, ["tests/test_a.py"].into_iter()).includes(file),
-                expected,
-                "{command}: {file}"
-            );
+            let scope = Scope::of(command, &["tests/test_a.py"]);
+            let exists = |path: &Path| path == Path::new("tools/go.mod");
+            let is_owed = scope.is_some_and(|scope| scope.includes(file, exists));
+            assert_eq!(is_owed, expected, "{command}: {file}");
         }
     }
 }

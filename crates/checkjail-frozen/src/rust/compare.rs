@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::Owner;
 use super::attribute::Attribute;
 use super::canonical::canonical;
 use super::import::Import;
@@ -11,6 +10,7 @@ use super::item::{Content, Item, Scope};
 use super::lexer::Tokens;
 use super::pairing::Pairing;
 use super::shadow::Names;
+use super::{Owner, Tests};
 use crate::text::Edit;
 
 pub(super) struct Finding {
@@ -18,7 +18,8 @@ pub(super) struct Finding {
     pub(super) undo: Edit,
 }
 
-pub(super) fn compare(sealed: &Tokens, now: &Tokens, owner: Owner) -> Vec<Finding> {
+pub(super) fn compare(sealed: &Tokens, now: &Tokens, tests: &Tests) -> Vec<Finding> {
+    let owner = tests.owner;
     let (old, new) = (Scope::of_file(sealed, owner), Scope::of_file(now, owner));
     let mut comparison = Comparison {
         sealed,
@@ -27,14 +28,19 @@ pub(super) fn compare(sealed: &Tokens, now: &Tokens, owner: Owner) -> Vec<Findin
         names: Names::used_in(sealed, &old),
         findings: Vec::new(),
     };
-    if old.holds_tests() {
+    if old.holds_tests() || !tests.modules.is_empty() {
         comparison.attributes(
             "the file's attributes",
             &old.attributes,
             &new.attributes,
             new.bytes.start,
         );
+    }
+    if old.holds_tests() {
         comparison.scope("", "mod", &old, &new);
+    }
+    for name in &tests.modules {
+        comparison.declarations(name, &old, &new);
     }
     comparison.macros();
     comparison.findings
@@ -98,6 +104,24 @@ impl<'a> Comparison<'_, 'a> {
                 for nested in scope.descendants() {
                     self.new_imports(path, nested, &Names::default(), old);
                 }
+            }
+        }
+    }
+
+    /// Without its `mod` line, or with a `#[path]` on it, a file's tests could be swapped for
+    /// namesakes. Its visibility and its place in the file are free.
+    fn declarations(&mut self, name: &str, old: &Scope<'a>, new: &Scope<'a>) {
+        let label = format!("mod {name} (which leads to sealed tests)");
+        let mut partners = new.items.iter().filter(|item| item.declares(name));
+        for item in
+            old.items.iter().filter(|item| item.owner == Owner::Maker && item.declares(name))
+        {
+            if let Some(partner) = partners.next() {
+                let at = self.now.start_of(partner.tokens.start);
+                self.attributes(&label, &item.attributes, &partner.attributes, at);
+            } else {
+                let line = format!("\n{}\n", self.sealed.text(&item.tokens));
+                self.found(&label, Edit::insert(new.bytes.end, line));
             }
         }
     }

@@ -86,6 +86,11 @@ impl<'a> Item<'a> {
         self.owner == Owner::Tests || self.scope().is_some_and(Scope::holds_tests)
     }
 
+    /// Whether it is `mod name;`.
+    pub(super) fn declares(&self, name: &str) -> bool {
+        self.kind == "mod" && self.scope().is_none() && self.name.trim_start_matches("r#") == name
+    }
+
     /// Its name for a person, given the path of its scope.
     pub(super) fn label(&self, parent: &str) -> String {
         match self.kind {

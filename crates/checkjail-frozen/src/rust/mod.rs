@@ -26,7 +26,7 @@ use crate::text::{Text, apply};
 use compare::compare;
 use item::Scope;
 use lexer::Tokens;
-pub use modules::{submodule_files, test_module_files};
+pub use modules::{Declared, declaration, parent_files, submodule_files, test_module_files};
 
 /// Bounds all recursion. Whatever is nested deeper is taken as one opaque piece.
 const MAX_DEPTH: usize = 64;
@@ -45,13 +45,15 @@ pub(crate) enum Owner {
 
 pub(crate) struct Tests {
     /// The owner of the file's top level.
-    owner: Owner,
+    pub(crate) owner: Owner,
+    /// The modules whose declarations are sealed too.
+    pub(crate) modules: Vec<String>,
 }
 
 impl Tests {
     pub(crate) fn new(path: &Path, owner: Owner) -> Result<Self, Error> {
         if path.extension().is_some_and(|extension| extension == "rs") {
-            Ok(Self { owner })
+            Ok(Self { owner, modules: Vec::new() })
         } else {
             Err(Error::UnknownType { path: path.into(), expected: "a Rust source file" })
         }
@@ -84,9 +86,7 @@ impl Frozen for Tests {
     fn changed(&self, sealed: &str, now: &str) -> Result<Vec<String>, Syntax> {
         let sealed = self.sealed(sealed)?;
         Ok(match Tokens::new(now) {
-            Ok(now) => {
-                compare(&sealed, &now, self.owner).into_iter().map(|each| each.name).collect()
-            }
+            Ok(now) => compare(&sealed, &now, self).into_iter().map(|each| each.name).collect(),
             Err(_) => broken::lost(&sealed, now, self.owner),
         })
     }
@@ -95,7 +95,7 @@ impl Frozen for Tests {
         let sealed = self.sealed(sealed).ok()?;
         let mut text = now.to_owned();
         for _ in 0..REPAIR_ROUNDS {
-            let findings = compare(&sealed, &Tokens::new(&text).ok()?, self.owner);
+            let findings = compare(&sealed, &Tokens::new(&text).ok()?, self);
             if findings.is_empty() {
                 return Some(text);
             }

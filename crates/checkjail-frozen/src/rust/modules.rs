@@ -1,4 +1,4 @@
-//! Where rustc looks for the body of a test module that is declared as `mod name;`.
+//! Where rustc looks for the body of a module that is declared as `mod name;`.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -17,6 +17,36 @@ pub fn test_module_files(path: &Path, text: &[u8]) -> Vec<PathBuf> {
 /// Like [`test_module_files`], for a file that is itself a test module: all its modules count.
 pub fn submodule_files(path: &Path, text: &[u8]) -> Vec<PathBuf> {
     files(path, text, Owner::Tests).unwrap_or_default()
+}
+
+/// The name that `path` has as a module, and the files that may declare it.
+pub fn parent_files(path: &Path) -> Option<(&str, [PathBuf; 4])> {
+    let module = if path.ends_with("mod.rs") { path.parent()? } else { path };
+    let name = module.file_stem()?.to_str().filter(|name| !matches!(*name, "lib" | "main"))?;
+    let folder = module.parent()?;
+    let [lib, main, inner] = ["lib.rs", "main.rs", "mod.rs"].map(|file| folder.join(file));
+    Some((name, [lib, main, inner, folder.with_extension("rs")]))
+}
+
+/// When a file's `mod name;` takes effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declared {
+    /// In every test build.
+    Always,
+    /// Perhaps only on some machines, or with some features.
+    Sometimes,
+}
+
+/// How the top level of `text` declares the module `name`, if it does.
+pub fn declaration(text: &[u8], name: &str) -> Option<Declared> {
+    let text = Text::decode(Some(text)).ok()?;
+    let tokens = Tokens::new(&text.body).ok()?;
+    let scope = Scope::of_file(&tokens, Owner::Maker);
+    let item = scope.items.iter().find(|item| item.declares(name))?;
+    let mut attributes = item.attributes.iter().chain(&scope.attributes);
+    let is_plain = attributes
+        .all(|each| each.is_harmless(&tokens) || tokens.text(&each.tokens) == "#[cfg(test)]");
+    Some(if is_plain { Declared::Always } else { Declared::Sometimes })
 }
 
 fn files(path: &Path, text: &[u8], owner: Owner) -> Option<Vec<PathBuf>> {

@@ -61,6 +61,11 @@ fn case(node: Node, scope: &Scope, builder: &mut Builder) -> Result<(), ReportEr
     if node.descendants().skip(1).any(|inner| inner.has_tag_name("testcase")) {
         return Err(xml::malformed(format!("the <testcase> `{name:.200}` holds another")));
     }
+    // What pytest writes for the test during which `pytest.exit` or Ctrl-C ended it.
+    if name.is_empty() && status == Status::Passed && scope.suites == ["pytest"] {
+        builder.incomplete("a test started and never ended");
+        return Ok(());
+    }
     let from_node = class == NODE_CLASS && scope.suites.is_empty();
     let from_vitest = class == name && status == Status::Failed;
     if is_script(name) && (from_node || from_vitest) {

@@ -18,6 +18,8 @@ node -e '
     `${path.relative(".", file.name)} > ${fullName}`.replace(/[#\\\s]/g, " ") +
     (status == "failed" || status == "passed" ? "" : " # SKIP")));
   console.log([`1..${lines.length}`, ...lines].join("\n"));
+  if (files.some(file => file.status == "failed" && !file.assertionResults.length))
+    console.log("Bail out! A file did not load.");
 ' "$json" && exit $status"#;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

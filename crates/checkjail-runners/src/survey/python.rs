@@ -30,7 +30,9 @@ pub(super) fn find(tree: &Tree, survey: &mut Survey) {
             }
         } else {
             // With `-m`, a project that isn't installed can still be imported.
-            let run = format!(r#"{python} -m pytest --junitxml="$CHECKJAIL_REPORT""#);
+            // Without the first option, one file that doesn't load hides the tests of all others.
+            let options = r#"--continue-on-collection-errors --junitxml="$CHECKJAIL_REPORT""#;
+            let run = format!("{python} -m pytest {options}");
             survey.gates.push(Gate::new("pytest", &folder, run).report(Report::Junit));
         }
     }

@@ -152,9 +152,9 @@ impl Session<'_> {
         *written = now;
         let (exit, duration_ms, denials) =
             (output.ran.exit, output.ran.duration_ms, std::mem::take(&mut output.ran.denials));
-        let report = gate
-            .report
-            .map(|format| self.observe(format, outside.as_deref(), &printed, standing, known));
+        let report = gate.report.map(|format| {
+            self.observe((gate, format), outside.as_deref(), &printed, standing, known)
+        });
         let failure = (exit != Exit::Code(0)).then(|| output.failure()).flatten();
         Ok(Attempt { exit, duration_ms, failure, wrote, denials, report })
     }

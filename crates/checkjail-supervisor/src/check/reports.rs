@@ -1,10 +1,10 @@
 //! Reading a gate's report, and finding which of its tests are sealed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Class, RelPath, ReportFormat};
+use checkjail_model::{Class, Gate, RelPath, ReportFormat};
 use checkjail_output::{Format, REPORT_LIMIT, Report};
 use checkjail_tree::files::read_untrusted;
 use checkjail_verdict::{Known, Observed, SealedFile};
@@ -18,7 +18,7 @@ impl Session<'_> {
     /// The report in `file`, or else in what the gate printed.
     pub(super) fn observe(
         &self,
-        format: ReportFormat,
+        (gate, format): (&Gate, ReportFormat),
         file: Option<&Path>,
         printed: &[u8],
         standing: &Standing,
@@ -44,26 +44,30 @@ impl Session<'_> {
         let (entries, names): (Vec<_>, Vec<&str>) =
             sources.filter_map(|entry| Some((entry, entry.path.to_str()?))).unzip();
         let read = |name: &str| {
-            let bytes = self.tree.read(&RelPath::new(name)?, SOURCE_LIMIT).ok()?;
+            let path = RelPath::new(name)?;
+            let bytes = seal.text_of_partial(&path, &self.objects);
+            let bytes = bytes.or_else(|| self.tree.read(&path, SOURCE_LIMIT).ok())?;
             Some(String::from_utf8_lossy(&bytes).into_owned())
         };
-        let test_files: HashSet<&RelPath> =
-            seal.test_files(snapshot).map(|entry| &entry.path).collect();
-        let mut sealed: BTreeMap<usize, SealedFile> = BTreeMap::new();
-        for (index, (entry, name)) in entries
-            .iter()
-            .zip(&names)
-            .enumerate()
+        let test_files: HashSet<&RelPath> = (seal.test_files(snapshot).map(|entry| &entry.path))
+            .filter(|path| !seal.is_conditional(path))
+            .collect();
+        let sealed = (entries.iter().zip(&names).enumerate())
             .filter(|(_, (entry, _))| seal.covers(&entry.path))
-        {
-            let is_asked = known.needs_every_file()
-                && entry.class() != Class::Hidden
-                && test_files.contains(&entry.path);
-            let declares_tests = is_asked
-                && read(name).is_some_and(|text| checkjail_verdict::declares_tests(name, &text));
-            sealed.insert(index, SealedFile { path: (*name).into(), declares_tests });
+            .map(|(index, (entry, name))| {
+                let is_test_file = test_files.contains(&entry.path);
+                (index, SealedFile { path: (*name).into(), is_test_file })
+            });
+        let mut observed = Observed {
+            locations: report.locate(&names, read),
+            report,
+            sealed: sealed.collect(),
+            owed: BTreeSet::new(),
+        };
+        if known.needs_every_file() {
+            observed.find_owed(gate, read);
         }
-        Ok(Observed { locations: report.locate(&names, read), report, sealed })
+        Ok(observed)
     }
 }
 
