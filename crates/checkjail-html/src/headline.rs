@@ -44,7 +44,8 @@ impl Headline {
             Evidence::RedToGreen => {
                 "A target failed before the maker ran and passes now, with the seal intact."
             }
-            Evidence::GuardsOnly => {
+            Evidence::JudgeOnly => "No gate ran, so this pass rests on the judges' word alone.",
+Evidence::GuardsOnly => {
                 "No gate was seen to fail, so this shows that nothing broke, not that the task was done."
             }
         });
@@ -52,7 +53,7 @@ impl Headline {
             Holdout::Confirmed => "The holdout gates, which the maker never saw, confirm it.",
             Holdout::Unconfirmed => "A holdout gate failed: the pass is unconfirmed.",
         });
-        let is_weak = ending.evidence == Some(Evidence::GuardsOnly)
+        let is_weak = ending.evidence.is_some_and(|evidence| evidence != Evidence::RedToGreen)
             || ending.holdout == Some(Holdout::Unconfirmed);
         let grounds = [ending.detail.as_deref(), evidence, holdout].into_iter().flatten();
         Self {
@@ -65,12 +66,13 @@ impl Headline {
 
 fn outcome_tone(outcome: Outcome) -> &'static str {
     match outcome {
-        Outcome::Passed => "pass",
+        Outcome::Passed | Outcome::Converged => "pass",
         Outcome::Halted | Outcome::Tampered | Outcome::Refused | Outcome::Error => "fail",
         Outcome::Unverified
         | Outcome::Escalated
         | Outcome::Blocked
         | Outcome::Interrupted
+        | Outcome::AwaitingAck
         | Outcome::DryRun => "open",
     }
 }

@@ -54,7 +54,11 @@ impl Summary {
     pub fn ledger(&self) -> Vec<LedgerRow> {
         let mut rows: Vec<LedgerRow> = Vec::new();
         for (index, (lap, call)) in self.calls.iter().enumerate() {
-            let is_last_of_lap = self.calls.get(index + 1).is_none_or(|(next, _)| next != lap);
+            let is_last_of_lap = call.role == Role::Maker
+                && self
+                    .calls
+                    .get(index + 1)
+                    .is_none_or(|(next, other)| next != lap || other.role != Role::Maker);
             let turn = self
                 .laps
                 .get((*lap as usize).wrapping_sub(1))
@@ -91,6 +95,7 @@ impl Summary {
                 over_calls(|call| call.first_output_ms.unwrap_or(0)),
             ),
             ("the gates", self.time_ms.checker),
+            ("the judges", self.time_ms.judge),
             ("setup", self.time_ms.setup),
         ];
         let total = self.time_ms.total();

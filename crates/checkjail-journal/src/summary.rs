@@ -3,7 +3,8 @@
 use std::io;
 
 use checkjail_model::{
-    Call, Check, Cost, Decision, Ending, Event, Lap, Role, Start, Tier, Times, Turn,
+    Call, Check, Cost, Decision, Ending, Event, Improvement, Lap, Role, Start, TaskResult, Tier,
+    Times, Turn,
 };
 use jiff::Timestamp;
 
@@ -14,6 +15,8 @@ use crate::{Journals, Record};
 pub struct LapRecord {
     /// Counts from 1.
     pub n: u32,
+    /// Its task, if there are several.
+    pub task: Option<String>,
     /// When its maker started.
     pub started: Timestamp,
     /// What the maker was told.
@@ -45,6 +48,10 @@ pub struct Summary {
     pub turn: Option<Turn>,
     /// Each maker process that has ended, with its lap.
     pub calls: Vec<(u32, Call)>,
+    /// The tasks that have ended, if there are several.
+    pub tasks: Vec<TaskResult>,
+    /// Where an `improve` stands.
+    pub improvement: Option<Improvement>,
     /// Notices, and the notes given with `--resume`.
     pub notices: Vec<String>,
     /// Why the audit is incomplete, if it is.
@@ -58,6 +65,8 @@ pub struct Summary {
     /// How it ended, unless it is live or was killed.
     pub ending: Option<Ending>,
     makers_started: usize,
+    /// The task that is being worked on, if there are several.
+    pub task: Option<String>,
 }
 
 impl Journals {
@@ -91,6 +100,9 @@ impl Summary {
             check: None,
             turn: None,
             calls: Vec::new(),
+            tasks: Vec::new(),
+            improvement: None,
+            task: None,
             notices: Vec::new(),
             gaps: Vec::new(),
             accesses: 0,
@@ -112,6 +124,13 @@ impl Summary {
                 );
             }
             Event::Running { role: Role::Maker, .. } => self.makers_started += 1,
+            Event::TaskStarted(task) => self.task = task,
+            Event::TaskEnded(result) => {
+                self.task = None;
+                self.tasks.retain(|earlier| earlier.name != result.name);
+                self.tasks.push(result);
+            }
+            Event::Improved(improvement) => self.improvement = Some(improvement),
             Event::Notice(notice) => self.notices.push(notice),
             Event::Gap(gap) if !self.gaps.contains(&gap) => self.gaps.push(gap),
             Event::Access(audited) => {
@@ -124,7 +143,14 @@ impl Summary {
             }
             Event::LapStarted { n, prompt } => {
                 self.laps.pop_if(|cut_off| cut_off.n == n);
-                self.laps.push(LapRecord { n, started: time, prompt, turn: None, lap: None });
+                self.laps.push(LapRecord {
+                    n,
+                    task: self.task.clone(),
+                    started: time,
+                    prompt,
+                    turn: None,
+                    lap: None,
+                });
             }
             Event::Call(call) => self.calls.push((self.laps.len() as u32, call)),
             Event::Turn(turn) => match self.laps.last_mut() {
@@ -147,6 +173,7 @@ impl Summary {
             | Event::Sealed { .. }
             | Event::Gap(_)
             | Event::Running { .. }
+            | Event::Vote(_)
             | Event::Gate(_)
             | Event::Setup { .. } => {}
         }
@@ -155,7 +182,8 @@ impl Summary {
     /// What the makers say that they cost.
     pub fn cost(&self) -> Cost {
         // A maker that was killed with its supervisor has cost something too.
-        let unheard = self.makers_started > self.calls.len();
+        let unheard = self.makers_started
+            > self.calls.iter().filter(|(_, call)| call.role == Role::Maker).count();
         self.calls
             .iter()
             .flat_map(|(_, call)| call.costs())

@@ -18,6 +18,8 @@ words! {
         Judge = "judge",
         /// Installs dependencies.
         Setup = "setup",
+/// Runs `on_end`.
+Notifier = "notifier",
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Access, Audit, Change, Check, Denial, Dependency, Evidence, Exit, Gate, GateResult, Holdout,
-    Kept, Lap, OsText, Outcome, Role, Tamper, Tier, Times, Usage,
+    Improvement, Kept, Lap, OsText, Outcome, Role, Tamper, TaskResult, Tier, Times, Usage, Vote,
 };
 
 words! {
@@ -18,6 +18,8 @@ words! {
         Exec = "exec",
         /// `checkjail check`.
         Check = "check",
+/// `checkjail improve`.
+Improve = "improve",
     }
 }
 
@@ -62,6 +64,14 @@ pub enum Event {
     Access(Audited),
     /// A gate has its result.
     Gate(GateResult),
+    /// A judge has voted.
+    Vote(Vote),
+    /// One of several tasks begins or, with no name, the last check of them all.
+    TaskStarted(Option<String>),
+    /// It has passed, or `--keep-going` has given it up.
+    TaskEnded(TaskResult),
+    /// `improve` has got this far.
+    Improved(Improvement),
     /// Setup ran.
     Setup {
         /// How it ended.

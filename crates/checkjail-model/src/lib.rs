@@ -32,6 +32,7 @@ mod access;
 mod class;
 mod event;
 mod gate;
+mod graded;
 mod guard;
 mod path;
 mod plan;
@@ -44,6 +45,7 @@ pub use event::{Audited, Call, Ending, Event, Kind, Limits, Start, Turn};
 pub use gate::{
     Counts, Exit, Gate, GateKind, GateReason, GateResult, GateStatus, ReportFormat, Resource,
 };
+pub use graded::{Choice, Improvement, Iteration, Proposal, Refusal, Scored, TaskResult, Vote};
 pub use guard::{Guard, Layout, Rights};
 pub use path::{OsText, RelPath};
 pub use plan::{Audit, BorrowedHome, Door, Grant, Layer, Network, Plan, Resources, Tier, View};

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Denial, GateResult, OsText, RelPath, Role};
+use crate::{Denial, GateResult, OsText, RelPath, Role, Vote};
 
 words! {
     /// What a check or lap found.
@@ -34,7 +34,11 @@ words! {
         TreeChanged = "tree_changed",
         /// A new link leaves the workspace.
         Link = "link",
-        /// Setup failed.
+        /// A judge vetoed.
+Judge = "judge",
+/// A judge gave no vote that can be trusted.
+JudgeError = "judge_error",
+/// Setup failed.
         Setup = "setup",
         /// The maker said that it can't go on.
         Blocked = "blocked",
@@ -48,7 +52,11 @@ words! {
     Outcome {
         /// A lap passed.
         Passed = "passed",
-        /// A lap, time or cost limit was reached.
+        /// `improve` has every criterion at its bar.
+Converged = "converged",
+/// `improve` has proposals for a person.
+AwaitingAck = "awaiting_ack",
+/// A lap, time or cost limit was reached.
         Halted = "halted",
         /// The maker ran, and there was nothing to check it with.
         Unverified = "unverified",
@@ -76,6 +84,8 @@ words! {
         RedToGreen = "red_to_green",
         /// No gate was seen to fail.
         GuardsOnly = "guards_only",
+/// There is no gate, and every judge voted pass.
+JudgeOnly = "judge_only",
     }
 }
 
@@ -168,7 +178,7 @@ impl fmt::Display for Dependency {
 }
 
 /// The result of verifying the seal and running the gates once.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     /// What it found.
     pub verdict: Verdict,
@@ -182,6 +192,9 @@ pub struct Check {
     pub gates: Vec<GateResult>,
     /// The differences from the seal.
     pub tampered: Vec<Tamper>,
+    /// The votes of the judges that were asked.
+    #[serde(default)]
+    pub judges: Vec<Vote>,
 }
 
 /// What a maker says that it used. Nothing here is checked.

@@ -39,7 +39,7 @@ pub(crate) fn choose(
     let duty = match flags.role {
         None | Some(Role::Maker) => Duty::Make,
         Some(Role::Checker) => Duty::Review,
-        Some(Role::Judge | Role::Setup) => Duty::Judge,
+        Some(Role::Judge | Role::Setup | Role::Notifier) => Duty::Judge,
     };
     let from_file = maker.agent.as_ref().filter(|_| duty == Duty::Make && flags.agent.is_none());
     let named: Option<(String, Agent)> = match (&flags.agent, from_file) {
@@ -95,6 +95,10 @@ pub(crate) fn choose(
 }
 
 impl Chosen {
+    pub(crate) fn headless(name: &str, host: &Host) -> Result<Self> {
+        Ok(Self { name: name.into(), preset: load_agent(name, host)?, is_headless: true })
+    }
+
     /// A reader for its output, if that has a known format.
     pub fn transcript(&self) -> Option<Transcript> {
         self.is_headless.then(|| self.preset.transcript())

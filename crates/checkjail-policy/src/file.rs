@@ -7,6 +7,8 @@ use checkjail_model::GateKind;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::graded::{ImproveTable, JudgeTable, TaskTable, Words};
+
 pub(crate) type Text = Spanned<String>;
 
 #[derive(Default, Deserialize)]
@@ -20,6 +22,10 @@ pub(crate) struct File {
     pub(crate) checker: Checker,
     pub(crate) setup: Option<Setup>,
     pub(crate) gate: Vec<Gate>,
+    pub(crate) judge: Vec<Spanned<JudgeTable>>,
+    pub(crate) tasks: Vec<TaskTable>,
+    pub(crate) on_end: Option<Words>,
+    pub(crate) improve: Option<ImproveTable>,
     pub(crate) limits: Limits,
     pub(crate) audit: Audit,
     pub(crate) prices: BTreeMap<String, Price>,

@@ -31,6 +31,10 @@ pub struct Flags {
     pub model: Option<String>,
     /// `--cost`.
     pub cost_usd: Option<f64>,
+    /// `--keep-going`.
+    pub keep_going: bool,
+    /// Whether the command is `improve`.
+    pub improve: bool,
     /// `--commit`.
     pub commit: bool,
     /// `--laps`.
@@ -80,6 +84,7 @@ impl Flags {
             audit: given.audit.or(self.audit),
             key: given.key.or(self.key),
             commit: given.commit || self.commit,
+            keep_going: given.keep_going || self.keep_going,
             allow_green: given.allow_green || self.allow_green,
             require_holdout: given.require_holdout || self.require_holdout,
             ..self

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{
-    Audit, Class, Classifier, Limits, List, Network, OsText, RelPath, Role, Rules, Usage, text,
+    Audit, Class, Classifier, GateKind, Limits, List, Network, OsText, RelPath, Role, Rules, Usage,
+    text,
 };
 use checkjail_tree::files::read_untrusted;
 
 use crate::base::Base;
 use crate::file::{self, File};
+use crate::graded::{self, Improve, Judge, Task, Voice};
 use crate::patterns::{Inputs, Patterns};
 use crate::role::Named;
 use crate::source::Source;
@@ -63,6 +65,16 @@ pub struct Policy {
     pub presets: Vec<String>,
     /// The gates, in order.
     pub gates: Vec<GateSpec>,
+    /// The judges, in order.
+    pub judges: Vec<Judge>,
+    /// The tasks, if there are several.
+    pub tasks: Vec<Task>,
+    /// The current task's criteria.
+    pub criteria: Vec<String>,
+    /// Is told how a run ended.
+    pub on_end: Option<Vec<OsText>>,
+    /// The improvement loop.
+    pub improve: Option<Improve>,
     /// The scratch folders of which the checker keeps its own copy.
     pub caches: Vec<RelPath>,
     /// How dependencies are installed.
@@ -76,7 +88,9 @@ pub struct Policy {
     pub(crate) gate_env: BTreeMap<String, String>,
     expected: Rules,
     prices: BTreeMap<String, file::Price>,
-    roles: [RolePolicy; 4],
+    roles: [RolePolicy; 5],
+    /// Those of every task.
+    all_gates: Vec<GateSpec>,
 }
 
 /// The nearest folder upward from `start` that holds a `checkjail.toml`, else `start`.
@@ -142,17 +156,62 @@ impl Policy {
             (None, None) => file.task.take().map(|task| task.into_inner()),
         };
 
+        if task.as_ref().is_some_and(|task| task.trim().is_empty()) {
+            return Err(Error("the task is empty; write one, or leave it out to have the failing gates be the task".into()));
+        }
         let (command, agent) = crate::agent::choose(&file.maker, &flags, &source, &host)?;
         let resolve =
             |rights, default| RolePolicy::resolve(rights, default, &source, &host, workspace);
-        let maker = resolve(file.maker.take_rights(), Network::On)?;
-        let judge = RolePolicy { write: Vec::new(), sockets: Vec::new(), ..maker.clone() };
-        let checker = resolve(file.checker.take_rights(), Network::Off)?;
+        let (mut maker, mut checker) = (file.maker.take_rights(), file.checker.take_rights());
+        if let Some(improve) = file.improve.as_ref().filter(|_| flags.improve) {
+            [&mut maker, &mut checker].into_iter().for_each(|rights| improve.widen(rights));
+        }
+        let (maker, checker) = (resolve(maker, Network::On)?, resolve(checker, Network::Off)?);
+        let mut judge = RolePolicy { write: Vec::new(), sockets: Vec::new(), ..maker.clone() };
+
+        let judges = graded::judges(&file.judge, &source, &host)?;
+        let on_end =
+            file.on_end.as_ref().map(|words| graded::command(words, &source)).transpose()?;
+        let improve = file.improve.as_ref().map(|table| table.resolve(&source)).transpose()?;
+        let mut trusted: Vec<&Vec<OsText>> = on_end
+            .iter()
+            .chain(improve.iter().flat_map(|improve| [&improve.propose, &improve.score]))
+            .collect();
+        for Judge { voice, api_key_env, .. } in &judges {
+            judge.env.extend(api_key_env.clone());
+            if let Voice::Command(command, agent) = voice {
+                trusted.push(command);
+                agent.iter().try_for_each(|agent| agent.equip(&mut judge, Role::Judge))?;
+                // A judge that reads the workspace would load these from there.
+                patterns.rules.extend(agent.iter().flat_map(|agent| agent.patterns()));
+            }
+        }
+        for program in trusted.into_iter().flat_map(|command| graded::programs(command, workspace))
+        {
+            patterns.add_file(
+                List::Always,
+                &program,
+                "the program of a judge, proposer, scorer or `on_end`",
+                workspace,
+            );
+        }
+        patterns.rules.extend(
+            improve
+                .iter()
+                .flat_map(|improve| improve.primary.iter().chain(&improve.holdout))
+                .cloned(),
+        );
+        if let Some(first) = file.tasks.first().filter(|_| task.is_some()) {
+            return Err(source.error(
+                first.name.span(),
+                "[[tasks]] stands in place of a single task; give one or the other",
+            ));
+        }
         let installer = resolve(
             file.setup.as_mut().map(file::Setup::take_rights).unwrap_or_default(),
             Network::On,
         )?;
-        let mut roles = [maker, checker, judge, installer];
+        let mut roles = [maker.clone(), checker, judge, installer, maker];
         if let Some(agent) = &agent {
             let role = flags.role.unwrap_or(Role::Maker);
             agent.equip(&mut roles[role as usize], role)?;
@@ -169,6 +228,12 @@ impl Policy {
         Ok(Self {
             task,
             command,
+            tasks: graded::tasks(&file.tasks, &gates, &source)?,
+            criteria: Vec::new(),
+            all_gates: gates.clone(),
+            judges,
+            on_end,
+            improve,
             agent,
             prices: file.prices,
             timeout_ms: file.maker.timeout.map(|millis| millis.0),
@@ -204,6 +269,30 @@ impl Policy {
             flags,
             base,
         })
+    }
+
+    /// Narrows the gates to the guards, the targets of `task`, and those of the tasks that have
+    /// `passed`, which now guard it. With no task, those are the targets.
+    pub fn focus(&mut self, task: Option<&Task>, passed: &[String]) {
+        let earlier: Vec<&String> = self
+            .tasks
+            .iter()
+            .filter(|task| passed.contains(&task.name))
+            .flat_map(|task| &task.targets)
+            .collect();
+        let narrow = |mut spec: GateSpec| {
+            let is_own = task.map_or(earlier.contains(&&spec.gate.name), |task| {
+                task.targets.contains(&spec.gate.name)
+            });
+            if spec.gate.kind == GateKind::Target && !is_own {
+                spec.gate.kind = earlier.contains(&&spec.gate.name).then_some(GateKind::Guard)?;
+            }
+            Some(spec)
+        };
+        self.gates = self.all_gates.iter().cloned().filter_map(narrow).collect();
+        if let Some(task) = task {
+            (self.task, self.criteria) = (Some(task.text.clone()), task.criteria.clone());
+        }
     }
 
     /// One role's table. A judge has the maker's, without its writes and sockets.

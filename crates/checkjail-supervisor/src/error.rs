@@ -34,11 +34,11 @@ pub enum Status {
 impl From<Outcome> for Status {
     fn from(outcome: Outcome) -> Self {
         match outcome {
-            Outcome::Passed | Outcome::DryRun => Self::Pass,
+            Outcome::Passed | Outcome::Converged | Outcome::DryRun => Self::Pass,
             Outcome::Halted | Outcome::Unverified => Self::Fail,
             Outcome::Refused => Self::Refused,
             Outcome::Tampered => Self::Tampered,
-            Outcome::Escalated | Outcome::Blocked => Self::Person,
+            Outcome::Escalated | Outcome::Blocked | Outcome::AwaitingAck => Self::Person,
             Outcome::Error => Self::Error,
             Outcome::Interrupted => Self::Interrupted,
         }

@@ -5,10 +5,12 @@
 
 mod check;
 pub mod command;
+mod consult;
 mod context;
 mod error;
 mod git;
 mod jail;
+mod judge;
 mod mask;
 mod receipt;
 mod recorder;

@@ -30,28 +30,27 @@ pub fn unified_diff<'a>(
             entry.map_or("/dev/null".into(), |_| format!("{side}/{path}"))
         };
         let _ = writeln!(diff, "--- {}\n+++ {}", name("a", old), name("b", new));
+        let mode = |entry: &Entry| entry.node.mode();
         if let (Some(old), Some(new)) = (old.and_then(mode), new.and_then(mode))
             && old != new
         {
             let _ = writeln!(diff, "# mode {old:o} → {new:o}");
         }
         match text(old, objects).zip(text(new, objects)) {
-            Some((old, new)) => {
-                let lines =
-                    TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
-                let _ = write!(diff, "{}", lines.unified_diff());
-            }
+            Some((old, new)) => diff += &text_diff(&old, &new),
             None => diff.push_str("# not shown: binary, large or ignored\n"),
         }
     }
     diff
 }
 
-fn mode(entry: &Entry) -> Option<u32> {
-    match entry.node {
-        Node::File { mode, .. } | Node::Folder { mode } => Some(mode),
-        _ => None,
-    }
+/// The hunks of a unified diff of two texts.
+pub fn text_diff(old: &str, new: &str) -> String {
+    TextDiff::configure()
+        .timeout(Duration::from_secs(1))
+        .diff_lines(old, new)
+        .unified_diff()
+        .to_string()
 }
 
 fn text(entry: Option<&Entry>, objects: &Objects) -> Option<String> {

@@ -81,7 +81,7 @@ impl<'a> Keeper<'a> {
     }
 
     /// Makes `path` be `node`.
-    pub(crate) fn put(&mut self, path: &RelPath, node: &Node, objects: &Objects) -> io::Result<()> {
+    pub fn put(&mut self, path: &RelPath, node: &Node, objects: &Objects) -> io::Result<()> {
         // Opened first: with no copy to put back, nothing is taken away.
         let copy: Option<File> = node.hash().map(|hash| objects.open(hash)).transpose()?;
         self.make_way(path)?;
@@ -103,7 +103,8 @@ impl<'a> Keeper<'a> {
         with_folder_writable(self.tree, path, make).map_err(at("restore", path))
     }
 
-    fn put_text(&mut self, path: &RelPath, text: &[u8], mode: u32) -> io::Result<()> {
+    /// Makes `path` a file with this text.
+    pub fn put_text(&mut self, path: &RelPath, text: &[u8], mode: u32) -> io::Result<()> {
         self.make_way(path)?;
         self.take(path)?;
         let place = self.tree.place(path)?;

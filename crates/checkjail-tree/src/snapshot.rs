@@ -40,6 +40,14 @@ impl Node {
         matches!(self, Self::Folder { .. })
     }
 
+    /// The permissions of a file or folder.
+    pub fn mode(&self) -> Option<u32> {
+        match self {
+            Self::File { mode, .. } | Self::Folder { mode } => Some(*mode),
+            _ => None,
+        }
+    }
+
     /// The content of a regular file.
     pub fn hash(&self) -> Option<Hash> {
         match self {

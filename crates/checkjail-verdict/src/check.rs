@@ -6,7 +6,7 @@ use checkjail_model::{Check, Gate, GateKind, GateResult, Reason, RelPath, Tamper
 /// and a receipt can't be signed without it.
 #[derive(Debug)]
 pub struct Pass {
-    tree: String,
+    pub(crate) tree: String,
 }
 
 impl Pass {
@@ -66,7 +66,18 @@ pub fn judge(gates: &[Gate], findings: Findings) -> (Check, Option<Pass>) {
         (Verdict::Pass, None, None)
     };
     let pass = (verdict == Verdict::Pass).then(|| Pass { tree: before.clone() });
-    (Check { verdict, reason, detail, tree: before, gates: results, tampered }, pass)
+    (
+        Check {
+            verdict,
+            reason,
+            detail,
+            tree: before,
+            gates: results,
+            tampered,
+            judges: Vec::new(),
+        },
+        pass,
+    )
 }
 
 /// The failure of a tree on which no gate ran.
@@ -83,5 +94,6 @@ pub fn unchecked(gates: &[Gate], tree: String, reason: Reason, detail: Option<St
         tree,
         gates,
         tampered: Vec::new(),
+        judges: Vec::new(),
     }
 }

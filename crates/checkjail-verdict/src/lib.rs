@@ -6,10 +6,12 @@
 mod baseline;
 mod check;
 mod gate;
+pub mod improve;
 mod known;
 mod progress;
 mod prompt;
 mod scope;
+mod vote;
 
 pub use baseline::refusal;
 pub use check::{Findings, Pass, judge, unchecked};
@@ -17,3 +19,4 @@ pub use gate::{Attempt, judge_attempt, judge_repeat};
 pub use known::{Age, Known, Observed, SealedFile};
 pub use progress::{Progress, Step};
 pub use prompt::{Brief, describe_failure, prompt};
+pub use vote::{awaits_votes, count_votes};

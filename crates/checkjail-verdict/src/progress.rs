@@ -40,7 +40,14 @@ pub struct Progress {
     pub(crate) last_failure: Option<(u32, Check)>,
     pub(crate) note: Option<String>,
 
+    /// The task that is being worked on, if there are several.
+    pub task: Option<String>,
+    /// Those that have passed.
+    pub passed_tasks: Vec<String>,
+    /// How many laps the tasks before it had.
+    earlier_laps: u32,
     was_red: bool,
+    has_gates: bool,
     judged: HashSet<String>,
     best: Score,
     stalled: u32,
@@ -54,14 +61,33 @@ impl Progress {
         match event {
             Event::Baseline { check, time_ms } => {
                 self.spent_ms += time_ms.total();
-                if self.lap == 0 {
+                if self.lap == 0 && self.task.is_none() && self.passed_tasks.is_empty() {
+                    self.has_gates = !check.gates.is_empty();
                     self.was_red = check
                         .gates
                         .iter()
                         .any(|gate| gate.kind == GateKind::Target && gate.failed());
                 }
-                self.judged.insert(check.tree.clone());
+                self.lap_costs.clear();
                 self.record(check);
+                match check.reason {
+                    Some(Reason::JudgeError) => {
+                        self.stop =
+                            Some((Outcome::Escalated, check.detail.clone().unwrap_or_default()))
+                    }
+                    _ => drop(self.judged.insert(check.tree.clone())),
+                }
+            }
+            Event::TaskStarted(task) => {
+                (self.task, self.earlier_laps, self.open) = (task.clone(), self.lap, None);
+                (self.last_lap, self.last_failure, self.stop) = (None, None, None);
+                (self.best, self.stalled) = (Score::default(), 0);
+                self.judged.clear();
+            }
+            Event::TaskEnded(result) => {
+                (self.task, self.note) = (None, None);
+                self.passed_tasks
+                    .extend((result.outcome == Outcome::Passed).then(|| result.name.clone()));
             }
             Event::LapStarted { n, .. } => (self.lap, self.open) = (*n, Some(None)),
             Event::Turn(turn) => {
@@ -86,7 +112,7 @@ impl Progress {
         self.open = None;
         self.lap_costs.clear();
         self.spent_ms += lap.time_ms.total() - lap.time_ms.maker;
-        if matches!(check.reason, None | Some(Reason::Gate | Reason::Link)) {
+        if matches!(check.reason, None | Some(Reason::Gate | Reason::Link | Reason::Judge)) {
             self.judged.insert(check.tree.clone());
         }
         self.stalled = if self.record(check) { 0 } else { self.stalled + 1 };
@@ -96,6 +122,7 @@ impl Progress {
                 Some((Outcome::Tampered, "the seal was broken from outside the jail".into()))
             }
             (_, Some(Reason::Blocked)) => Some((Outcome::Blocked, detail())),
+            (_, Some(Reason::JudgeError)) => Some((Outcome::Escalated, detail())),
             (_, Some(Reason::Unverified)) => Some((Outcome::Unverified, detail())),
             _ => None,
         };
@@ -104,7 +131,8 @@ impl Progress {
 
     /// Whether this check got further than every one before it.
     fn record(&mut self, check: &Check) -> bool {
-        if matches!(check.reason, Some(Reason::Gate | Reason::Link | Reason::Setup)) {
+        if matches!(check.reason, Some(Reason::Gate | Reason::Link | Reason::Setup | Reason::Judge))
+        {
             self.last_failure = Some((self.lap, check.clone()));
         }
         let gates = check.gates.iter().filter(|gate| gate.passed()).count();
@@ -117,6 +145,22 @@ impl Progress {
     /// How many laps have a verdict. One that was cut off before it changed anything is run again.
     pub fn laps_done(&self) -> u32 {
         self.lap - u32::from(self.open.is_some())
+    }
+
+    /// How many of those belong to the current task.
+    pub fn laps_of_task(&self) -> u32 {
+        self.laps_done() - self.earlier_laps
+    }
+
+    /// Whether a lap of the current task has started.
+    pub fn has_lap(&self) -> bool {
+        self.lap > self.earlier_laps
+    }
+
+    /// Whether the run's time or money is spent, which no further task can mend.
+    pub fn is_out_of_budget(&self, limits: Limits) -> bool {
+        limits.time_ms.is_some_and(|limit| self.spent_ms >= limit)
+            || limits.cost_usd.is_some_and(|limit| self.spent_usd >= limit)
     }
 
     /// Whether this tree is the baseline or has had its verdict. A second try could pass by luck.
@@ -134,7 +178,11 @@ impl Progress {
 
     /// What a pass would rest on.
     pub fn evidence(&self) -> Evidence {
-        if self.was_red { Evidence::RedToGreen } else { Evidence::GuardsOnly }
+        match (self.was_red, self.has_gates) {
+            (true, _) => Evidence::RedToGreen,
+            (false, true) => Evidence::GuardsOnly,
+            (false, false) => Evidence::JudgeOnly,
+        }
     }
 
     /// The step after a check that was no pass.
@@ -144,7 +192,7 @@ impl Progress {
             Step::End(*outcome, why.clone())
         } else if self.stalled >= limits.escalate_after {
             Step::End(Outcome::Escalated, format!("{} in a row got no further", laps(self.stalled)))
-        } else if self.laps_done() >= limits.laps {
+        } else if self.laps_of_task() >= limits.laps {
             Step::End(Outcome::Halted, format!("the limit of {} is reached", laps(limits.laps)))
         } else if let Some(limit) = limits.time_ms.filter(|limit| self.spent_ms >= *limit) {
             Step::End(

@@ -28,7 +28,7 @@ pub fn prompt(brief: &Brief<'_>, progress: &Progress) -> String {
             .as_ref()
             .map(|note| format!("# A note from the person who runs this\n\n{}", note.trim())),
     );
-    sections.push(rules(brief, progress.laps_done() + 1));
+    sections.push(rules(brief, progress.laps_of_task() + 1));
     sections.extend(progress.last_lap.as_ref().and_then(last_lap));
     if let Some((lap, check)) = &progress.last_failure {
         let when =

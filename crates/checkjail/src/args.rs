@@ -102,6 +102,16 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         key: Option<PathBuf>,
     },
+    /// Score the project against a rubric, and apply the proposals that a person approves
+    #[command(after_help = "Examples:\n  checkjail improve\n  checkjail improve --ack --only 1,3")]
+    Improve {
+        /// Apply the proposals that were shown, commit, and score again
+        #[arg(long)]
+        ack: bool,
+        /// With --ack, only these
+        #[arg(long, value_name = "N,…", value_delimiter = ',', requires = "ack")]
+        only: Option<Vec<usize>>,
+    },
     /// Accept the protected paths as they are now
     Seal {
         /// Put the sealed paths back instead. What that replaces is kept
@@ -224,6 +234,9 @@ pub(crate) struct Run {
     /// Halt once this many dollars are known to be spent
     #[arg(long, value_name = "USD", value_parser = dollars)]
     cost: Option<f64>,
+    /// With [[tasks]], undo a stuck one, keep its work aside, and take the next
+    #[arg(long)]
+    keep_going: bool,
     /// Make a commit of each lap
     #[arg(long)]
     commit: bool,
@@ -376,6 +389,7 @@ impl Global {
             time_ms: run.time.map(|time| u64::try_from(time.as_millis()).unwrap_or(u64::MAX)),
             cost_usd: run.cost,
             commit: run.commit,
+            keep_going: run.keep_going,
             allow_green: run.allow_green,
             require_holdout: run.require_holdout,
             ..run.agent.add_to(self.jail_flags(&run.rules, &run.audit, &run.key, &run.command))

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use checkjail_model::{Kind, Outcome};
 use checkjail_policy::Flags;
-use checkjail_supervisor::command::{self, Base, Finished, Pace, Sealing, Verified};
+use checkjail_supervisor::command::{self, Ack, Base, Finished, Pace, Sealing, Verified};
 use checkjail_supervisor::{Context, Error, Status};
 use serde_json::Value;
 
 use crate::args::{AgentFlags, Command, Global, Hook, Rules};
 use crate::live::Live;
-use crate::{audit, demo, hook, init, json, show, trial};
+use crate::{audit, demo, hook, improve, init, json, show, trial};
 
 /// Returns the exit status.
 pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, Error> {
@@ -51,6 +51,10 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
         }
         Command::Hook { agent, rules, .. } => {
             return hook::answer(global, agent.as_deref().unwrap_or_default(), rules).await;
+        }
+        Command::Improve { ack: false, .. } => return improve::improve(global, Ack::None).await,
+        Command::Improve { only, .. } => {
+            return improve::improve(global, only.clone().map_or(Ack::All, Ack::Only)).await;
         }
         Command::Seal { restore: true, .. } => {
             let sealed = command::restore(&enter()?, &Live::new(global, Kind::Check)).await?;

@@ -45,13 +45,11 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
     let ending = summary.ending.clone().unwrap_or_default();
     let laps = summary.laps.iter().filter_map(|record| {
         let turn = record.turn.as_ref();
-        let more = json!({ "judges": [], "maker_exit": turn.and_then(|turn| turn.exit), "diff": turn.map(|turn| &turn.diff) });
+        let more = json!({ "task": record.task, "maker_exit": turn.and_then(|turn| turn.exit), "diff": turn.map(|turn| &turn.diff) });
         Some(merged(json!(record.lap.as_ref()?), &more))
     });
     let last_turn = summary.laps.last().and_then(|record| record.turn.as_ref());
-    document(&json!({
-        "run": summary.start.run,
-        "kind": summary.start.kind,
+    let run = document(&json!({ "run": summary.start.run, "kind": summary.start.kind,
         "outcome": ending.outcome,
         "status": summary.ending.as_ref().map(|ending| ending.status),
         "detail": ending.detail,
@@ -77,7 +75,20 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
         "laps": laps.collect::<Vec<Value>>(),
         "check": summary.check,
         "exec": summary.turn,
-    }))
+        "tasks": summary.tasks,
+        "current_task": summary.task,
+    }));
+    let improved = summary.improvement.as_ref().map(|improvement| {
+        let latest = improvement
+            .iterations
+            .len()
+            .saturating_sub(usize::from(improvement.proposals.is_empty()));
+        merged(
+            json!({ "iteration": latest, "score": improvement.best().map(|best| best.score) }),
+            improvement,
+        )
+    });
+    merged(run, &improved)
 }
 
 pub(crate) fn runs(runs: &[Listed]) -> Value {

@@ -122,7 +122,9 @@ impl Observer for Live {
                 state.has_heading = true;
                 lines.push(style::bold("baseline"));
             }
-            Event::LapStarted { .. } | Event::Resumed { .. } => state.has_heading = true,
+            Event::LapStarted { .. } | Event::Resumed { .. } | Event::TaskStarted(_) => {
+                state.has_heading = true
+            }
             _ => {}
         }
         lines.iter().for_each(|line| state.say(line));

@@ -5,6 +5,7 @@ mod audit;
 mod demo;
 mod dispatch;
 mod hook;
+mod improve;
 mod init;
 mod json;
 mod live;

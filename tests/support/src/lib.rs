@@ -3,6 +3,7 @@
 mod container;
 mod invocation;
 mod project;
+mod server;
 pub mod tools;
 
 use std::time::{Duration, Instant};
@@ -11,6 +12,7 @@ pub use invocation::{Invocation, Ran, Running};
 pub use project::{ORDINARY_USER, Project, Setting, Tier, User};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
+pub use server::Server;
 
 /// Declares a test four times: in each tier, as root and as an ordinary user.
 ///

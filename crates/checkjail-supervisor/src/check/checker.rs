@@ -34,7 +34,7 @@ impl Outlook<'_> {
 pub(crate) struct Checker {
     pub(crate) room: Room,
     /// For reports.
-    pub(super) shared: Option<Shared>,
+    pub(crate) shared: Option<Shared>,
     pub(super) tier: Tier,
     pub(super) has_cache: bool,
     copy: Option<Copy>,

@@ -5,11 +5,11 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
 use checkjail_model::{Ending, Event, Exit, Kind, Role, Tier, Turn, View};
-use checkjail_policy::{Flags, Policy, Workspace};
+use checkjail_policy::{Flags, Policy, Sight};
 use checkjail_tree::Holdouts;
 
 use crate::check::Outlook;
-use crate::jail::{Draft, HomeStore, Job, Room, Streams, Terminal};
+use crate::jail::{Draft, Job, Room, Streams, Terminal};
 use crate::sealing::Standing;
 use crate::session::Session;
 use crate::turn::{Desk, blank_turn};
@@ -137,22 +137,9 @@ impl Session<'_> {
                     .await?;
                 &mut checker.room
             }
-            Role::Judge | Role::Setup => {
-                let open = async || {
-                    let layout = standing.seal.layout(
-                        &standing.snapshot,
-                        &standing.classifier,
-                        Holdouts::Hidden,
-                        |_| true,
-                    );
-                    let mut draft = self
-                        .draft(Role::Judge, &standing.classifier, Workspace::ReadOnly(layout))
-                        .await?;
-                    self.lay_home(&mut draft, HomeStore::Jail).await?;
-                    complete(&mut draft)?;
-                    self.build(draft, |_| ()).await
-                };
-                own_room = self.jails.with_or_without_layers(open).await?;
+            Role::Judge | Role::Setup | Role::Notifier => {
+                own_room =
+                    self.open_reader(Role::Judge, standing, Sight::Read, &[], complete).await?.0;
                 &mut own_room
             }
         };

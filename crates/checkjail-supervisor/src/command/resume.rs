@@ -14,6 +14,7 @@ use jiff::Timestamp;
 
 use super::Finished;
 use super::run::{LAP_TREE, Pace, Passed};
+use super::tasks::Voting;
 use crate::mask::Mask;
 use crate::sealing::Standing;
 use crate::session::Session;
@@ -71,7 +72,7 @@ pub async fn resume(
             "this run's command line held the value of a variable, which isn't stored: set ${name} again"
         )));
     }
-    let session = Session::for_run(context, flags, Pace::Whole, observer)?;
+    let mut session = Session::for_run(context, flags, Pace::Whole, observer)?;
     let tier = session.jails.tier().await?;
 
     let mut past = Past::default();
@@ -90,11 +91,11 @@ pub async fn resume(
         tier,
     })?;
     let result = session.go_on_from(&past).await;
-    Ok(Finished { run, ending: session.end(result, Error::status), prompt: None })
+    Ok(Finished { run, ending: session.end_run(result).await, prompt: None })
 }
 
 #[derive(Default)]
-struct Past {
+pub(super) struct Past {
     progress: Progress,
     /// The id of the seal that it was last held to.
     seal: Option<String>,
@@ -126,19 +127,18 @@ impl Session<'_> {
             .map_or(Ok(()), |file| files::replace(&file, &json, Durability::Synced))?)
     }
 
-    async fn go_on_from(&self, past: &Past) -> Result<Ending> {
+    async fn go_on_from(&mut self, past: &Past) -> Result<Ending> {
         // A run that was killed before it had sealed has started no maker, and begins as it would have.
         let mut standing = match &past.seal {
             Some(id) => self.take_up_seal(id)?,
             None => self.seal_afresh().await?,
         };
-        if self.recorder.progress().lap == 0 {
+        if self.recorder.progress().lap == 0 && self.recorder.progress().passed_tasks.is_empty() {
             self.insist_on_seal(&standing)?;
             self.baseline(&mut standing).await?;
-            return self.laps(standing, None).await;
+            return self.work(standing, None).await;
         }
-        let passed = self.catch_up(&mut standing, past).await?;
-        self.laps(standing, passed).await
+        self.work(standing, Some(past)).await
     }
 
     /// The run's seal, or one made since that protects no less.
@@ -164,7 +164,11 @@ impl Session<'_> {
     }
 
     /// Ends a lap that was cut off, and checks a tree that has no verdict.
-    async fn catch_up(&self, standing: &mut Standing, past: &Past) -> Result<Option<Passed>> {
+    pub(super) async fn catch_up(
+        &self,
+        standing: &mut Standing,
+        past: &Past,
+    ) -> Result<Option<Passed>> {
         let open = self.recorder.progress().open.clone();
         let turn = match open {
             Some(None) => {
@@ -192,7 +196,7 @@ impl Session<'_> {
             Some(turn) => self.judge_lap(standing, turn, Vec::new(), Instant::now()).await,
             None if has_failed => Ok(None),
             None => self
-                .check_between_laps(standing)
+                .check_between_laps(standing, Voting::Held)
                 .await
                 .map(|(check, pass)| pass.map(|pass| (check, pass))),
         }

@@ -9,11 +9,12 @@ use checkjail_model::{
     Check, Class, Ending, Event, Evidence, GateKind, Holdout, Kind, Lap, List, Outcome, Reason,
     Role, Tamper, Times, Turn, Verdict, text,
 };
-use checkjail_policy::{Flags, GitMode, Policy};
+use checkjail_policy::{Flags, GitMode, Policy, Task};
 use checkjail_tree::{Entry, Objects, Snapshot, unified_diff};
 use checkjail_verdict::{Brief, Pass, Step, unchecked};
 
 use super::Finished;
+use super::tasks::{TaskEnd, Voting};
 use crate::check::Weight;
 use crate::receipt::Grounds;
 use crate::sealing::Standing;
@@ -46,22 +47,25 @@ pub async fn run(
     pace: Pace,
     observer: &dyn Observer,
 ) -> Result<Finished> {
-    let session = Session::for_run(context, flags, pace, observer)?;
+    let mut session = Session::for_run(context, flags, pace, observer)?;
     let run = session.begin(Kind::Run).await?;
     let mut prompt: Option<String> = None;
     let result = async {
         let mut standing = session.seal_afresh().await?;
         session.baseline(&mut standing).await?;
         if pace == Pace::DryRun {
+            let first = session.policy.tasks.first().cloned();
+            first.iter().for_each(|task| session.policy.focus(Some(task), &[]));
             prompt = Some(session.prompt(&standing));
             return Ok(ending(Outcome::DryRun, None));
         }
-        session.laps(standing, None).await
+        session.work(standing, None).await
     };
-    Ok(Finished { run, ending: session.end(result.await, Error::status), prompt })
+    let result = result.await;
+    Ok(Finished { run, ending: session.end_run(result).await, prompt })
 }
 
-fn ending(outcome: Outcome, detail: Option<String>) -> Ending {
+pub(super) fn ending(outcome: Outcome, detail: Option<String>) -> Ending {
     Ending {
         outcome: Some(outcome),
         status: Status::from(outcome) as u8,
@@ -98,6 +102,23 @@ impl<'a> Session<'a> {
                 "--require-holdout needs a gate with `kind = \"holdout\"`".into(),
             ));
         }
+        let has_gate = |task: &Task| !task.targets.is_empty();
+        let is_gated = policy.gates.iter().any(|spec| spec.gate.kind != GateKind::Holdout)
+            && policy.tasks.iter().all(has_gate);
+        if !is_gated && !policy.judges.is_empty() && !policy.flags.allow_green {
+            return Err(Error::Refused("with no target, only a judge's word would show that the task was done; give --allow-green to accept that".into()));
+        }
+        if let Some(task) =
+            policy.tasks.iter().find(|task| !has_gate(task) && policy.judges.is_empty())
+        {
+            return Err(Error::Refused(format!(
+                "the task `{}` has no gate and there is no judge, so nothing could pass it",
+                text::line(&task.name)
+            )));
+        }
+        if policy.flags.keep_going && policy.tasks.is_empty() {
+            return Err(Error::Refused("--keep-going needs [[tasks]]".into()));
+        }
         if policy.repository.is_none() && (policy.flags.commit || policy.git == GitMode::Commit) {
             return Err(Error::Refused(
                 "commits need a git repository, and the workspace is in none".into(),
@@ -114,20 +135,52 @@ impl<'a> Session<'a> {
 
     /// Rule 2.
     pub(super) async fn baseline(&self, standing: &mut Standing) -> Result<()> {
-        let (check, _) = self.check_between_laps(standing).await?;
+        let (check, _) = self.check_between_laps(standing, Voting::Skipped).await?;
+        let is_red = |task: &&Task| {
+            check.gates.iter().any(|gate| gate.failed() && task.targets.contains(&gate.name))
+        };
+        let green = self
+            .policy
+            .tasks
+            .iter()
+            .find(|task| !is_red(task))
+            .filter(|_| !self.policy.flags.allow_green);
+        let green = green.map(|task| format!("no target of the task `{}` fails before the maker has run; add a failing test, or give --allow-green", text::line(&task.name)));
         let accepted =
             if self.policy.flags.allow_green { Evidence::GuardsOnly } else { Evidence::RedToGreen };
         checkjail_verdict::refusal(&self.gates(), &check, accepted)
+            .or(green)
             .map_or(Ok(()), |why| Err(Error::Refused(why)))
+    }
+
+    /// Tells `on_end`, and closes the journal.
+    pub(super) async fn end_run(&self, result: Result<Ending>) -> Result<Ending> {
+        let told = result.as_ref().map_or_else(
+            |error| ending(error.outcome(), Some(self.mask.text(&error.to_string()))),
+            Ending::clone,
+        );
+        // Whoever interrupts a run, or asks for a dry one, is there to see it.
+        if !matches!(told.outcome, Some(Outcome::Interrupted | Outcome::DryRun))
+            && let Err(error) = self.notify(&told).await
+        {
+            let _ = self.recorder.notice(format!("on_end failed: {error}"));
+        }
+        self.end(result, Error::status)
     }
 
     /// Checks a tree that no lap has made.
     pub(super) async fn check_between_laps(
         &self,
         standing: &mut Standing,
+        voting: Voting,
     ) -> Result<(Check, Option<Pass>)> {
         let started = Instant::now();
         let (check, pass, installed) = self.install_and_check(standing).await?;
+        let (check, pass) = if voting == Voting::Held {
+            self.ask_judges(standing, check, pass).await?
+        } else {
+            (check, pass)
+        };
         self.recorder.record(&Event::Baseline {
             time_ms: times(&check, &installed, 0, started),
             check: check.clone(),
@@ -163,31 +216,28 @@ impl<'a> Session<'a> {
     /// Runs laps until one passes or a rule ends the run.
     pub(super) async fn laps(
         &self,
-        mut standing: Standing,
+        standing: &mut Standing,
         mut passed: Option<Passed>,
-    ) -> Result<Ending> {
+    ) -> Result<TaskEnd> {
         let mut desk = Desk { home: Some(OnceCell::new()), git: None };
-        let mut ending = loop {
+        loop {
             if let Some(passed) = passed {
-                break self.finish(&standing, passed).await?;
+                return Ok(Ok(passed));
             }
             self.go_on()?;
             let step = self.recorder.progress().next(self.policy.limits);
             match step {
-                Step::Lap(n) => match self.lap(&mut standing, &mut desk, n).await? {
+                Step::Lap(n) => match self.lap(standing, &mut desk, n).await? {
                     Ok(verdict) => passed = verdict,
-                    Err(Stuck::Busy(why)) => break ending(Outcome::Halted, Some(why)),
+                    Err(Stuck::Busy(why)) => return Ok(Err((Outcome::Halted, why))),
                     Err(Stuck::BadKey(why)) => return Err(Error::Refused(why)),
                 },
                 Step::End(Outcome::Tampered, _) => {
-                    return Err(Error::Tampered(self.verify(&standing)?));
+                    return Err(Error::Tampered(self.verify(standing)?));
                 }
-                Step::End(outcome, why) => break ending(outcome, Some(why)),
+                Step::End(outcome, why) => return Ok(Err((outcome, why))),
             }
-        };
-        ending.dependencies =
-            standing.seal.dependency_changes(&self.tree, &standing.snapshot, &self.objects)?;
-        Ok(ending)
+        }
     }
 
     /// A maker that is stuck through no fault of its own spends no lap.
@@ -248,12 +298,12 @@ impl<'a> Session<'a> {
     }
 
     /// Copies of the files that a diff may have to show.
-    fn texts(&self) -> Objects {
+    pub(super) fn texts(&self) -> Objects {
         Objects::at(self.state.path("texts"))
     }
 
     /// Ignored files are left out, since that is where people keep secrets.
-    fn keep_for_diff<'e>(
+    pub(super) fn keep_for_diff<'e>(
         &self,
         standing: &Standing,
         entries: impl Iterator<Item = &'e Entry>,
@@ -279,8 +329,8 @@ impl<'a> Session<'a> {
         let failed = |reason: Reason, detail: Option<String>| {
             unchecked(&self.gates(), tree.clone(), reason, detail)
         };
-        let is_repeat =
-            self.recorder.progress().has_judged(&tree) && self.insist_on_gates().is_ok();
+        let is_repeat = self.recorder.progress().has_judged(&tree)
+            && (self.insist_on_gates().is_ok() || !self.policy.judges.is_empty());
         let without_gates = if !outside.is_empty() {
             Some(Check {
                 verdict: Verdict::Tampered,
@@ -301,6 +351,7 @@ impl<'a> Session<'a> {
             Some(check) => (check, None, Installed::default()),
             None => self.install_and_check(standing).await?,
         };
+        let (check, pass) = self.ask_judges(standing, check, pass).await?;
         let n = self.recorder.progress().lap;
         let changes = [turn.changes, installed.changes.clone()].concat();
         let cost = self.recorder.progress().lap_costs.iter().copied().collect();
@@ -316,12 +367,16 @@ impl<'a> Session<'a> {
         }))?;
         self.recorder.sync()?;
         if self.policy.flags.commit && check.verdict != Verdict::Tampered {
-            self.commit_lap(standing, &changes, n, &check).await?;
+            self.commit_changes(standing, &changes, &format!("lap {n}: {}", check.verdict)).await?;
         }
         Ok(pass.map(|pass| (check, pass)))
     }
 
-    async fn finish(&self, standing: &Standing, (check, pass): Passed) -> Result<Ending> {
+    pub(super) async fn finish(
+        &self,
+        standing: &Standing,
+        (check, pass): Passed,
+    ) -> Result<Ending> {
         let holdout = self.run_holdouts(standing).await?;
         let evidence = self.recorder.progress().evidence();
         let dependencies =
@@ -367,7 +422,13 @@ impl<'a> Session<'a> {
 
 fn times(check: &Check, installed: &Installed, maker: u64, started: Instant) -> Times {
     let checker = check.gates.iter().map(|gate| gate.duration_ms).sum();
-    let roles = Times { maker, checker, setup: installed.duration_ms, ..Times::default() };
+    let roles = Times {
+        maker,
+        checker,
+        judge: check.judges.iter().map(|vote| vote.duration_ms).sum(),
+        setup: installed.duration_ms,
+        supervisor: 0,
+    };
     Times {
         supervisor: (started.elapsed().as_millis() as u64).saturating_sub(roles.total()),
         ..roles

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use checkjail_model::{Change, Check, RelPath};
+use checkjail_model::{Change, RelPath};
 
 use super::{Git, list};
 use crate::sealing::Standing;
@@ -25,25 +25,23 @@ impl<'a> Session<'a> {
             .ok_or_else(|| Error::Refused("the workspace is in no git repository".into()))
     }
 
-    /// `run --commit`: commits the paths that lap `n` changed, and no others.
-    pub(crate) async fn commit_lap(
+    /// `run --commit`: commits these changes and no others, with `remark` after the task.
+    pub(crate) async fn commit_changes(
         &'a self,
         standing: &Standing,
         changes: &[Change],
-        n: u32,
-        check: &Check,
+        remark: &str,
     ) -> Result<()> {
         let ignored = standing.seal.git.ignored();
         let is_file = |path: &&RelPath| {
             standing.snapshot.get(path).is_none_or(|entry| !entry.node.is_folder())
         };
-        let paths = list(
-            changes
-                .iter()
-                .map(|change| &change.path)
-                .filter(is_file)
-                .filter(|path| !ignored.file(path)),
-        );
+        let paths: Vec<&RelPath> = changes
+            .iter()
+            .map(|change| &change.path)
+            .filter(is_file)
+            .filter(|path| !ignored.file(path))
+            .collect();
         if paths.is_empty() {
             return Ok(());
         }
@@ -54,23 +52,67 @@ impl<'a> Session<'a> {
             .and_then(|task| task.trim().lines().next())
             .unwrap_or("Make the gates pass");
         let run = self.recorder.head().map(|(run, _)| run).unwrap_or_default();
-        let message = self
-            .mask
-            .text(&format!("{task:.60} (lap {n}: {})\n\nCheckjail-Run: {run}\n", check.verdict));
-        match self.commit_paths(&paths, &message).await {
+        let message = self.mask.text(&format!("{task:.60} ({remark})\n\nCheckjail-Run: {run}\n"));
+        match self.commit_paths(paths.into_iter(), &message).await {
             Err(Error::Refused(why)) => {
-                Ok(self.recorder.notice(format!("lap {n} can't be committed: {why}"))?)
+                Ok(self.recorder.notice(format!("the work can't be committed: {why}"))?)
             }
             other => other,
         }
     }
 
-    async fn commit_paths(&'a self, paths: &[u8], message: &str) -> Result<()> {
+    /// The commit that is checked out, and the paths that differ from it.
+    pub(crate) async fn head_and_dirt(&'a self) -> Result<(String, Vec<RelPath>)> {
+        let mut git = self.git(self.repository()?, &[]).await?;
+        let head = git
+            .commit()
+            .await?
+            .ok_or_else(|| Error::Refused("the repository has no commit yet".into()))?;
+        let mut dirt = git.changed_since(&head).await?;
+        dirt.extend(git.paths(&["diff", "--cached", "--name-only", "-z", "--relative"]).await?);
+        dirt.sort();
+        dirt.dedup();
+        Ok((head, dirt))
+    }
+
+    pub(crate) async fn message_of(&'a self, commit: &str) -> Result<String> {
+        self.git(self.repository()?, &[]).await?.line(&["cat-file", "commit", commit]).await
+    }
+
+    /// Brings the index into line with `HEAD` for these paths.
+    pub(crate) async fn unstage(&'a self, paths: impl Iterator<Item = &RelPath>) -> Result<()> {
+        let repository = self.repository()?;
+        self.git(repository, &[&repository.common, &repository.git]).await?.unstage(paths).await
+    }
+
+    /// `git revert`, unless the branch has left that commit, as it has once that is done.
+    pub(crate) async fn revert(&'a self, commit: &str) -> Result<()> {
+        let repository = self.repository()?;
+        let mut git = self
+            .git(repository, &[&self.policy.workspace, &repository.common, &repository.git])
+            .await?;
+        if git.commit().await?.as_deref() == Some(commit) {
+            let [name, email] = git.identity().await?;
+            let (name, email) = (format!("user.name={name}"), format!("user.email={email}"));
+            git.run(
+                &["-c", &name, "-c", &email, "revert", "--no-edit", "--no-gpg-sign", commit],
+                b"",
+            )
+            .await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn commit_paths(
+        &'a self,
+        paths: impl Iterator<Item = &RelPath>,
+        message: &str,
+    ) -> Result<()> {
         let mut git = self.git_for_index(&self.work.folder()?).await?;
         let parent = git.commit().await?;
         let before = git.tree_or_empty(parent.as_deref()).await?;
         git.run(&["read-tree", &before], b"").await?;
-        git.run(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], paths)
+        git.run(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &list(paths))
             .await?;
         let tree = git.line(&["write-tree"]).await?;
         // The maker may have committed all of it itself.
@@ -125,10 +167,15 @@ impl Git<'_> {
         let changed = self.changed_between(old, new).await?;
         self.run(&["update-ref", "-m", "checkjail", "HEAD", new, old.unwrap_or_default()], b"")
             .await?;
-        if !changed.is_empty() {
+        self.unstage(changed.iter()).await
+    }
+
+    async fn unstage(&mut self, paths: impl Iterator<Item = &RelPath>) -> Result<()> {
+        let paths = list(paths);
+        if !paths.is_empty() {
             self.run(
                 &["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD"],
-                &list(changed.iter()),
+                &paths,
             )
             .await?;
         }

@@ -15,6 +15,7 @@ use checkjail_tree::{Holdouts, Keeper, Snapshot, hard_links_in};
 
 pub use self::advice::ask_for_advice;
 pub(crate) use self::call::Stuck;
+pub(crate) use self::protocol::fill_in;
 use crate::Result;
 use crate::git::PrivateGit;
 use crate::jail::{Draft, HomeStore, Room};

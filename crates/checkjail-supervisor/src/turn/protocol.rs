@@ -1,19 +1,19 @@
 //! What a maker is given, and what it may hand back.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use checkjail_agents::Trouble;
 use checkjail_model::{Exit, OsText, Role, Turn, Usage};
 use checkjail_output::Failure;
-use checkjail_policy::Chosen;
+use checkjail_policy::{Chosen, Environment};
 use checkjail_tree::files::{self, Durability};
 use serde_json::Value;
 
 use super::{Desk, blank_turn};
 use crate::Result;
-use crate::jail::{Job, Stream, Streams};
+use crate::jail::{Job, Room, Shared, Stream, Streams};
 use crate::sealing::Standing;
 use crate::session::Session;
 
@@ -41,12 +41,7 @@ impl Session<'_> {
         timeout_ms: u64,
     ) -> Result<Answer> {
         let (mut room, shared) = self.open_maker(standing, desk, |draft| self.share(draft)).await?;
-        let prompt_file = shared.inside.join("prompt.md");
-        fs_err::write(shared.outside.join("prompt.md"), prompt)?;
-        let mut env = room.env.clone();
-        env.set("CHECKJAIL_LAP", self.recorder.progress().lap.to_string());
-        env.set("CHECKJAIL_PROMPT_FILE", &prompt_file);
-        env.set("CHECKJAIL_RESULT_FILE", shared.inside.join("result.json"));
+        let (env, prompt_file) = self.hand_over_prompt(&room, &shared, prompt)?;
         let argv: Vec<OsText> =
             self.policy.command.iter().map(|word| fill_in(word, prompt, &prompt_file)).collect();
         let command = room.command(argv.iter().map(|word| word.as_os_str()), &env);
@@ -99,13 +94,29 @@ impl Session<'_> {
         Ok(Answer { turn, usage, first_output_ms, trouble })
     }
 
+    /// Writes the prompt, and returns the variables that say where, and that path itself.
+    pub(crate) fn hand_over_prompt(
+        &self,
+        room: &Room,
+        shared: &Shared,
+        prompt: &str,
+    ) -> io::Result<(Environment, PathBuf)> {
+        let prompt_file = shared.inside.join("prompt.md");
+        fs_err::write(shared.outside.join("prompt.md"), prompt)?;
+        let mut env = room.env.clone();
+        env.set("CHECKJAIL_LAP", self.recorder.progress().lap.to_string());
+        env.set("CHECKJAIL_PROMPT_FILE", &prompt_file);
+        env.set("CHECKJAIL_RESULT_FILE", shared.inside.join("result.json"));
+        Ok((env, prompt_file))
+    }
+
     fn explain_failure(&self, program: &str, failure: Option<Failure>) -> io::Result<()> {
         let Some(failure) = failure else { return Ok(()) };
         let hint = checkjail_agents::own_sandbox_hint(program, &failure.excerpt);
         self.recorder.notice(hint.unwrap_or_else(|| format!("the maker failed: {}", failure.line)))
     }
 
-    fn read_result(&self, path: &Path, turn: &mut Turn) -> io::Result<()> {
+    pub(crate) fn read_result(&self, path: &Path, turn: &mut Turn) -> io::Result<()> {
         let parse = |bytes: Vec<u8>| {
             let text = String::from_utf8_lossy(&bytes);
             let text = text.trim_start_matches('\u{feff}').trim();
@@ -127,7 +138,9 @@ impl Session<'_> {
             };
         let text = |key: &str| Some(self.mask.text(result.get(key)?.as_str()?));
         let short = |text: String| text.chars().take(REASON_CHARS).collect::<String>();
-        let count = |key: &str| result.get(key)?.as_u64();
+        let count = |key: &str| {
+            result.get(key)?.as_f64().filter(|count| *count >= 0.0).map(|count| count as u64)
+        };
         turn.usage = Usage {
             cost_usd: result
                 .get("cost_usd")
@@ -142,6 +155,18 @@ impl Session<'_> {
             Some(Value::Bool(true)) => Some("the maker gave no reason".into()),
             _ => text("blocked").filter(|why| !why.trim().is_empty()).map(short),
         };
+        let read = serde_json::to_value(&turn.usage)?;
+        let is_lost = |key: &&String| match key.as_str() {
+            "blocked" => {
+                turn.blocked.is_none() && !matches!(result[*key], Value::Bool(_) | Value::String(_))
+            }
+            _ => read.get(key).is_some_and(Value::is_null),
+        };
+        for key in result.keys().filter(|key| !result[*key].is_null()).filter(is_lost) {
+            self.recorder.notice(format!(
+                "`{key}` in the result file has the wrong type or range, and is ignored"
+            ))?;
+        }
         if let Some(patch) = text("patch").filter(|_| turn.blocked.is_some()) {
             let folder = self.state.kept();
             files::make_private_folder(&folder)?;
@@ -158,7 +183,7 @@ impl Session<'_> {
 }
 
 /// Replaces `{prompt_file}` and `{prompt}`, and nothing in what replaces them.
-fn fill_in(word: &OsText, prompt: &str, file: &Path) -> OsText {
+pub(crate) fn fill_in(word: &OsText, prompt: &str, file: &Path) -> OsText {
     let Some(word) = word.to_str().filter(|word| word.contains("{prompt")) else {
         return word.clone();
     };

@@ -67,6 +67,7 @@ pub(super) fn grounds(ending: &Ending) -> Vec<String> {
 pub(super) fn evidence(evidence: Evidence) -> &'static str {
     match evidence {
         Evidence::RedToGreen => "a target went from red to green",
+        Evidence::JudgeOnly => "judge_only: no gate ran, so this rests on the judges' word alone",
         Evidence::GuardsOnly => "no gate was seen to fail, so this shows only that nothing broke",
     }
 }

@@ -1,7 +1,7 @@
 //! A journal's events as lines, for a live run and for its report alike.
 
 use checkjail_model::{
-    Call, Check, Event, Exit, GateResult, GateStatus, Reason, Turn, Verdict, text,
+    Call, Check, Choice, Event, Exit, GateResult, GateStatus, Kept, Reason, Turn, Verdict, text,
 };
 
 use super::style;
@@ -23,6 +23,20 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
                 .collect()
         }
         Event::Gate(result) => gate(result),
+        Event::Vote(vote) => {
+            let mark =
+                if vote.verdict == Choice::Pass { style::good("✓") } else { style::bad("✗") };
+            let figures =
+                style::dim(format_args!("({}, {})", vote.verdict, text::millis(vote.duration_ms)));
+            vec![
+                format!("  {mark} judge {} {figures}", style::bold(text::line(&vote.name))),
+                format!("      {}", text::line(&vote.reason)),
+            ]
+        }
+        Event::TaskStarted(Some(name)) => {
+            vec![style::bold(format_args!("task {}", text::line(name)))]
+        }
+        Event::TaskStarted(None) => vec![style::bold("a last check of every passed task")],
         Event::Setup { exit, duration_ms } => {
             vec![format!("  setup {exit} after {}", text::millis(*duration_ms))]
         }
@@ -40,7 +54,7 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
             detail(check).into_iter().collect()
         }
         Event::Lap(lap) => vec![format!("  {}", verdict(&lap.check))],
-        Event::Notice(_) | Event::Gap(_) => warnings(event),
+        Event::Notice(_) | Event::Gap(_) | Event::TaskEnded(_) => warnings(event),
         _ => Vec::new(),
     }
 }
@@ -50,6 +64,21 @@ pub(crate) fn warnings(event: &Event) -> Vec<String> {
     match event {
         Event::Notice(notice) | Event::Gap(notice) => {
             vec![format!("{} {}", style::warn("note:"), text::block(notice))]
+        }
+        Event::TaskEnded(result) => {
+            let back = |kept: &Kept| {
+                format!(
+                    "  undone; to get it back: cp -aT {} {}",
+                    quoted(&kept.at.to_string()),
+                    quoted(&kept.path.to_string())
+                )
+            };
+            result
+                .detail
+                .iter()
+                .map(|why| style::warn(text::block(why)))
+                .chain(result.kept.iter().map(back))
+                .collect()
         }
         Event::Turn(turn) => {
             let was_stopped = matches!(turn.exit, Some(Exit::TimedOut | Exit::OutOf(_)));
@@ -94,6 +123,10 @@ pub(super) fn gate(result: &GateResult) -> Vec<String> {
         if result.passed() { as_text(&result.unvouched_skips) } else { Vec::new() },
     );
     lines
+}
+
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
 fn turn_summary(turn: &Turn) -> String {

@@ -3,6 +3,7 @@
 
 mod check;
 mod events;
+mod improve;
 mod machine;
 mod run;
 pub(crate) mod style;

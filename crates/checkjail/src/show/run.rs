@@ -3,7 +3,7 @@
 use std::io;
 
 use checkjail_journal::{Integrity, Journals, LedgerRow, Summary};
-use checkjail_model::{Event, Kind, Outcome, Usage, text};
+use checkjail_model::{Event, Kind, Lap, Outcome, TaskResult, Usage, text};
 use jiff::tz::TimeZone;
 
 use super::check::{evidence, grounds};
@@ -20,6 +20,12 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
     else {
         return Vec::new();
     };
+    if let Some(improvement) = &summary.improvement {
+        return super::improve::improvement(improvement, ending);
+    }
+    if summary.start.kind == Kind::Improve {
+        return Vec::new();
+    }
     let word = match outcome {
         Outcome::Passed => style::good(outcome),
         Outcome::Tampered | Outcome::Refused | Outcome::Error => style::bad(outcome),
@@ -42,9 +48,34 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
     ));
     let laps = summary.laps.iter().filter(|record| record.lap.is_some()).count();
     let mut lines = ledger(summary);
+    let task = |task: &TaskResult| {
+        format!(
+            "task {}: {} after {}",
+            text::line(&task.name),
+            task.outcome,
+            text::count(task.laps as usize, "lap")
+        )
+    };
+    lines.extend(summary.tasks.iter().map(task));
     lines.push(format!("{word} after {}{why} {figures}", text::count(laps, "lap")));
     lines.extend(summary.bottleneck());
     if matches!(outcome, Outcome::Halted | Outcome::Escalated) {
+        let tried = summary
+            .laps
+            .iter()
+            .filter(|record| record.task == summary.task)
+            .filter_map(|record| record.lap.as_ref())
+            .rev()
+            .take(5);
+        let describe = |lap: &Lap| {
+            let changed = if lap.changes.is_empty() {
+                "nothing".into()
+            } else {
+                text::some_of(lap.changes.iter().map(|change| &change.path), 3)
+            };
+            format!("  lap {} changed {changed}; {}", lap.n, events::verdict(&lap.check))
+        };
+        lines.extend(tried.map(describe).collect::<Vec<String>>().into_iter().rev());
         let checks = summary
             .baseline
             .iter()
@@ -115,7 +146,9 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
     lines.push(String::new());
     match &summary.ending {
         None => lines.push(style::warn(state(summary, journals))),
-        Some(ending) if start.kind != Kind::Run => lines.extend(grounds(ending)),
+        Some(ending) if matches!(start.kind, Kind::Exec | Kind::Check) => {
+            lines.extend(grounds(ending))
+        }
         Some(_) => lines.extend(conclusion(summary)),
     }
     let cut_short = summary.ending.iter().filter(|ending| {

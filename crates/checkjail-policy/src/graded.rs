@@ -1,0 +1,292 @@
+//! `[[judge]]`, `[[tasks]]`, `on_end` and `[improve]`.
+
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::{Path, PathBuf};
+
+use checkjail_agents::Duty;
+use checkjail_model::{GateKind, List, OsText, Rules};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::file::{Millis, Rights, Text};
+use crate::source::{Source, unknown};
+use crate::{Chosen, Error, GateSpec, Host, Result};
+
+const DEFAULT_TIMEOUT_MS: u64 = 10 * 60 * 1000;
+const MOST_ITERATIONS: u32 = 5;
+
+pub(crate) type Words = Spanned<Vec<String>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct JudgeTable {
+    name: Option<Text>,
+    command: Option<Words>,
+    agent: Option<Text>,
+    url: Option<Text>,
+    model: Option<String>,
+    #[serde(default)]
+    args: Vec<String>,
+    #[serde(default)]
+    criteria: Vec<String>,
+    #[serde(default)]
+    workspace: Sight,
+    timeout: Option<Millis>,
+    context_tokens: Option<NonZeroU64>,
+    api_key_env: Option<String>,
+}
+
+/// How much of the workspace a judge has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sight {
+    /// Only its own program.
+    #[default]
+    None,
+    /// All of it, read-only.
+    Read,
+}
+
+/// A command or model that reads and votes.
+pub struct Judge {
+    /// Unique among the judges.
+    pub name: String,
+    /// Who answers.
+    pub voice: Voice,
+    /// What the work must meet.
+    pub criteria: Vec<String>,
+    /// How much of the workspace it has.
+    pub sight: Sight,
+    /// How long one try may take.
+    pub timeout_ms: u64,
+    /// The size of its context.
+    pub context_tokens: Option<u64>,
+    /// The variable that holds its key.
+    pub api_key_env: Option<String>,
+}
+
+/// See [`Judge::voice`].
+pub enum Voice {
+    /// A command in a jail, and its preset if it is an agent.
+    Command(Vec<OsText>, Option<Box<Chosen>>),
+    /// An OpenAI-compatible server.
+    Url {
+        /// Its base URL.
+        url: String,
+        /// The model's name there.
+        model: String,
+    },
+}
+
+pub(crate) fn command(words: &Words, source: &Source) -> Result<Vec<OsText>> {
+    if words.get_ref().is_empty() {
+        Err(source.error(words.span(), "the command is empty"))
+    } else {
+        Ok(words.get_ref().iter().map(OsText::from).collect())
+    }
+}
+
+/// The files that a command runs: its program and, behind an interpreter, its script.
+pub fn programs(command: &[OsText], workspace: &Path) -> Vec<PathBuf> {
+    let quoted: Vec<String> = command
+        .iter()
+        .map(|word| format!("'{}'", word.to_string_lossy().replace('\'', r"'\''")))
+        .collect();
+    checkjail_runners::scripts_of(&quoted.join(" "))
+        .iter()
+        .map(|script| workspace.join(script))
+        .collect()
+}
+
+pub(crate) fn judges(
+    tables: &[Spanned<JudgeTable>],
+    source: &Source,
+    host: &Host,
+) -> Result<Vec<Judge>> {
+    let mut judges: Vec<Judge> = Vec::new();
+    for (span, table) in tables.iter().map(|table| (table.span(), table.get_ref())) {
+        let wrong = |why: &str| source.error(span.clone(), why);
+        let voice = match (&table.command, &table.agent, &table.url, &table.model) {
+            (Some(words), None, None, None) if table.args.is_empty() => {
+                Voice::Command(command(words, source)?, None)
+            }
+            (None, Some(name), None, model) => {
+                let agent = Chosen::headless(name.get_ref(), host)
+                    .map_err(|error| source.error(name.span(), error))?;
+                Voice::Command(
+                    agent
+                        .preset
+                        .command(Duty::Judge, model.as_deref(), &table.args)
+                        .iter()
+                        .map(OsText::from)
+                        .collect(),
+                    Some(agent.into()),
+                )
+            }
+            (None, None, Some(url), Some(model)) if table.args.is_empty() => {
+                if !["http://", "https://"].iter().any(|scheme| url.get_ref().starts_with(scheme)) {
+                    return Err(
+                        source.error(url.span(), "a judge's `url` starts with http:// or https://")
+                    );
+                }
+                if table.workspace == Sight::Read {
+                    return Err(wrong(
+                        "a judge behind a `url` has no tools, so it can't read the workspace",
+                    ));
+                }
+                Voice::Url { url: url.get_ref().clone(), model: model.clone() }
+            }
+            _ => {
+                return Err(wrong(
+                    "a judge has one of: `command`; `agent`, with `model` and `args` if you like; `url` with `model`",
+                ));
+            }
+        };
+        let name = table
+            .name
+            .as_ref()
+            .map_or_else(|| (judges.len() + 1).to_string(), |name| name.get_ref().clone());
+        if judges.iter().any(|other| other.name == name) {
+            return Err(wrong("each judge needs a name of its own"));
+        }
+        judges.push(Judge {
+            name,
+            voice,
+            criteria: table.criteria.clone(),
+            sight: table.workspace,
+            timeout_ms: table.timeout.map_or(DEFAULT_TIMEOUT_MS, |millis| millis.0),
+            context_tokens: table.context_tokens.map(Into::into),
+            api_key_env: table.api_key_env.clone(),
+        });
+    }
+    Ok(judges)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TaskTable {
+    pub(crate) name: Text,
+    task: String,
+    #[serde(default)]
+    gates: Vec<Text>,
+    #[serde(default)]
+    criteria: Vec<String>,
+}
+
+/// One of several tasks.
+#[derive(Clone)]
+pub struct Task {
+    /// Unique among the tasks.
+    pub name: String,
+    /// What the maker is to do.
+    pub text: String,
+    /// The names of its targets.
+    pub targets: Vec<String>,
+    /// For the judges.
+    pub criteria: Vec<String>,
+}
+
+/// A target that no task names belongs to the last, so that no run passes without it.
+pub(crate) fn tasks(
+    tables: &[TaskTable],
+    gates: &[GateSpec],
+    source: &Source,
+) -> Result<Vec<Task>> {
+    let targets = || {
+        gates
+            .iter()
+            .filter(|spec| spec.gate.kind == GateKind::Target)
+            .map(|spec| spec.gate.name.as_str())
+    };
+    let mut tasks: Vec<Task> = Vec::new();
+    for table in tables {
+        if tasks.iter().any(|other| other.name == *table.name.get_ref()) {
+            return Err(source.error(table.name.span(), "each task needs a name of its own"));
+        }
+        if let Some(gate) =
+            table.gates.iter().find(|gate| targets().all(|name| name != gate.get_ref()))
+        {
+            return Err(source.error(gate.span(), unknown("target", gate.get_ref(), targets())));
+        }
+        let targets = table.gates.iter().map(|gate| gate.get_ref().clone()).collect();
+        tasks.push(Task {
+            name: table.name.get_ref().clone(),
+            text: table.task.clone(),
+            targets,
+            criteria: table.criteria.clone(),
+        });
+    }
+    let unclaimed: Vec<String> = targets()
+        .filter(|name| !tasks.iter().flat_map(|task| &task.targets).any(|own| own == name))
+        .map(Into::into)
+        .collect();
+    tasks.last_mut().into_iter().for_each(|last| last.targets.extend(unclaimed.clone()));
+    Ok(tasks)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ImproveTable {
+    propose: Words,
+    score: Words,
+    primary: Vec<Text>,
+    #[serde(default)]
+    holdout: Vec<Text>,
+    bar: Option<Spanned<f64>>,
+    iterations: Option<Spanned<NonZeroU32>>,
+    timeout: Option<Millis>,
+    network: Option<Spanned<toml::Value>>,
+    #[serde(default)]
+    env: Vec<Text>,
+}
+
+/// The improvement loop.
+pub struct Improve {
+    /// Prints proposals.
+    pub propose: Vec<OsText>,
+    /// Prints the scores of one scenario.
+    pub score: Vec<OsText>,
+    /// Match the scenarios that decide.
+    pub primary: Rules,
+    /// Match the scenarios that confirm.
+    pub holdout: Rules,
+    /// The score that every criterion must reach.
+    pub bar: f64,
+    /// How many iterations there may be.
+    pub iterations: u32,
+    /// How long one call of either command may take.
+    pub timeout_ms: u64,
+}
+
+impl ImproveTable {
+    pub(crate) fn resolve(&self, source: &Source) -> Result<Improve> {
+        if let Some(iterations) = self
+            .iterations
+            .as_ref()
+            .filter(|iterations| iterations.get_ref().get() > MOST_ITERATIONS)
+        {
+            return Err(source.error(iterations.span(), format!("`iterations` is at most {MOST_ITERATIONS}: a longer loop fits the scorer, not the task")));
+        }
+        if let Some(bar) = self.bar.as_ref().filter(|bar| !(0.0..=10.0).contains(bar.get_ref())) {
+            return Err(source.error(bar.span(), "`bar` is a score from 0 to 10"));
+        }
+        if self.primary.is_empty() {
+            return Err(Error(format!("{}: [improve] has no `primary` scenario", source.name)));
+        }
+        Ok(Improve {
+            propose: command(&self.propose, source)?,
+            score: command(&self.score, source)?,
+            primary: source.patterns(List::Always, &self.primary).collect(),
+            holdout: source.patterns(List::Hide, &self.holdout).collect(),
+            bar: self.bar.as_ref().map_or(8.0, |bar| *bar.get_ref()),
+            iterations: self.iterations.as_ref().map_or(3, |iterations| iterations.get_ref().get()),
+            timeout_ms: self.timeout.map_or(DEFAULT_TIMEOUT_MS, |millis| millis.0),
+        })
+    }
+
+    /// Lays its `network` and `env` over a role's own.
+    pub(crate) fn widen(&self, rights: &mut Rights) {
+        rights.network = self.network.clone().or(rights.network.take());
+        rights.env.extend(self.env.iter().cloned());
+    }
+}

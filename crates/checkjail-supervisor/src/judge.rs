@@ -1,0 +1,151 @@
+//! Asking the judges.
+
+use std::time::{Duration, Instant};
+
+use checkjail_judge::{Endpoint, Question, Reply, check_size, read_ballot};
+use checkjail_model::{Call, Check, Choice, Event, Role, Usage, Vote};
+use checkjail_policy::{Judge, Voice};
+use checkjail_verdict::{Pass, awaits_votes, count_votes};
+
+use crate::consult::{Heard, Speaker};
+use crate::sealing::Standing;
+use crate::session::Session;
+use crate::{Error, Result};
+
+const TRIES: usize = 2;
+
+impl Session<'_> {
+    /// Puts a check whose gates pass to each judge in turn, until one doesn't pass it.
+    pub(crate) async fn ask_judges(
+        &self,
+        standing: &mut Standing,
+        check: Check,
+        pass: Option<Pass>,
+    ) -> Result<(Check, Option<Pass>)> {
+        let judges = &self.policy.judges;
+        if judges.is_empty() || !awaits_votes(&check) {
+            return Ok((check, pass));
+        }
+        let diff = self.diff_since_task_began(standing)?;
+        let mut votes: Vec<Vote> = Vec::new();
+        for judge in judges {
+            let vote = self.vote(judge, standing, diff.as_deref()).await?;
+            self.recorder.record(&Event::Vote(vote.clone()))?;
+            votes.push(vote);
+            if votes.iter().any(|vote| vote.verdict != Choice::Pass) {
+                break;
+            }
+        }
+        self.refresh(standing)?;
+        let names: Vec<&str> = judges.iter().map(|judge| judge.name.as_str()).collect();
+        Ok(count_votes(check, &names, votes, &standing.snapshot.hash().to_string()))
+    }
+
+    async fn vote(
+        &self,
+        judge: &Judge,
+        standing: &Standing,
+        diff: std::result::Result<&str, &String>,
+    ) -> Result<Vote> {
+        let criteria = [&judge.criteria[..], &self.policy.criteria].concat();
+        let task = self.policy.task.as_deref().unwrap_or("Make the failing gates pass.");
+        let prompt = diff
+            .map(|diff| Question { task, criteria: &criteria, diff }.prompt())
+            .map_err(Clone::clone);
+        let prompt =
+            prompt.and_then(|prompt| check_size(&prompt, judge.context_tokens).map(|()| prompt));
+        let mut vote = Vote {
+            name: judge.name.clone(),
+            verdict: Choice::Error,
+            reason: String::new(),
+            scores: Default::default(),
+            duration_ms: 0,
+            denials: Vec::new(),
+        };
+        let prompt = match prompt {
+            Ok(prompt) => prompt,
+            Err(reason) => return Ok(Vote { reason, ..vote }),
+        };
+        for _ in 0..TRIES {
+            let started = Instant::now();
+            let Heard { reply: Reply { answer, usage }, denials } =
+                self.hear(judge, standing, &prompt).await?;
+            let duration_ms = started.elapsed().as_millis() as u64;
+            let usage = usage.map(|usage| Usage {
+                cost_usd: usage.cost_usd.or(self.policy.price(&usage)),
+                ..usage
+            });
+            let call = Call {
+                role: Role::Judge,
+                usage: usage.into_iter().collect(),
+                is_cut_off: false,
+                duration_ms,
+                first_output_ms: None,
+                busy: None,
+                wait_ms: 0,
+            };
+            self.recorder.record(&Event::Call(call))?;
+            (vote.duration_ms, vote.denials) = (vote.duration_ms + duration_ms, denials);
+            match answer.and_then(|answer| read_ballot(&answer)) {
+                Ok(ballot) => {
+                    return Ok(Vote {
+                        verdict: ballot.choice,
+                        reason: self.mask.text(&ballot.reason),
+                        scores: ballot.scores,
+                        ..vote
+                    });
+                }
+                Err(why) => vote.reason = self.mask.text(&why),
+            }
+        }
+        Ok(vote)
+    }
+
+    /// One try, from a clean start.
+    async fn hear(&self, judge: &Judge, standing: &Standing, prompt: &str) -> Result<Heard> {
+        let (url, model) = match &judge.voice {
+            Voice::Url { url, model } => (url.clone(), model.clone()),
+            Voice::Command(command, agent) => {
+                let (mut room, shared) = self
+                    .open_reader(Role::Judge, standing, judge.sight, command, |draft| {
+                        self.share(draft)
+                    })
+                    .await?;
+                let speaker = Speaker {
+                    name: &judge.name,
+                    command,
+                    agent: agent.as_deref(),
+                    timeout_ms: judge.timeout_ms,
+                };
+                return match self.consult(&mut room, &shared, &speaker, prompt).await {
+                    Err(error @ Error::NotStarted { .. }) => Ok(Heard {
+                        reply: Reply { answer: Err(error.to_string()), usage: None },
+                        denials: Vec::new(),
+                    }),
+                    other => other,
+                };
+            }
+        };
+        let api_key = judge
+            .api_key_env
+            .as_ref()
+            .and_then(|name| Some(self.policy.host.var(name)?.to_string_lossy().into_owned()));
+        let endpoint = Endpoint {
+            url,
+            model,
+            api_key,
+            timeout: Duration::from_millis(judge.timeout_ms),
+            context_tokens: judge.context_tokens,
+        };
+        self.recorder.record(&Event::Running { role: Role::Judge, name: judge.name.clone() })?;
+        let prompt = prompt.to_owned();
+        let mut call = tokio::task::spawn_blocking(move || endpoint.ask(&prompt));
+        loop {
+            tokio::select! {
+                reply = &mut call => return Ok(Heard { reply: reply.map_err(std::io::Error::other)?, denials: Vec::new() }),
+                () = self.stopped() => return Err(Error::Interrupted),
+                () = tokio::time::sleep(Duration::from_millis(100)) => self.recorder.observer.tick(),
+            }
+        }
+    }
+}
