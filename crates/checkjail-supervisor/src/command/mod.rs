@@ -7,6 +7,7 @@ mod exec;
 mod explain;
 mod hook;
 mod improve;
+mod lap;
 mod resume;
 mod run;
 mod runs;

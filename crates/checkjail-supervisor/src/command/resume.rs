@@ -13,7 +13,8 @@ use checkjail_verdict::Progress;
 use jiff::Timestamp;
 
 use super::Finished;
-use super::run::{LAP_TREE, Pace, Passed};
+use super::lap::{LAP_TREE, Passed};
+use super::run::Pace;
 use super::tasks::Voting;
 use crate::mask::Mask;
 use crate::sealing::Standing;

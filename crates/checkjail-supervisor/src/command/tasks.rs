@@ -6,14 +6,16 @@ use checkjail_model::{
 use checkjail_policy::Task;
 use checkjail_tree::{Keeper, Snapshot, unified_diff};
 
+use super::lap::Passed;
 use super::resume::Past;
-use super::run::{Passed, ending};
+use super::run::ending;
 use crate::sealing::Standing;
 use crate::session::Session;
 use crate::{Error, Result};
 
 /// The tree as the current task found it, in the run's folder.
 const TASK_TREE: &str = "task.tree";
+const JUDGED_DIFF_LIMIT: usize = 8 << 20;
 
 /// How the laps of one task ended.
 pub(super) type TaskEnd = std::result::Result<Passed, (Outcome, String)>;
@@ -216,8 +218,6 @@ impl Session<'_> {
         Ok(keeper.finish())
     }
 }
-
-const JUDGED_DIFF_LIMIT: usize = 8 << 20;
 
 /// Whether a check goes on to the judges.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -80,7 +80,9 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
             .baseline
             .iter()
             .chain(summary.laps.iter().filter_map(|record| Some(&record.lap.as_ref()?.check)));
-        let last = checks.rev().find(|check| check.gates.iter().any(|gate| gate.failed()));
+        let last = checks
+            .rev()
+            .find(|check| check.gates.iter().any(|gate| gate.exit_code.is_some() || gate.failed()));
         lines.extend(
             last.iter()
                 .flat_map(|check| &check.gates)
