@@ -240,7 +240,10 @@ impl Classifier {
                 marks.apply(pattern);
             }
         }
-        if path.file_name().is_some_and(|name| name == ".git") {
+        if matches!(
+            path.as_os_str().as_encoded_bytes().strip_suffix(b".git"),
+            Some([] | [.., b'/'])
+        ) {
             marks.0 |= Marks::GIT;
         }
         marks

@@ -167,7 +167,10 @@ impl Ord for RelPath {
     fn cmp(&self, other: &Self) -> Ordering {
         let (ours, theirs) = (self.bytes(), other.bytes());
         let rank = |byte: u8| if byte == b'/' { 0 } else { byte };
-        match ours.iter().zip(theirs).find(|(a, b)| a != b) {
+        // Neighbours share a long start, which is skipped eight bytes at a time.
+        let words = ours.as_chunks::<8>().0.iter().zip(theirs.as_chunks::<8>().0);
+        let same = 8 * words.take_while(|(a, b)| a == b).count();
+        match ours[same..].iter().zip(&theirs[same..]).find(|(a, b)| a != b) {
             Some((&a, &b)) => rank(a).cmp(&rank(b)),
             None => ours.len().cmp(&theirs.len()),
         }

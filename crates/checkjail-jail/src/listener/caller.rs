@@ -6,6 +6,7 @@ use std::io::IoSliceMut;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use checkjail_model::{OsText, Process};
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
@@ -119,17 +120,33 @@ fn bounded(arguments: impl Iterator<Item = Vec<u8>>) -> Vec<OsText> {
 pub(super) struct Processes {
     /// The thread's folder in `/proc` goes dead with it, which shows when its id has been reused.
     known: HashMap<u32, (OwnedFd, Arc<Process>)>,
+    /// The last caller, and when it was looked up. No id is reused within [`Self::MOMENT`].
+    last: Option<(u32, Instant, Arc<Process>)>,
 }
 
 impl Processes {
     const MOST: usize = 128;
+    const MOMENT: Duration = Duration::from_millis(1);
 
     pub(super) fn describe(&mut self, caller: &Caller, call: &Call) -> Arc<Process> {
         if let Call::Exec { program, argv } = call {
+            self.last = None;
             let process = caller.process(program.path.as_path().into(), caller.arguments(*argv));
             self.known.retain(|_, (_, known)| known.pid != process.pid);
             return process;
         }
+        match &self.last {
+            Some((tid, since, process)) if *tid == caller.tid && since.elapsed() < Self::MOMENT => {
+                Arc::clone(process)
+            }
+            _ => {
+                let process = self.look_up(caller);
+                Arc::clone(&self.last.insert((caller.tid, Instant::now(), process)).2)
+            }
+        }
+    }
+
+    fn look_up(&mut self, caller: &Caller) -> Arc<Process> {
         let exe = |folder: &OwnedFd| {
             rustix::fs::readlinkat(folder, "exe", Vec::new())
                 .map(|exe| OsText::from_bytes(exe.into_bytes()))

@@ -73,6 +73,13 @@ impl Place {
 
     /// The common case, in one system call.
     fn without_links(start: &Path, name: &Path) -> Option<Self> {
+        // `start` holds no link, so for a name right in it there is nothing to refuse.
+        if name.file_name() == Some(name.as_os_str()) {
+            let path = start.join(name);
+            if let Ok(stat) = rustix::fs::lstat(&path) {
+                return Some(Self::new(path, Some(FileType::from_raw_mode(stat.st_mode))));
+            }
+        }
         let path: PathBuf = start.join(name).components().collect();
         if path.components().any(|part| part.as_os_str() == "..") {
             return None;
