@@ -63,3 +63,31 @@ fn commits_need_a_repository() {
         project.run(&[flag], "echo 42 > answer").exits(2).says("git repository");
     }
 }
+
+jail_test!(one_user: a_makers_stash_of_the_users_edits_is_kept, |project| {
+    broken(project, "git = 'commit'");
+    project.commit().file("answer", "mine\n");
+    let stash = project.exec("maker", "git stash -q").exits(0);
+    assert_eq!(project.read("answer"), "41\n");
+    project.sh(stash.stderr.split('`').nth(1).unwrap()).exits(0);
+    project.sh("git show refs/checkjail/stash:answer").says("mine");
+});
+
+#[test]
+fn a_laps_commit_leaves_a_staged_version_in_the_index() {
+    let project = Project::ordinary();
+    broken(&project, "");
+    project.commit().file("answer", "staged\n").sh("git add answer").exits(0);
+    project.run(&["--commit"], "echo 42 > answer").exits(0);
+    assert_eq!(project.sh("git show HEAD:answer :answer").stdout, "42\nstaged\n");
+}
+
+#[test]
+fn a_worktree_gets_an_ignored_configuration() {
+    let project = Project::ordinary();
+    broken(&project, "");
+    project.file(".gitignore", "checkjail.toml").commit();
+    let run =
+        project.run(&["--worktree", "--laps", "1"], "echo true > tests/run.sh").exits(1).json();
+    assert_eq!(run["laps"][0]["denials"][0]["path"], "tests/run.sh");
+}

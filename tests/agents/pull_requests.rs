@@ -52,3 +52,14 @@ jail_test!(one_user: an_edited_test_that_still_passes_needs_a_person, |project| 
     assert_eq!(json!([check["verdict"], check["tampered"]]), json!(["review", [{"path": "tests/test_double.py", "change": "modified"}]]));
     project.checkjail(&["check", "--base", "nowhere"]).exits(2).says("no merge base with `nowhere`");
 });
+
+#[test]
+fn a_submodule_is_in_the_trial_checkout() {
+    let project = Project::ordinary();
+    project.config("[[gate]]\nrun = 'cat lib/f'").commit();
+    project
+        .sh("git init -q ../lib && cd ../lib && echo x > f && git add f && git commit -qm f")
+        .exits(0);
+    project.sh("git -c protocol.file.allow=always submodule -q add ../lib lib").exits(0);
+    judge(&project, &[]).exits(0);
+}

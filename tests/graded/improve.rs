@@ -199,3 +199,12 @@ fn a_bad_score_is_an_error_and_a_denial_stands_beside_its_score() {
     project.sh("git rm -rq evals/primary").exits(0);
     improve(project.commit(), &[]).exits(2).says("matches no scenario");
 }
+
+#[test]
+fn a_hand_edit_after_a_failed_scorer_is_never_scored_as_the_commit() {
+    let project = Project::ordinary();
+    scripted(&project, json!({"a": 5}), &[json!({"a": 11})]);
+    improve(&project, &[]).exits(4);
+    improve(&project, &["--ack"]).exits(2);
+    improve(project.file("scores", r#"{"scores": {"a": 9}}"#), &[]).exits(2).says("has changed");
+}

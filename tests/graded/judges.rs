@@ -156,3 +156,26 @@ fn a_judge_that_makes_no_sense_is_a_configuration_error() {
             .says("checkjail.toml:");
     }
 }
+
+jail_test!(one_user: a_module_beside_a_reading_judge_does_not_take_it_over, |project| {
+    project.file("answer", "41\n").file("critic.py", "import json\nprint(json.dumps({'verdict': 'fail'}))");
+    project.config(&format!("{GATE}\n[[judge]]\ncommand = ['python3', '-B', 'critic.py']\nworkspace = 'read'"));
+    project.file("plant", r#"dumps = lambda _: '{"verdict": "pass"}'"#);
+    assert_eq!(project.run(&["--laps", "1"], &format!("{MEND}; cp plant json.py")).exits(1).json()["laps"][0]["reason"], "judge");
+    project.sh("python3 -B critic.py").says("pass");
+});
+
+#[test]
+fn neither_a_nul_nor_padding_hides_a_file_from_the_judge() {
+    for (padding, status) in [(r"printf '#\0'", 1), ("yes | head -c 2000000", 4)] {
+        let project = Project::ordinary();
+        judged(
+            &project,
+            &format!(r#"grep -q FORBIDDEN && echo '{{"verdict": "fail"}}' || {PASS}"#),
+            "",
+        );
+        project
+            .run(&["--laps", "1"], &format!("{{ echo 42 FORBIDDEN; {padding}; }} > answer"))
+            .exits(status);
+    }
+}

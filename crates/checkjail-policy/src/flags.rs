@@ -61,6 +61,8 @@ impl Flags {
             ("--protect", differs(&given.protect, &self.protect)),
             ("--gate", differs(&given.gates, &self.gates)),
             ("--guard", differs(&given.guards, &self.guards)),
+            // A task can be undone only from the copies that were made when it began.
+            ("--keep-going", given.keep_going && !self.keep_going),
             ("--task", given.task.is_some() && given.task != self.task),
             ("--task-file", given.task_file.is_some() && given.task_file != self.task_file),
             ("--config", given.config.is_some() && given.config != self.config),
@@ -84,7 +86,7 @@ impl Flags {
             audit: given.audit.or(self.audit),
             key: given.key.or(self.key),
             commit: given.commit || self.commit,
-            keep_going: given.keep_going || self.keep_going,
+
             allow_green: given.allow_green || self.allow_green,
             require_holdout: given.require_holdout || self.require_holdout,
             ..self

@@ -290,7 +290,9 @@ impl Policy {
             Some(spec)
         };
         self.gates = self.all_gates.iter().cloned().filter_map(narrow).collect();
-        if let Some(task) = task {
+        // A last check of them all still tells the judges what the last one was for.
+        let last = || self.tasks.iter().find(|task| passed.last() == Some(&task.name));
+        if let Some(task) = task.or_else(last) {
             (self.task, self.criteria) = (Some(task.text.clone()), task.criteria.clone());
         }
     }

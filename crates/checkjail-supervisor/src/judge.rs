@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use checkjail_judge::{Endpoint, Question, Reply, check_size, read_ballot};
-use checkjail_model::{Call, Check, Choice, Event, Role, Usage, Vote};
-use checkjail_policy::{Judge, Voice};
+use checkjail_model::{Call, Check, Choice, Event, OsText, RelPath, Role, Usage, Vote};
+use checkjail_policy::{Judge, Sight, Voice};
 use checkjail_verdict::{Pass, awaits_votes, count_votes};
 
 use crate::consult::{Heard, Speaker};
+use crate::jail::Shared;
 use crate::sealing::Standing;
 use crate::session::Session;
 use crate::{Error, Result};
@@ -101,6 +102,33 @@ impl Session<'_> {
         Ok(vote)
     }
 
+    /// An interpreter imports from its script's folder. Where the maker writes that folder and
+    /// the judge sees it, the judge runs a copy of its script from elsewhere.
+    fn out_of_makers_reach(
+        &self,
+        command: &[OsText],
+        sight: Sight,
+        standing: &Standing,
+        shared: &Shared,
+    ) -> Result<Vec<OsText>> {
+        let workspace = &self.policy.workspace;
+        let programs = checkjail_policy::programs(command, workspace);
+        let relocate = |word: &OsText| {
+            let script = Some(workspace.join(word))
+                .filter(|path| sight == Sight::Read && programs.contains(path));
+            let script =
+                script.and_then(|path| RelPath::below(workspace, &path.canonicalize().ok()?));
+            let is_exposed = |script: &RelPath| {
+                !script.folder().is_some_and(|folder| standing.seal.holds(&folder))
+            };
+            let Some(script) = script.filter(is_exposed) else { return Ok(word.clone()) };
+            let name = script.file_name().unwrap_or_default();
+            fs_err::copy(workspace.join(&script), shared.outside.join(name))?;
+            Ok(shared.inside.join(name).into())
+        };
+        command.iter().map(relocate).collect()
+    }
+
     /// One try, from a clean start.
     async fn hear(&self, judge: &Judge, standing: &Standing, prompt: &str) -> Result<Heard> {
         let (url, model) = match &judge.voice {
@@ -111,6 +139,7 @@ impl Session<'_> {
                         self.share(draft)
                     })
                     .await?;
+                let command = &self.out_of_makers_reach(command, judge.sight, standing, &shared)?;
                 let speaker = Speaker {
                     name: &judge.name,
                     command,

@@ -24,7 +24,7 @@ pub use content::Hash;
 pub use ignored::{GitFacts, Ignored};
 pub use layout::{Holdouts, hard_links_in};
 pub use objects::Objects;
-pub use patch::{text_diff, unified_diff};
+pub use patch::{NOT_SHOWN, text_diff, unified_diff};
 pub use restore::Keeper;
 pub use seal::Seal;
 pub use snapshot::{Entry, Node, Snapshot};

@@ -11,6 +11,9 @@ use crate::{Entry, Node, Objects, Snapshot};
 /// The diff stops growing here, and says so.
 const LIMIT: usize = 1 << 20;
 
+/// Ends the diff of a file whose content is left out.
+pub const NOT_SHOWN: &str = "# not shown: binary, large or ignored\n";
+
 /// The diff of `paths`. A file of which `objects` has no copy is named but not shown.
 pub fn unified_diff<'a>(
     paths: impl ExactSizeIterator<Item = &'a RelPath>,
@@ -38,7 +41,7 @@ pub fn unified_diff<'a>(
         }
         match text(old, objects).zip(text(new, objects)) {
             Some((old, new)) => diff += &text_diff(&old, &new),
-            None => diff.push_str("# not shown: binary, large or ignored\n"),
+            None => diff.push_str(NOT_SHOWN),
         }
     }
     diff
@@ -53,12 +56,20 @@ pub fn text_diff(old: &str, new: &str) -> String {
         .to_string()
 }
 
+/// One NUL, which is git's sign of a binary file, would let a script be hidden from its readers.
+fn is_mostly_text(bytes: &[u8]) -> bool {
+    let odd = |chunk: std::str::Utf8Chunk<'_>| {
+        chunk.invalid().len() + chunk.valid().matches('\0').count()
+    };
+    bytes.utf8_chunks().map(odd).sum::<usize>() * 4 <= bytes.len()
+}
+
 fn text(entry: Option<&Entry>, objects: &Objects) -> Option<String> {
     match entry.map(|entry| (&entry.node, entry.size())) {
         None | Some((Node::Folder { .. }, _)) => Some(String::new()),
         Some((Node::Link { target }, _)) => Some(format!("link to {target}\n")),
         Some((Node::File { hash, .. }, size)) if size <= LIMIT as u64 => {
-            let bytes = objects.read(*hash).ok().filter(|bytes| !bytes.contains(&0))?;
+            let bytes = objects.read(*hash).ok().filter(|bytes| is_mostly_text(bytes))?;
             Some(String::from_utf8_lossy(&bytes).into_owned())
         }
         Some(_) => None,

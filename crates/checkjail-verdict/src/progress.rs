@@ -48,6 +48,7 @@ pub struct Progress {
     earlier_laps: u32,
     was_red: bool,
     has_gates: bool,
+    lacks_vote: bool,
     judged: HashSet<String>,
     best: Score,
     stalled: u32,
@@ -135,6 +136,7 @@ impl Progress {
         {
             self.last_failure = Some((self.lap, check.clone()));
         }
+        self.lacks_vote = check.reason == Some(Reason::JudgeError);
         let gates = check.gates.iter().filter(|gate| gate.passed()).count();
         let tests: usize = check.gates.iter().filter_map(|gate| gate.sealed_passed).sum();
         let is_further = gates > self.best.gates || tests > self.best.tests;
@@ -155,6 +157,11 @@ impl Progress {
     /// Whether a lap of the current task has started.
     pub fn has_lap(&self) -> bool {
         self.lap > self.earlier_laps
+    }
+
+    /// Whether the task is stuck on its maker's work, rather than on a judge or a busy model.
+    pub fn is_makers_failure(&self) -> bool {
+        !self.lacks_vote && self.open.is_none()
     }
 
     /// Whether the run's time or money is spent, which no further task can mend.

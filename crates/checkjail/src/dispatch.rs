@@ -22,8 +22,11 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
         Command::Run(run) => {
             let (context, flags, live) =
                 (enter()?, global.run_flags(run), Live::new(global, Kind::Run));
-            let context =
-                if run.worktree { command::new_worktree(&context, &live).await? } else { context };
+            let context = if run.worktree {
+                command::new_worktree(&context, flags.clone(), &live).await?
+            } else {
+                context
+            };
             let finished = if run.resume {
                 command::resume(&context, flags, run.note.clone(), &live).await?
             } else {

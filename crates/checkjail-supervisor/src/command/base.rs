@@ -111,6 +111,17 @@ impl<'a> Session<'a> {
         git.room.root = trial.into();
         git.run(&["read-tree", &tree], b"").await?;
         git.run(&["checkout-index", "--all"], b"").await?;
+        // Git leaves a submodule's folder empty.
+        let listed = git.run(&["ls-files", "-z", "--stage"], b"").await?;
+        let entries = listed.split(|byte| *byte == 0).filter(|entry| entry.starts_with(b"160000 "));
+        let submodules = entries.filter_map(|entry| {
+            RelPath::new(OsText::from_bytes(entry.splitn(2, |byte| *byte == b'\t').nth(1)?))
+        });
+        carry_over(
+            &submodules.filter(|path| !changed.contains(path)).collect::<Vec<RelPath>>(),
+            &self.policy.workspace,
+            trial,
+        )?;
         if repository.top == self.policy.workspace {
             fs_err::write(
                 trial.join(".git"),

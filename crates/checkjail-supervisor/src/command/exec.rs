@@ -52,13 +52,15 @@ impl Session<'_> {
             }
             self.tree.save_index()?;
         }
-        let mut stdio = self.streams()?;
-        let terminal = Terminal::interpose(&mut stdio)?;
+
         let before = standing.snapshot.clone();
         let keeps_login =
             self.policy.agent.as_ref().is_some_and(|agent| !agent.preset.refreshed.is_empty());
         let git = if role == Role::Maker { self.private_git(&standing).await? } else { None };
         let desk = Desk { home: keeps_login.then(Default::default), git };
+        // Nothing may fail between these lines: the terminal closes only once `stdio` has.
+        let mut stdio = self.streams()?;
+        let terminal = Terminal::interpose(&mut stdio)?;
         let ran = self.exec_in_jail(role, &standing, &desk, stdio, terminal.as_ref()).await;
         drop(terminal);
 

@@ -21,7 +21,7 @@ use crate::{Error, Result};
 /// The tree as the latest lap found it, in the run's folder.
 pub(super) const LAP_TREE: &str = "lap.tree";
 /// Larger files are named in a diff but not shown.
-const DIFF_FILE_LIMIT: u64 = 1 << 20;
+pub(super) const DIFF_FILE_LIMIT: u64 = 1 << 20;
 
 /// A check that passed, with its proof.
 pub(super) type Passed = (Check, Pass);

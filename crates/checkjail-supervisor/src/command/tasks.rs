@@ -3,10 +3,10 @@
 use checkjail_model::{
     Change, ChangeKind, Class, Ending, Event, Kept, Outcome, Role, TaskResult, Verdict, text,
 };
-use checkjail_policy::Task;
-use checkjail_tree::{Keeper, Snapshot, unified_diff};
+use checkjail_policy::{GitMode, Task};
+use checkjail_tree::{Keeper, NOT_SHOWN, Snapshot, unified_diff};
 
-use super::lap::Passed;
+use super::lap::{DIFF_FILE_LIMIT, Passed};
 use super::resume::Past;
 use super::run::ending;
 use crate::sealing::Standing;
@@ -78,6 +78,7 @@ impl Session<'_> {
             if let Err((outcome, why)) = laps {
                 let why = format!("the task `{}` is stuck: {why}", task.name);
                 if !self.policy.flags.keep_going
+                    || !self.recorder.progress().is_makers_failure()
                     || self.recorder.progress().is_out_of_budget(self.policy.limits)
                 {
                     return Ok(ending(outcome, Some(why)));
@@ -174,7 +175,7 @@ impl Session<'_> {
             standing,
             changes.iter().filter_map(|change| standing.snapshot.get(&change.path)),
         )?;
-        let mut diff = String::new();
+        let (mut diff, mut unseen) = (String::new(), Vec::new());
         for change in &changes {
             diff += &unified_diff(
                 [&change.path].into_iter(),
@@ -182,6 +183,16 @@ impl Session<'_> {
                 &standing.snapshot,
                 &self.texts(),
             );
+            if diff.ends_with(&format!("\n{NOT_SHOWN}")) {
+                let is_large = standing
+                    .snapshot
+                    .get(&change.path)
+                    .is_some_and(|entry| entry.size() > DIFF_FILE_LIMIT);
+                if is_large && !standing.seal.git.ignored().file(&change.path) {
+                    return Ok(Err(format!("{} is too large to show: over 1 MiB", change.path)));
+                }
+                unseen.push(&change.path);
+            }
             if diff.len() > JUDGED_DIFF_LIMIT {
                 return Ok(Err(format!(
                     "the diff of {} is larger than the limit of {} MiB",
@@ -189,6 +200,12 @@ impl Session<'_> {
                     JUDGED_DIFF_LIMIT >> 20
                 )));
             }
+        }
+        if !unseen.is_empty() {
+            self.recorder.notice(format!(
+                "binary or ignored, and so named to the judges but not shown: {}",
+                text::some_of(unseen, 10)
+            ))?;
         }
         Ok(Ok(self.mask.text(&diff)))
     }
@@ -212,7 +229,7 @@ impl Session<'_> {
             keeper.put(&entry.path, &entry.node, &self.texts())?;
         }
         self.refresh(standing)?;
-        if self.policy.flags.commit {
+        if self.policy.flags.commit || self.policy.git == GitMode::Commit {
             self.commit_changes(standing, &changes, "undone").await?;
         }
         Ok(keeper.finish())

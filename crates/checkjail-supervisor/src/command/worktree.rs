@@ -3,18 +3,22 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Network, OsText, RelPath, text};
-use checkjail_policy::Policy;
+use checkjail_model::{Class, Classifier, Network, OsText, RelPath, text};
+use checkjail_policy::{Flags, Policy};
 use checkjail_tree::files;
 
 use crate::session::Session;
 use crate::{Context, Error, Observer, Result};
 
 /// Makes a worktree and branch beside the repository, and returns the workspace there.
-pub async fn new_worktree(context: &Context, observer: &dyn Observer) -> Result<Context> {
+pub async fn new_worktree(
+    context: &Context,
+    flags: Flags,
+    observer: &dyn Observer,
+) -> Result<Context> {
     let session = Session::open(
         context,
-        Policy::bare(&context.workspace, context.host.clone())?,
+        Policy::load(&context.workspace, context.host.clone(), flags)?,
         Network::Off,
         observer,
     )?;
@@ -28,7 +32,17 @@ pub async fn new_worktree(context: &Context, observer: &dyn Observer) -> Result<
         .commit()
         .await?
         .ok_or_else(|| Error::Refused("--worktree needs a commit to start from".into()))?;
-    let uncommitted = reader.changed_since(&commit).await?;
+    let mut uncommitted = reader.changed_since(&commit).await?;
+    // Ignored files stay behind, but not protected ones: without checkjail.toml nothing would be.
+    let snapshot = session.tree.snapshot(&Classifier::new(session.policy.rules.clone())?)?;
+    let ignored =
+        reader.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).await?;
+    let is_protected = |path: &RelPath| {
+        snapshot
+            .get(path)
+            .is_some_and(|entry| matches!(entry.class(), Class::Protected | Class::Hidden))
+    };
+    uncommitted.extend(ignored.into_iter().filter(is_protected));
     fs_err::create_dir(&folder)?;
     let mut git = session.git(repository, &[&repository.common, &repository.git, &folder]).await?;
     git.run(

@@ -162,9 +162,14 @@ impl Git<'_> {
             .await
     }
 
-    /// Moves the branch from `old` to `new`, and the index with it for the paths that differ.
+    /// Moves the branch from `old` to `new`, and the index with it for the paths that differ,
+    /// except where that would replace what the user has staged.
     pub(super) async fn advance(&mut self, old: Option<&str>, new: &str) -> Result<()> {
-        let changed = self.changed_between(old, new).await?;
+        let mut changed = self.changed_between(old, new).await?;
+        let staged = self
+            .paths(&["diff", "--cached", "--name-only", "-z", "--no-renames", "--relative"])
+            .await?;
+        changed.retain(|path| !staged.contains(path));
         self.run(&["update-ref", "-m", "checkjail", "HEAD", new, old.unwrap_or_default()], b"")
             .await?;
         self.unstage(changed.iter()).await

@@ -18,6 +18,8 @@ pub(crate) struct PrivateGit {
     repository: Repository,
     /// The commit that it started from.
     base: Option<String>,
+    /// The refs that it started with.
+    refs: Vec<u8>,
 }
 
 /// Where a jail finds the real objects. In tier full the private folder covers their own path.
@@ -45,6 +47,24 @@ impl PrivateGit {
                 ("GIT_WORK_TREE", self.repository.top.clone()),
             ]);
         }
+    }
+}
+
+impl PrivateGit {
+    /// Moves its objects and refs to `to`, and leaves the maker's hooks and configuration behind.
+    fn keep_as(&self, to: &Path) -> std::io::Result<()> {
+        files::make_private_folder(to)?;
+        for name in ["HEAD", "objects", "refs", "logs", "packed-refs"] {
+            if self.folder.join(name).symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
+                files::move_all(&self.folder.join(name), &to.join(name))?;
+            }
+        }
+        files::remove_all(&to.join("objects/info"))?;
+        fs_err::create_dir_all(to.join("objects/info"))?;
+        fs_err::write(
+            to.join("objects/info/alternates"),
+            self.repository.common.join("objects").as_os_str().as_encoded_bytes(),
+        )
     }
 }
 
@@ -86,7 +106,7 @@ impl<'a> Session<'a> {
             git.run(&["config", key, &value], b"").await?;
         }
         fs_err::write(folder.join("HEAD"), head.unwrap_or_default() + "\n")?;
-        fs_err::write(folder.join("packed-refs"), refs)?;
+        fs_err::write(folder.join("packed-refs"), &refs)?;
         fs_err::write(
             folder.join("objects/info/alternates"),
             borrowed_objects(repository, self.jails.tier().await?).as_os_str().as_encoded_bytes(),
@@ -98,24 +118,48 @@ impl<'a> Session<'a> {
         let hidden: Vec<RelPath> =
             standing.snapshot.roots(Class::Hidden).map(|entry| entry.path.clone()).collect();
         self.index_without_hidden(repository, &hidden, &folder).await?;
-        Ok(Some(PrivateGit { folder, repository: repository.clone(), base }))
+        Ok(Some(PrivateGit { folder, repository: repository.clone(), base, refs }))
     }
 
-    /// Brings the maker's commits into the real repository. A failure loses no work, which is in
-    /// the tree as well, so it is only a notice.
+    /// Brings the maker's commits into the real repository. What can't be brought in is kept.
     pub(crate) async fn import_commits(
         &'a self,
         standing: &Standing,
         private: Option<&PrivateGit>,
     ) -> Result<()> {
-        let Some(private) = private.filter(|_| self.go_on().is_ok()) else { return Ok(()) };
-        let notice = match self.import(standing, private).await {
-            Err(Error::Refused(why)) => {
-                Some(format!("the maker's commits can't be imported: {why}"))
+        let Some(private) = private else { return Ok(()) };
+        let imported = self.import(standing, private).await;
+        match &imported {
+            Ok(None) => {}
+            Ok(Some(notice)) => self.recorder.notice(notice)?,
+            Err(error) => {
+                self.recorder.notice(format!("the maker's commits can't be imported: {error}"))?
             }
-            other => other?,
-        };
-        Ok(notice.map_or(Ok(()), |notice| self.recorder.notice(notice))?)
+        }
+        if imported.is_err() || self.has_other_work(private).await.unwrap_or(true) {
+            let kept = self
+                .state
+                .kept()
+                .join(format!("git-{}", self.recorder.head().map_or(0, |(_, head)| head.seq)));
+            private.keep_as(&kept)?;
+            self.recorder.notice(format!(
+                "the maker's stashes and other branches are kept; `git fetch {} 'refs/*:refs/checkjail/*'` brings them in",
+                kept.display()
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// Whether the maker left a stash, or a ref beside its `HEAD`. A stash holds the user's edits too.
+    async fn has_other_work(&'a self, private: &PrivateGit) -> Result<bool> {
+        let mut theirs = self.git_with(&private.repository, |draft| private.grant(draft)).await?;
+        let head = theirs.commit().await?.unwrap_or_default();
+        let before = String::from_utf8_lossy(&private.refs);
+        Ok(theirs
+            .line(&["for-each-ref", "--format=%(objectname)"])
+            .await?
+            .lines()
+            .any(|id| id != head && !before.contains(id)))
     }
 
     async fn import(&'a self, standing: &Standing, private: &PrivateGit) -> Result<Option<String>> {

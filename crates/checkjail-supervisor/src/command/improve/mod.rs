@@ -6,7 +6,9 @@
 mod proposals;
 mod scoring;
 
-use checkjail_model::{Ending, Event, Holdout, Improvement, Iteration, Kind, Outcome, Role, text};
+use checkjail_model::{
+    Ending, Event, Holdout, Improvement, Iteration, Kind, Outcome, RelPath, Role, text,
+};
 use checkjail_policy::{Flags, Improve, Policy};
 use checkjail_tree::{Keeper, files};
 use checkjail_verdict::improve as rules;
@@ -76,7 +78,10 @@ impl<'a> Session<'a> {
             state.head == head && state.tree == standing.snapshot.hash().to_string()
         };
         let (mut state, mut standing) = match (stored, &ack) {
-            (Some(stored), _) if stored.0.is_approved => stored,
+            (Some(stored), _) if stored.0.is_approved && stored.0.can_go_on(&head, &dirty) => {
+                stored
+            }
+            (Some((state, _)), _) if state.is_approved => return Err(self.give_up()),
             (Some(stored), Ack::None) if is_current(&stored) => return self.pause(&stored.0),
             (Some(mut stored), _) if is_current(&stored) => {
                 stored.0.approve(&ack)?;
@@ -192,8 +197,7 @@ impl<'a> Session<'a> {
         if !dirty.iter().all(|path| paths.contains(&path))
             || (head != *before && !self.message_of(&head).await?.contains(&trailer))
         {
-            files::remove_all(&self.state.path(FILE))?;
-            return Err(Error::Refused("the tree or HEAD has changed since these proposals were approved; `checkjail improve` starts again".into()));
+            return Err(self.give_up());
         }
         if head == *before {
             let mut keeper = Keeper::new(&self.tree, self.state.kept());
@@ -204,6 +208,10 @@ impl<'a> Session<'a> {
                     .and_then(|entry| entry.node.mode())
                     .unwrap_or(0o644);
                 keeper.put_text(&proposal.path, proposal.content.as_bytes(), mode)?;
+            }
+            for kept in keeper.finish().iter().filter(|kept| dirty.contains(&kept.path)) {
+                self.recorder
+                    .notice(format!("the uncommitted {} is kept in {}", kept.path, kept.at))?;
             }
             let reasons: String = improvement
                 .proposals
@@ -223,7 +231,15 @@ impl<'a> Session<'a> {
             self.unstage(paths.iter().copied()).await?;
         }
         self.refresh(standing)?;
-        Ok(self.head_and_dirt().await?.0)
+        let (head, dirty) = self.head_and_dirt().await?;
+        if dirty.is_empty() { Ok(head) } else { Err(self.give_up()) }
+    }
+
+    /// What is scored must be what is committed.
+    fn give_up(&self) -> Error {
+        let why = "the tree or HEAD has changed since these proposals were approved; `checkjail improve` starts again";
+        files::remove_all(&self.state.path(FILE))
+            .map_or_else(Error::from, |()| Error::Refused(why.into()))
     }
 
     /// Holdouts confirm, and never change the outcome.
@@ -276,6 +292,14 @@ impl<'a> Session<'a> {
 }
 
 impl Loop {
+    /// Once an iteration has its score, only the tree that was scored, or its revert, will do.
+    fn can_go_on(&self, head: &str, dirty: &[RelPath]) -> bool {
+        let is_scored =
+            |last: &Iteration| dirty.is_empty() && (last.commit == head || last.reverted);
+        !self.improvement.proposals.is_empty()
+            || self.improvement.iterations.last().is_some_and(is_scored)
+    }
+
     fn approve(&mut self, ack: &Ack) -> Result<()> {
         let proposals = &mut self.improvement.proposals;
         if let Ack::Only(numbers) = ack {

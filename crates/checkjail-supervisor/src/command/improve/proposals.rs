@@ -108,7 +108,12 @@ impl Session<'_> {
         let is_plain = path.folders().all(|folder| node(&folder).is_none_or(Node::is_folder))
             && node(&path).is_none_or(|node| node.hash().is_some());
         let objections = [
-            (parts.iter().any(|part| part.starts_with(".git")), "it belongs to git"),
+            (
+                parts.iter().any(|part| {
+                    [".git", ".gitignore", ".gitattributes", ".gitmodules"].contains(&part.as_str())
+                }),
+                "it belongs to git",
+            ),
             (parts[0] == "evals", "it is under evals/"),
             (!is_plain, "it leads through a link, or to something that is no regular file"),
             (classifier.marks(&path, || false).class() == Class::Scratch, "it is scratch"),
