@@ -8,10 +8,10 @@ use checkjail_policy::{GitMode, Repository};
 use checkjail_tree::files;
 
 use super::Git;
+use crate::Result;
 use crate::jail::{Draft, JAIL_FOLDER};
 use crate::sealing::Standing;
 use crate::session::Session;
-use crate::{Error, Result};
 
 pub(crate) struct PrivateGit {
     folder: PathBuf,
