@@ -5,7 +5,19 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use xshell::Cmd;
+use xshell::{Cmd, Shell, cmd};
+
+/// The binary that is shipped and measured: optimised, and linked statically.
+pub fn release(sh: &Shell) -> Result<PathBuf> {
+    // With a target named, the flag spares build scripts and macros, which can't be static.
+    let cargo = cmd!(sh, "cargo build --release --locked --target").arg(host(sh)?);
+    executable(cargo.env("RUSTFLAGS", "-C target-feature=+crt-static"), "checkjail")
+}
+
+/// Such as `x86_64-unknown-linux-gnu`.
+pub fn host(sh: &Shell) -> Result<String> {
+    Ok(cmd!(sh, "rustc --print host-tuple").read()?)
+}
 
 /// Runs a cargo command, and returns the executable of the target with this name.
 pub fn executable(cargo: Cmd<'_>, name: &str) -> Result<PathBuf> {

@@ -10,7 +10,7 @@ mod workloads;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use xshell::{Shell, cmd};
+use xshell::Shell;
 
 use crate::{build, provision};
 use rows::{ROWS, Row};
@@ -34,7 +34,7 @@ pub fn run(sh: &Shell, args: &[String]) -> Result<()> {
     provision::system_packages(sh, &[("time", "time")])?;
     let binary = match std::env::var_os("CHECKJAIL_BIN") {
         Some(given) => std::fs::canonicalize(given).context("CHECKJAIL_BIN")?,
-        None => build::executable(cmd!(sh, "cargo build --release --locked"), "checkjail")?,
+        None => build::release(sh)?,
     };
 
     table::head(&binary)?;
