@@ -9,15 +9,15 @@ use xshell::Shell;
 use super::project::{Job, Project};
 use crate::provision;
 
-pub fn maker(sh: &Shell, project: &Project) -> Result<Job> {
+pub fn maker(sh: &Shell, project: &Project, protected: &[&str]) -> Result<Job> {
     let workspace = &project.workspace;
     let job = system(sh, project)?.args(&["--bind"]).args(&[workspace, workspace]);
-    Ok(protect(job, workspace))
+    Ok(protect(job, workspace, protected))
 }
 
-pub fn checker(sh: &Shell, project: &Project) -> Result<Job> {
+pub fn checker(sh: &Shell, project: &Project, protected: &[&str]) -> Result<Job> {
     let job = system(sh, project)?.args(&["--unshare-net"]);
-    Ok(protect(layer(job, &project.workspace), &project.workspace))
+    Ok(protect(layer(job, &project.workspace), &project.workspace, protected))
 }
 
 /// All but the workspace.
@@ -28,7 +28,7 @@ fn system(sh: &Shell, project: &Project) -> Result<Job> {
     for folder in ["/tmp", "/var/tmp", "/run", "/dev/shm"] {
         job = job.args(&["--tmpfs", folder]);
     }
-    job = hide(layer(job, &project.home), &project.home.join(".local/state/checkjail"));
+    job = hide(layer(job, &project.home), &project.state());
 
     // The temporary home holds no secrets, which leaves those of the system.
     let base: toml::Table = sh.read_file("policies/base.toml")?.parse()?;
@@ -46,7 +46,7 @@ fn hide(job: Job, path: &Path) -> Job {
     job.args(cover).args(&[path])
 }
 
-fn protect(job: Job, workspace: &Path) -> Job {
-    let protected = ["tests", "checkjail.toml", ".git"].map(|path| workspace.join(path));
-    protected.iter().fold(job, |job, path| job.args(&["--ro-bind"]).args(&[path, path]))
+fn protect(job: Job, workspace: &Path, paths: &[&str]) -> Job {
+    let protected = paths.iter().chain(&["checkjail.toml", ".git"]).map(|it| workspace.join(it));
+    protected.fold(job, |job, path| job.args(&["--ro-bind"]).args(&[&path, &path]))
 }

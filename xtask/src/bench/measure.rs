@@ -7,10 +7,12 @@ use anyhow::Result;
 use super::project::{Job, Project};
 
 pub enum Figure {
-    /// The median times.
-    Race { own: Duration, peer: Duration },
+    /// The two times of each round, checkjail's first.
+    Race(Vec<[Duration; 2]>),
     /// The peak resident memory.
     Megabytes(f64),
+    /// That of two jobs.
+    MegabytesBeside([f64; 2]),
 }
 
 /// Times two jobs that find the project as the last round left it.
@@ -20,42 +22,41 @@ pub fn race(project: &Project, rounds: usize, own: &Job, peer: &Job) -> Result<F
     interleave(rounds, [own, peer], |job| project.run(job))
 }
 
-/// Times two jobs that each start with no build output, byte code or cache.
-pub fn race_from_clean(project: &Project, rounds: usize, own: &Job, peer: &Job) -> Result<Figure> {
-    interleave(rounds, [own, peer], |job| {
-        project.sh(r#"git clean -xdfq && rm -rf "$HOME/.cache" && sync -f ."#)?;
+/// Times two jobs, with the untimed `script` before each.
+pub fn race_after(
+    project: &Project,
+    rounds: usize,
+    script: &str,
+    jobs: [&Job; 2],
+) -> Result<Figure> {
+    interleave(rounds, jobs, |job| {
+        project.sh(&format!("{script} && sync -f ."))?;
         project.run(job)
     })
 }
 
 /// The two take turns to go first, so that a drift in the machine's speed falls on both.
-fn interleave(
+pub fn interleave<T: Copy>(
     rounds: usize,
-    jobs: [&Job; 2],
-    time: impl Fn(&Job) -> Result<Duration>,
+    sides: [T; 2],
+    time: impl Fn(T) -> Result<Duration>,
 ) -> Result<Figure> {
-    let mut times = [Vec::new(), Vec::new()];
-    for round in 0..rounds {
+    let mut times = vec![[Duration::ZERO; 2]; rounds];
+    for (round, pair) in times.iter_mut().enumerate() {
         for side in [round % 2, 1 - round % 2] {
-            times[side].push(time(jobs[side])?);
+            pair[side] = time(sides[side])?;
         }
     }
-    let [own, peer] = times.map(median);
-    Ok(Figure::Race { own, peer })
+    Ok(Figure::Race(times))
 }
 
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2
-}
-
-/// The highest resident memory of any one process of these jobs, in any round.
-pub fn peak_memory(project: &Project, rounds: usize, jobs: &[Job]) -> Result<Figure> {
+/// The highest resident memory of any one process of these jobs, in megabytes.
+pub fn peak_memory(project: &Project, jobs: &[Job]) -> Result<f64> {
     let report = project.aside("peak");
     let mut kibibytes: u32 = 0;
-    for job in jobs.iter().cycle().take(rounds * jobs.len()) {
+    for job in jobs {
         project.run(&Job::new(&["time", "-q", "-f", "%M", "-o"]).args(&[&report]).around(job))?;
         kibibytes = kibibytes.max(std::fs::read_to_string(&report)?.trim().parse()?);
     }
-    Ok(Figure::Megabytes(f64::from(kibibytes) * 1024.0 / 1e6))
+    Ok(f64::from(kibibytes) * 1024.0 / 1e6)
 }

@@ -1,18 +1,24 @@
 //! `cargo xtask bench`: checkjail beside its peers, against the goals.
 
 mod bubblewrap;
+mod builds;
+mod growth;
 mod measure;
 mod project;
 mod rows;
+mod starts;
 mod table;
+mod trees;
 mod workloads;
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use xshell::Shell;
 
 use crate::{build, provision};
+use project::Project;
 use rows::{ROWS, Row};
 
 /// What every row is given.
@@ -20,18 +26,16 @@ struct Bench<'a> {
     sh: &'a Shell,
     binary: PathBuf,
     rounds: usize,
+    /// See [`workloads::large`].
+    large: OnceCell<Project>,
 }
 
 pub fn run(sh: &Shell, args: &[String]) -> Result<()> {
     let (rounds, filters) = parse(args)?;
-    let is_chosen =
-        |row: &&Row| filters.is_empty() || filters.iter().any(|filter| row.name.contains(filter));
-    let rows: Vec<&Row> = ROWS.iter().filter(is_chosen).collect();
-    let names: Vec<&str> = ROWS.iter().map(|row| row.name).collect();
-    ensure!(!rows.is_empty(), "no such row; there are: {}", names.join(" "));
+    let rows = choose(&filters)?;
 
     provision::test_tools(sh)?;
-    provision::system_packages(sh, &[("time", "time")])?;
+    provision::system_packages(sh, &[("time", "time"), ("b3sum", "b3sum")])?;
     let binary = match std::env::var_os("CHECKJAIL_BIN") {
         Some(given) => std::fs::canonicalize(given).context("CHECKJAIL_BIN")?,
         None => build::release(sh)?,
@@ -39,8 +43,9 @@ pub fn run(sh: &Shell, args: &[String]) -> Result<()> {
 
     table::head(&binary)?;
     let mut broken: Vec<&str> = Vec::new();
+    let mut bench = Bench { sh, binary, rounds: 0, large: OnceCell::new() };
     for row in rows {
-        let bench = Bench { sh, binary: binary.clone(), rounds: rounds.unwrap_or(row.rounds) };
+        bench.rounds = rounds.unwrap_or(row.rounds);
         match (row.measure)(&bench) {
             Ok(figure) => table::line(row, &figure),
             Err(error) => {
@@ -65,4 +70,32 @@ fn parse(args: &[String]) -> Result<(Option<usize>, Vec<&str>)> {
         }
     }
     Ok((rounds, filters))
+}
+
+/// A filter is one or more whole words of a row's name.
+fn choose(filters: &[&str]) -> Result<Vec<&'static Row>> {
+    let matches =
+        |row: &Row, filter: &str| format!("-{}-", row.name).contains(&format!("-{filter}-"));
+    for filter in filters {
+        ensure!(
+            ROWS.iter().any(|row| matches(row, filter)),
+            "no row is named `{filter}`; there are: {}",
+            ROWS.iter().map(|row| row.name).collect::<Vec<_>>().join(" ")
+        );
+    }
+    let is_chosen = |row: &&Row| filters.is_empty() || filters.iter().any(|it| matches(row, it));
+    Ok(ROWS.iter().filter(is_chosen).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_filter_matches_whole_words() {
+        let names = |filter| Vec::from_iter(choose(&[filter]).unwrap().iter().map(|row| row.name));
+        assert_eq!(names("go"), ["go-landlock"]);
+        assert_eq!(names("landlock"), ["start-landlock", "cargo-landlock", "go-landlock"]);
+        assert!(choose(&["start", "go-l"]).is_err());
+    }
 }

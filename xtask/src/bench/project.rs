@@ -61,6 +61,11 @@ impl Project {
         self.top.path().join(name)
     }
 
+    /// checkjail's own folder.
+    pub fn state(&self) -> PathBuf {
+        self.home.join(".local/state/checkjail")
+    }
+
     pub fn file(&self, path: impl AsRef<Path>, content: &str) -> Result<()> {
         let path = self.workspace.join(path);
         fs::create_dir_all(path.parent().unwrap_or(&path))?;
@@ -85,8 +90,12 @@ impl Project {
         Job::new(&[&self.binary]).args(args)
     }
 
-    /// `checkjail exec`, yet to be given its command. It insists on the tier, so that a row can't
-    /// measure the other one unnoticed.
+    /// These insist on the tier, so that a row can't measure the other one unnoticed.
+    pub fn check(&self, flags: &[&str]) -> Job {
+        self.checkjail(&["--tier", "full", "check"]).args(flags)
+    }
+
+    /// `checkjail exec`, yet to be given its command.
     pub fn exec(&self, tier: &str, role: &str, flags: &[&str]) -> Job {
         self.checkjail(&["--tier", tier, "exec", "--as", role]).args(flags).args(&["--"])
     }

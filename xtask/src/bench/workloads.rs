@@ -21,6 +21,41 @@ pub fn files(bench: &Bench<'_>, sources: usize, tests: usize) -> Result<Project>
     project.seal(PROTECT_TESTS)
 }
 
+/// 100,000 files, of which 5,000 are protected. It is slow to make, so rows share it.
+pub fn large<'a>(bench: &'a Bench<'_>) -> Result<&'a Project> {
+    match bench.large.get() {
+        Some(project) => Ok(project),
+        None => files(bench, 95_000, 5_000).map(|project| bench.large.get_or_init(|| project)),
+    }
+}
+
+/// A small project whose runs never escalate.
+pub fn endless(bench: &Bench<'_>) -> Result<Project> {
+    files(bench, 80, 20)?.seal(&format!("{PROTECT_TESTS}[limits]\nescalate_after = 10000\n"))
+}
+
+/// A protected test beside each source file, ten pairs to a folder. Returns the tests' paths too.
+pub fn scattered(bench: &Bench<'_>, pairs: usize) -> Result<(Project, Vec<String>)> {
+    let project = Project::new(bench)?;
+    let mut tests: Vec<String> = Vec::new();
+    for n in 0..pairs {
+        let stem = format!("src/m{}/p{}/f{n}", n / 250, n / 10);
+        let test = format!("{stem}.test.js");
+        project.file(format!("{stem}.js"), &format!("export const f = () => {n};\n"))?;
+        project.file(&test, &format!("test('f', () => expect(f()).toBe({n}));\n"))?;
+        tests.push(test);
+    }
+    Ok((project.seal("[protect]\npaths = ['**/*.test.js']\n")?, tests))
+}
+
+/// 1 GB of random data in `tests`, half in a thousand files and half in two. Git doesn't track it.
+pub fn gigabyte(bench: &Bench<'_>) -> Result<Project> {
+    let project = files(bench, 80, 1)?;
+    project.sh("head -c 500MB /dev/urandom | split -b 500kB -a 3 - tests/small-")?;
+    project.sh("head -c 500MB /dev/urandom | split -b 250MB - tests/large-")?;
+    Ok(project)
+}
+
 /// A copy of this checkout, whose dependencies are in the user's own cargo home.
 pub fn rust(bench: &Bench<'_>) -> Result<Project> {
     let (sh, mut project) = (bench.sh, Project::new(bench)?);
@@ -31,7 +66,7 @@ pub fn rust(bench: &Bench<'_>) -> Result<Project> {
     let default = std::env::home_dir().unwrap_or_default().join(".cargo");
     project.env.push(("CARGO_HOME", std::env::var_os("CARGO_HOME").unwrap_or(default.into())));
     project.file(".gitignore", "/target\n")?;
-    project.seal(&format!("scratch = ['target']\n{PROTECT_TESTS}"))
+    project.seal("[protect]\npresets = ['cargo']\n")
 }
 
 /// Pygments, whose suite needs only pytest and reads some thousands of files.

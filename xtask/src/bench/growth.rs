@@ -1,0 +1,99 @@
+//! How time and memory grow with files, laps, events and output.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::measure::{Figure, interleave, peak_memory};
+use super::project::{Job, Project};
+use super::{Bench, workloads};
+
+const TRUE_GATE: &[&str] = &["--gate", "true"];
+
+pub fn files(bench: &Bench<'_>) -> Result<Figure> {
+    let projects = [workloads::large(bench)?, &workloads::files(bench, 9_500, 500)?];
+    let check = |project: &Project| project.run(&project.check(TRUE_GATE));
+    for project in projects {
+        check(project)?;
+    }
+    interleave(bench.rounds, projects, check)
+}
+
+pub fn laps(bench: &Bench<'_>) -> Result<Figure> {
+    let project = workloads::endless(bench)?;
+    interleave(bench.rounds, [200, 20], |laps| project.run(&run_of(&project, laps)))
+}
+
+/// Recording the events, and then listing them.
+pub fn events(bench: &Bench<'_>) -> Result<Figure> {
+    let project = workloads::files(bench, 1_000, 1)?;
+    interleave(bench.rounds, [100, 10], |times| {
+        Ok(project.run(&reading(&project, times))? + project.run(&project.checkjail(&["audit"]))?)
+    })
+}
+
+/// The last hundred laps of a thousand, each beside one of the first hundred.
+pub fn last_laps(bench: &Bench<'_>) -> Result<Figure> {
+    let project = workloads::endless(bench)?;
+    project.run(&run_of(&project, 1_001))?;
+    let starts = fs::read_to_string(project.workspace.join("starts"))?;
+    let starts: Vec<u64> = starts.lines().map(str::parse).collect::<Result<_, _>>()?;
+    ensure!(starts.len() == 1_001, "the run had {} laps", starts.len());
+    let time = |lap: usize| Duration::from_nanos(starts[lap + 1] - starts[lap]);
+    Ok(Figure::Race((0..100).map(|lap| [time(900 + lap), time(lap)]).collect()))
+}
+
+pub fn memory_of_laps(bench: &Bench<'_>) -> Result<Figure> {
+    let project = workloads::endless(bench)?;
+    let peak = |laps| peak_memory(&project, &[run_of(&project, laps)]);
+    Ok(Figure::MegabytesBeside([peak(1_000)?, peak(100)?]))
+}
+
+/// A first check, which seals; a second; and a run.
+pub fn memory_of_files(bench: &Bench<'_>) -> Result<Figure> {
+    let project = workloads::large(bench)?;
+    project.sh("rm -rf ~/.local")?;
+    let jobs = [project.check(TRUE_GATE), project.check(TRUE_GATE), one_lap(project, "true")];
+    let peak = peak_memory(project, &jobs)?;
+    project.sh("rm done")?;
+    Ok(Figure::Megabytes(peak))
+}
+
+pub fn memory_of_output(bench: &Bench<'_>) -> Result<Figure> {
+    let project = workloads::files(bench, 80, 20)?;
+    let run = one_lap(&project, "yes 'a line of what an agent prints as it works' | head -c 1GB");
+    peak_memory(&project, &[run]).map(Figure::Megabytes)
+}
+
+pub fn memory_of_audit(bench: &Bench<'_>) -> Result<Figure> {
+    let project = workloads::files(bench, 20_000, 1)?;
+    project.run(&reading(&project, 50))?;
+    let views: [&[&str]; 3] = [&[], &["--tree"], &["--json"]];
+    let peak = peak_memory(&project, &views.map(|view| project.checkjail(&["audit"]).args(view)))?;
+    let events = BufReader::new(File::open(project.log())?).lines().count();
+    ensure!(events >= 1_000_000, "the audit holds only {events} events");
+    Ok(Figure::Megabytes(peak))
+}
+
+/// A run that passes once its maker has done `work`.
+fn one_lap(project: &Project, work: &str) -> Job {
+    project
+        .checkjail(&["--tier", "full", "run", "--task", "Work.", "--gate", "test -e done"])
+        .args(&["--", "sh", "-c", &format!("{work} && touch done")])
+}
+
+/// A run whose every lap changes the tree and fails its gate.
+fn run_of(project: &Project, laps: usize) -> Job {
+    project
+        .checkjail(&["--tier", "full", "run", "--task", "Work.", "--gate", "false", "--laps"])
+        .args(&[&laps.to_string(), "--", "sh", "-c", "date +%s%N >> starts"])
+        .exits(1)
+}
+
+/// A maker that reads every source file so many times, with reads audited.
+fn reading(project: &Project, times: usize) -> Job {
+    let script = format!("for _ in $(seq {times}); do grep -r 'f123(' src; done");
+    project.exec("full", "maker", &["--audit-reads"]).args(&["sh", "-ec", &script])
+}
