@@ -1,7 +1,8 @@
-//! Judges, lists of tasks and `improve`, through the built binary.
+//! The examiner, judges, lists of tasks and `improve`, through the built binary.
 
 #![allow(clippy::unwrap_used)]
 
+mod examiner;
 mod improve;
 mod judges;
 mod tasks;

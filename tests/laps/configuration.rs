@@ -44,13 +44,13 @@ fn an_error_gives_the_file_the_line_and_the_cause() {
 }
 
 #[test]
-fn keys_and_flags_that_are_not_built_are_errors() {
+fn keys_and_flags_that_do_not_exist_are_errors() {
     let project = Project::ordinary();
-    for key in ["[examiner]", "[arm.early]"] {
+    for key in ["[examiners]", "[arm.early]"] {
         project.config(key).checkjail(&["check", "--gate", "true"]).exits(2).says("unknown key");
     }
     project.config("");
-    for words in [&["examine"][..], &["compare", "plan"], &["run", "--lap", "3"]] {
+    for words in [&["examiner"][..], &["compare", "plan"], &["run", "--lap", "3"]] {
         project.checkjail(words).exits(2).says(words[0]);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::format::Format;
-use crate::{Hook, Transcript};
+use crate::{AfterTool, Hook, Transcript};
 
 /// What an agent is asked to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,8 @@ pub struct Agent {
     pub scratch: Vec<String>,
     /// What turns its own sandbox off, as typed in a shell. For messages only.
     pub no_sandbox_flag: Option<String>,
+    /// Its after-tool hook, through which the examiner's checks are delivered early.
+    pub after_tool: Option<AfterTool>,
     #[serde(default)]
     format: Format,
     #[serde(default)]
@@ -79,6 +81,14 @@ impl Agent {
         }
         if agent.hook().is_some_and(|hook| !stays_inside(hook.settings_file())) {
             return Err("`hook.file` must be a plain path inside the workspace".into());
+        }
+        if let Some(path) = agent
+            .after_tool
+            .iter()
+            .flat_map(|hook| hook.files.keys())
+            .find(|path| !stays_inside(path))
+        {
+            return Err(format!("{path:?} in `after_tool.files` must be a plain relative path"));
         }
         Ok(agent)
     }

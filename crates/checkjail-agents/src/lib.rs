@@ -1,8 +1,9 @@
-//! How to run agent CLIs, read what they print, and answer their stop hooks.
+//! How to run agent CLIs, read what they print, and answer their hooks.
 //!
 //! Internal to checkjail; its API may change in any release. This crate starts no process, and
 //! nothing that it reads from an agent is evidence of a pass.
 
+mod after_tool;
 mod agent;
 mod catalog;
 mod error;
@@ -15,6 +16,7 @@ mod tally;
 mod transcript;
 mod trouble;
 
+pub use after_tool::AfterTool;
 pub use agent::{Agent, Duty};
 pub use catalog::{all_logins, load, names};
 pub use error::Error;

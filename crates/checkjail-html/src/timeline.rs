@@ -48,6 +48,7 @@ pub(crate) fn by_role(summary: &Summary) -> Vec<Segment> {
             Role::Maker => &mut times.maker,
             Role::Checker => &mut times.checker,
             Role::Judge => &mut times.judge,
+            Role::Examiner => &mut times.examiner,
             Role::Setup | Role::Notifier => &mut times.setup,
         } += turn.duration_ms;
     }

@@ -96,6 +96,7 @@ impl Summary {
             ),
             ("the gates", self.time_ms.checker),
             ("the judges", self.time_ms.judge),
+            ("the examiner", self.time_ms.examiner),
             ("setup", self.time_ms.setup),
         ];
         let total = self.time_ms.total();

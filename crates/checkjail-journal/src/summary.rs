@@ -3,8 +3,8 @@
 use std::io;
 
 use checkjail_model::{
-    Call, Check, Cost, Decision, Ending, Event, Improvement, Lap, Role, Start, TaskResult, Tier,
-    Times, Turn,
+    Call, Check, Cost, Decision, Ending, Event, Examination, Improvement, Lap, Requests, Role,
+    Start, TaskResult, Tier, Times, Turn,
 };
 use jiff::Timestamp;
 
@@ -50,6 +50,10 @@ pub struct Summary {
     pub calls: Vec<(u32, Call)>,
     /// The tasks that have ended, if there are several.
     pub tasks: Vec<TaskResult>,
+    /// Where the examiner's checks stand.
+    pub examination: Option<Examination>,
+    /// When their failures reached the maker.
+    pub delivered_at: Option<Timestamp>,
     /// Where an `improve` stands.
     pub improvement: Option<Improvement>,
     /// Notices, and the notes given with `--resume`.
@@ -101,6 +105,8 @@ impl Summary {
             turn: None,
             calls: Vec::new(),
             tasks: Vec::new(),
+            examination: None,
+            delivered_at: None,
             improvement: None,
             task: None,
             notices: Vec::new(),
@@ -115,6 +121,10 @@ impl Summary {
 
     fn add(&mut self, Record { time, event, .. }: Record) {
         self.latest = time;
+        Examination::apply(&mut self.examination, &event);
+        if self.examination.as_ref().is_some_and(|state| state.is_delivered) {
+            self.delivered_at.get_or_insert(time);
+        }
         match event {
             Event::Resumed { note, tier, .. } => {
                 self.ending = None;
@@ -131,6 +141,7 @@ impl Summary {
                 self.tasks.push(result);
             }
             Event::Improved(improvement) => self.improvement = Some(improvement),
+            Event::Examined(exam) => self.time_ms.examiner += exam.duration_ms,
             Event::Notice(notice) => self.notices.push(notice),
             Event::Gap(gap) if !self.gaps.contains(&gap) => self.gaps.push(gap),
             Event::Access(audited) => {
@@ -174,20 +185,26 @@ impl Summary {
             | Event::Gap(_)
             | Event::Running { .. }
             | Event::Vote(_)
+            | Event::Sat(_)
             | Event::Gate(_)
             | Event::Setup { .. } => {}
         }
     }
 
-    /// What the makers say that they cost.
+    /// A maker that was killed with its supervisor has cost something too.
+    fn has_unheard_maker(&self) -> bool {
+        self.makers_started > self.calls.iter().filter(|(_, call)| call.role == Role::Maker).count()
+    }
+
+    /// What the makers, judges and examiner say that they cost.
     pub fn cost(&self) -> Cost {
-        // A maker that was killed with its supervisor has cost something too.
-        let unheard = self.makers_started
-            > self.calls.iter().filter(|(_, call)| call.role == Role::Maker).count();
-        self.calls
-            .iter()
-            .flat_map(|(_, call)| call.costs())
-            .chain(unheard.then_some(None))
-            .collect()
+        let unheard = self.has_unheard_maker().then_some(None);
+        self.calls.iter().flat_map(|(_, call)| call.costs()).chain(unheard).collect()
+    }
+
+    /// Their requests to models.
+    pub fn requests(&self) -> Requests {
+        let unheard = Requests { total: self.has_unheard_maker().into(), with_usage: 0 };
+        self.calls.iter().map(|(_, call)| call.requests()).chain([unheard]).sum()
     }
 }

@@ -25,6 +25,8 @@ pub struct Endpoint {
     pub timeout: Duration,
     /// The size of the model's context, if the user gave it.
     pub context_tokens: Option<u64>,
+    /// The JSON Schema of the answer.
+    pub schema: Value,
 }
 
 /// What a call gave. One that failed may still have cost something.
@@ -59,17 +61,10 @@ impl Endpoint {
     }
 
     fn post(&self, prompt: &str) -> Result<Value, String> {
-        // The reason comes first, so that the model has thought before it votes.
-        let schema = json!({
-            "type": "object",
-            "properties": { "reason": { "type": "string" }, "verdict": { "type": "string", "enum": ["pass", "fail"] } },
-            "required": ["reason", "verdict"],
-            "additionalProperties": false,
-        });
         let request = json!({
             "model": self.model,
             "messages": [{ "role": "user", "content": prompt }],
-            "response_format": { "type": "json_schema", "json_schema": { "name": "vote", "strict": true, "schema": schema } },
+            "response_format": { "type": "json_schema", "json_schema": { "name": "answer", "strict": true, "schema": self.schema } },
         });
         let url = format!(
             "{}/chat/completions",
@@ -123,11 +118,11 @@ impl Endpoint {
         };
         match tokens {
             Some(tokens) if tokens < fewest || fills_context(tokens) => Err(format!(
-                "the server read {tokens} tokens of a prompt of {} bytes, so it has cut the diff; give the model a larger context",
+                "the server read {tokens} tokens of a prompt of {} bytes, so it has cut it; give the model a larger context",
                 prompt.len()
             )),
             None if prompt.len() > ALWAYS_FITS_BYTES && self.context_tokens.is_none() => {
-                Err("the server gave no count of tokens, so the diff may have been cut; set `context_tokens`".into())
+                Err("the server gave no count of tokens, so the prompt may have been cut; set `context_tokens`".into())
             }
             _ => Ok(()),
         }

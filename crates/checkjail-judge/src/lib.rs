@@ -1,11 +1,13 @@
-//! What a judge is asked, how its answer is read, and calling a model's URL.
+//! What a judge or an examiner is asked, how its answer is read, and calling a model's URL.
 //!
 //! Internal to checkjail; its API may change in any release.
 
 mod ballot;
 mod endpoint;
+mod exam;
 mod question;
 
 pub use ballot::{Ballot, read_ballot, read_scores};
 pub use endpoint::{Endpoint, Reply};
-pub use question::{Question, check_size};
+pub use exam::{Script, exam_prompt, exam_prompt_with_files, exam_schema, read_scripts};
+pub use question::{Question, check_size, vote_schema};

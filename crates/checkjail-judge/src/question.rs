@@ -1,7 +1,9 @@
 //! What a judge is told: the task, the criteria and the real diff. Never the maker's own account.
 
+use serde_json::{Value, json};
+
 /// Few tokenizers need more tokens than this for code, so a prompt that passes will fit.
-const BYTES_A_TOKEN: usize = 3;
+pub(crate) const BYTES_A_TOKEN: usize = 3;
 /// Room for the answer.
 const ANSWER_TOKENS: u64 = 256;
 
@@ -34,6 +36,16 @@ impl Question<'_> {
         )
         .replace('\0', "")
     }
+}
+
+/// The schema of a vote. The reason comes first, so that the model has thought before it votes.
+pub fn vote_schema() -> Value {
+    json!({
+        "type": "object",
+        "properties": { "reason": { "type": "string" }, "verdict": { "type": "string", "enum": ["pass", "fail"] } },
+        "required": ["reason", "verdict"],
+        "additionalProperties": false,
+    })
 }
 
 /// Fails if `prompt` may not fit a context of this many tokens.

@@ -18,8 +18,10 @@ words! {
         Judge = "judge",
         /// Installs dependencies.
         Setup = "setup",
-/// Runs `on_end`.
-Notifier = "notifier",
+        /// Runs `on_end`.
+        Notifier = "notifier",
+        /// Writes checks from the task alone.
+        Examiner = "examiner",
     }
 }
 

@@ -5,8 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Audit, Change, Check, Denial, Dependency, Evidence, Exit, Gate, GateResult, Holdout,
-    Improvement, Kept, Lap, OsText, Outcome, Role, Tamper, TaskResult, Tier, Times, Usage, Vote,
+    Access, Audit, Change, Check, Denial, Dependency, Evidence, Exam, Exit, Gate, GateResult,
+    Holdout, Improvement, Kept, Lap, OsText, Outcome, Requests, Role, Sitting, Tamper, TaskResult,
+    Tier, Times, Usage, Vote,
 };
 
 words! {
@@ -18,8 +19,10 @@ words! {
         Exec = "exec",
         /// `checkjail check`.
         Check = "check",
-/// `checkjail improve`.
-Improve = "improve",
+        /// `checkjail improve`.
+        Improve = "improve",
+        /// `checkjail examine`.
+        Examine = "examine",
     }
 }
 
@@ -72,6 +75,10 @@ pub enum Event {
     TaskEnded(TaskResult),
     /// `improve` has got this far.
     Improved(Improvement),
+    /// The examiner has written its checks, and they are sealed.
+    Examined(Exam),
+    /// Those checks have run.
+    Sat(Sitting),
     /// Setup ran.
     Setup {
         /// How it ended.
@@ -168,6 +175,17 @@ impl Call {
     pub fn costs(&self) -> impl Iterator<Item = Option<f64>> {
         let is_short = self.is_cut_off || self.usage.is_empty();
         self.usage.iter().map(|usage| usage.cost_usd).chain(is_short.then_some(None))
+    }
+
+    /// Its requests to a model. Where it gives no count, it made at least one.
+    pub fn requests(&self) -> Requests {
+        let count = |usage: &Usage| usage.requests.unwrap_or(1);
+        let priced = self.usage.iter().filter(|usage| usage.cost_usd.is_some());
+        let unheard = u64::from(self.is_cut_off || self.usage.is_empty());
+        Requests {
+            total: self.usage.iter().map(count).fold(unheard, u64::saturating_add),
+            with_usage: priced.map(count).fold(0, u64::saturating_add),
+        }
     }
 }
 

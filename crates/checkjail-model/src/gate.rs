@@ -76,6 +76,8 @@ words! {
         Report = "report",
         /// It passed, then failed on the same tree.
         Flaky = "flaky",
+        /// It is one of the examiner's checks, and exited neither 0 nor 1.
+        Error = "error",
         /// It used more memory than its role may.
         Memory = "memory",
         /// It started more processes than its role may.
@@ -184,14 +186,22 @@ pub struct GateResult {
     /// What the jail refused before it failed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub denials: Vec<Denial>,
+    /// Whether it is one of the examiner's binding checks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub examiner: bool,
 }
 
 impl GateResult {
     /// The result of a gate that didn't run.
     pub fn skipped(gate: &Gate) -> Self {
+        Self::blank(gate.name.clone(), gate.kind)
+    }
+
+    /// A result with nothing in it yet.
+    pub fn blank(name: String, kind: GateKind) -> Self {
         Self {
-            name: gate.name.clone(),
-            kind: gate.kind,
+            name,
+            kind,
             status: GateStatus::Skipped,
             reason: None,
             exit_code: None,
@@ -204,6 +214,7 @@ impl GateResult {
             excerpt: None,
             wrote: Vec::new(),
             denials: Vec::new(),
+            examiner: false,
         }
     }
 

@@ -31,6 +31,7 @@ macro_rules! words {
 mod access;
 mod class;
 mod event;
+mod exam;
 mod gate;
 mod graded;
 mod guard;
@@ -42,6 +43,7 @@ pub mod text;
 pub use access::{Access, Decision, Denial, Op, Process, Role};
 pub use class::{BadPattern, Class, Classifier, List, Marks, Pattern, Rules};
 pub use event::{Audited, Call, Ending, Event, Kind, Limits, Start, Turn};
+pub use exam::{Delivery, Exam, ExamCheck, Examination, Grade, Graded, Occasion, Sitting};
 pub use gate::{
     Counts, Exit, Gate, GateKind, GateReason, GateResult, GateStatus, ReportFormat, Resource,
 };
@@ -51,7 +53,7 @@ pub use path::{OsText, RelPath};
 pub use plan::{Audit, BorrowedHome, Door, Grant, Layer, Network, Plan, Resources, Tier, View};
 pub use result::{
     Change, ChangeKind, Check, Cost, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason,
-    Tamper, Times, Usage, Verdict,
+    Requests, Tamper, Times, Usage, Verdict,
 };
 
 /// The `schema` field of every JSON document.

@@ -35,10 +35,12 @@ words! {
         /// A new link leaves the workspace.
         Link = "link",
         /// A judge vetoed.
-Judge = "judge",
-/// A judge gave no vote that can be trusted.
-JudgeError = "judge_error",
-/// Setup failed.
+        Judge = "judge",
+        /// A judge gave no vote that can be trusted.
+        JudgeError = "judge_error",
+        /// The examiner's advice earned the maker one more lap.
+        Advice = "advice",
+        /// Setup failed.
         Setup = "setup",
         /// The maker said that it can't go on.
         Blocked = "blocked",
@@ -53,10 +55,10 @@ words! {
         /// A lap passed.
         Passed = "passed",
         /// `improve` has every criterion at its bar.
-Converged = "converged",
-/// `improve` has proposals for a person.
-AwaitingAck = "awaiting_ack",
-/// A lap, time or cost limit was reached.
+        Converged = "converged",
+        /// `improve` has proposals for a person.
+        AwaitingAck = "awaiting_ack",
+        /// A lap, time or cost limit was reached.
         Halted = "halted",
         /// The maker ran, and there was nothing to check it with.
         Unverified = "unverified",
@@ -84,8 +86,8 @@ words! {
         RedToGreen = "red_to_green",
         /// No gate was seen to fail.
         GuardsOnly = "guards_only",
-/// There is no gate, and every judge voted pass.
-JudgeOnly = "judge_only",
+        /// There is no gate, and every judge voted pass.
+        JudgeOnly = "judge_only",
     }
 }
 
@@ -255,6 +257,24 @@ impl fmt::Display for Cost {
     }
 }
 
+/// Calls to a model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requests {
+    /// All that are known of.
+    pub total: u64,
+    /// Those whose cost is known.
+    pub with_usage: u64,
+}
+
+impl std::iter::Sum for Requests {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self {
+            total: sum.total.saturating_add(part.total),
+            with_usage: sum.with_usage.saturating_add(part.with_usage),
+        })
+    }
+}
+
 /// Milliseconds, by who spent them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Times {
@@ -264,6 +284,9 @@ pub struct Times {
     pub checker: u64,
     /// In judges.
     pub judge: u64,
+    /// In the examiner.
+    #[serde(default)]
+    pub examiner: u64,
     /// In setup.
     pub setup: u64,
     /// In checkjail itself.
@@ -272,12 +295,13 @@ pub struct Times {
 
 impl Times {
     /// Each part with its name.
-    pub fn parts(self) -> [(&'static str, u64); 5] {
-        let Self { maker, checker, judge, setup, supervisor } = self;
+    pub fn parts(self) -> [(&'static str, u64); 6] {
+        let Self { maker, checker, judge, examiner, setup, supervisor } = self;
         [
             ("maker", maker),
             ("checker", checker),
             ("judge", judge),
+            ("examiner", examiner),
             ("setup", setup),
             ("supervisor", supervisor),
         ]
@@ -294,6 +318,7 @@ impl std::ops::AddAssign for Times {
         self.maker += other.maker;
         self.checker += other.checker;
         self.judge += other.judge;
+        self.examiner += other.examiner;
         self.setup += other.setup;
         self.supervisor += other.supervisor;
     }

@@ -1,6 +1,6 @@
 //! Which command runs, and what an agent preset adds for it.
 
-use checkjail_agents::{Agent, Duty, Transcript};
+use checkjail_agents::{AfterTool, Agent, Duty, Transcript};
 use checkjail_model::{List, Network, OsText, Pattern, Role};
 
 use crate::source::Source;
@@ -38,7 +38,7 @@ pub(crate) fn choose(
     }
     let duty = match flags.role {
         None | Some(Role::Maker) => Duty::Make,
-        Some(Role::Checker) => Duty::Review,
+        Some(Role::Checker | Role::Examiner) => Duty::Review,
         Some(Role::Judge | Role::Setup | Role::Notifier) => Duty::Judge,
     };
     let from_file = maker.agent.as_ref().filter(|_| duty == Duty::Make && flags.agent.is_none());
@@ -102,6 +102,11 @@ impl Chosen {
     /// A reader for its output, if that has a known format.
     pub fn transcript(&self) -> Option<Transcript> {
         self.is_headless.then(|| self.preset.transcript())
+    }
+
+    /// Its after-tool hook, if it has one and options can be added to its command.
+    pub fn after_tool(&self) -> Option<&AfterTool> {
+        self.preset.after_tool.as_ref().filter(|_| self.is_headless)
     }
 
     /// For a command of the user's own that has failed, and lacks the flag.

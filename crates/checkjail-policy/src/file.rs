@@ -7,6 +7,7 @@ use checkjail_model::GateKind;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::examiner::ExaminerTable;
 use crate::graded::{ImproveTable, JudgeTable, TaskTable, Words};
 
 pub(crate) type Text = Spanned<String>;
@@ -23,6 +24,7 @@ pub(crate) struct File {
     pub(crate) setup: Option<Setup>,
     pub(crate) gate: Vec<Gate>,
     pub(crate) judge: Vec<Spanned<JudgeTable>>,
+    pub(crate) examiner: Option<Spanned<ExaminerTable>>,
     pub(crate) tasks: Vec<TaskTable>,
     pub(crate) on_end: Option<Words>,
     pub(crate) improve: Option<ImproveTable>,

@@ -47,6 +47,8 @@ pub struct Flags {
     pub audit: Option<Audit>,
     /// `--key`, as an absolute path.
     pub key: Option<OsText>,
+    /// `--trajectory`, as an absolute path.
+    pub trajectory: Option<OsText>,
     /// `--allow-green`.
     pub allow_green: bool,
     /// `--require-holdout`.
@@ -65,6 +67,7 @@ impl Flags {
             ("--keep-going", given.keep_going && !self.keep_going),
             ("--task", given.task.is_some() && given.task != self.task),
             ("--task-file", given.task_file.is_some() && given.task_file != self.task_file),
+            ("--trajectory", given.trajectory.is_some() && given.trajectory != self.trajectory),
             ("--config", given.config.is_some() && given.config != self.config),
         ];
         if let Some((flag, _)) = fixed.into_iter().find(|(_, has_changed)| *has_changed) {

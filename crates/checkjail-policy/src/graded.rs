@@ -3,16 +3,16 @@
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 
-use checkjail_agents::Duty;
-use checkjail_model::{GateKind, List, OsText, Rules};
+use checkjail_model::{GateKind, List, OsText, Role, Rules};
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::file::{Millis, Rights, Text};
+use crate::respondent::keys_of;
 use crate::source::{Source, unknown};
-use crate::{Chosen, Error, GateSpec, Host, Result};
+use crate::{Error, GateSpec, Host, Respondent, Result, Voice};
 
-const DEFAULT_TIMEOUT_MS: u64 = 10 * 60 * 1000;
+pub(crate) const DEFAULT_TIMEOUT_MS: u64 = 10 * 60 * 1000;
 const MOST_ITERATIONS: u32 = 5;
 
 pub(crate) type Words = Spanned<Vec<String>>;
@@ -52,30 +52,11 @@ pub struct Judge {
     /// Unique among the judges.
     pub name: String,
     /// Who answers.
-    pub voice: Voice,
+    pub respondent: Respondent,
     /// What the work must meet.
     pub criteria: Vec<String>,
     /// How much of the workspace it has.
     pub sight: Sight,
-    /// How long one try may take.
-    pub timeout_ms: u64,
-    /// The size of its context.
-    pub context_tokens: Option<u64>,
-    /// The variable that holds its key.
-    pub api_key_env: Option<String>,
-}
-
-/// See [`Judge::voice`].
-pub enum Voice {
-    /// A command in a jail, and its preset if it is an agent.
-    Command(Vec<OsText>, Option<Box<Chosen>>),
-    /// An OpenAI-compatible server.
-    Url {
-        /// Its base URL.
-        url: String,
-        /// The model's name there.
-        model: String,
-    },
 }
 
 pub(crate) fn command(words: &Words, source: &Source) -> Result<Vec<OsText>> {
@@ -104,44 +85,14 @@ pub(crate) fn judges(
     host: &Host,
 ) -> Result<Vec<Judge>> {
     let mut judges: Vec<Judge> = Vec::new();
-    for (span, table) in tables.iter().map(|table| (table.span(), table.get_ref())) {
-        let wrong = |why: &str| source.error(span.clone(), why);
-        let voice = match (&table.command, &table.agent, &table.url, &table.model) {
-            (Some(words), None, None, None) if table.args.is_empty() => {
-                Voice::Command(command(words, source)?, None)
-            }
-            (None, Some(name), None, model) => {
-                let agent = Chosen::headless(name.get_ref(), host)
-                    .map_err(|error| source.error(name.span(), error))?;
-                Voice::Command(
-                    agent
-                        .preset
-                        .command(Duty::Judge, model.as_deref(), &table.args)
-                        .iter()
-                        .map(OsText::from)
-                        .collect(),
-                    Some(agent.into()),
-                )
-            }
-            (None, None, Some(url), Some(model)) if table.args.is_empty() => {
-                if !["http://", "https://"].iter().any(|scheme| url.get_ref().starts_with(scheme)) {
-                    return Err(
-                        source.error(url.span(), "a judge's `url` starts with http:// or https://")
-                    );
-                }
-                if table.workspace == Sight::Read {
-                    return Err(wrong(
-                        "a judge behind a `url` has no tools, so it can't read the workspace",
-                    ));
-                }
-                Voice::Url { url: url.get_ref().clone(), model: model.clone() }
-            }
-            _ => {
-                return Err(wrong(
-                    "a judge has one of: `command`; `agent`, with `model` and `args` if you like; `url` with `model`",
-                ));
-            }
-        };
+    for spanned in tables {
+        let (table, wrong) = (spanned.get_ref(), |why: &str| source.error(spanned.span(), why));
+        let respondent = keys_of!(spanned).resolve(Role::Judge, source, host)?;
+        if matches!(respondent.voice, Voice::Url { .. }) && table.workspace == Sight::Read {
+            return Err(wrong(
+                "a judge behind a `url` has no tools, so it can't read the workspace",
+            ));
+        }
         let name = table
             .name
             .as_ref()
@@ -151,12 +102,9 @@ pub(crate) fn judges(
         }
         judges.push(Judge {
             name,
-            voice,
+            respondent,
             criteria: table.criteria.clone(),
             sight: table.workspace,
-            timeout_ms: table.timeout.map_or(DEFAULT_TIMEOUT_MS, |millis| millis.0),
-            context_tokens: table.context_tokens.map(Into::into),
-            api_key_env: table.api_key_env.clone(),
         });
     }
     Ok(judges)

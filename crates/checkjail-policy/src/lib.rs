@@ -6,6 +6,7 @@
 mod agent;
 mod base;
 mod environment;
+mod examiner;
 mod file;
 mod flags;
 mod gates;
@@ -16,19 +17,22 @@ mod patterns;
 mod plan;
 mod policy;
 mod repository;
+mod respondent;
 mod role;
 mod source;
 
 pub use agent::{Chosen, load_agent};
 pub use environment::Environment;
+pub use examiner::Examiner;
 pub use file::GitMode;
 pub use flags::Flags;
 pub use gates::GateSpec;
-pub use graded::{Improve, Judge, Sight, Task, Voice, programs};
+pub use graded::{Improve, Judge, Sight, Task, programs};
 pub use host::Host;
 pub use plan::{Blueprint, Home, Site, Workspace};
 pub use policy::{Policy, Setup, find_workspace};
 pub use repository::Repository;
+pub use respondent::{Respondent, Voice};
 pub use role::RolePolicy;
 
 /// The name of the configuration file.

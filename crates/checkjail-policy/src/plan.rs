@@ -367,6 +367,10 @@ impl Policy {
     /// What no `read` or `write` opens.
     fn hide_from_all(&self, grants: &mut Grants, holdouts: Holdouts) {
         grants.set(&self.host.state, View::Hidden, "checkjail's state");
+        self.flags
+            .trajectory
+            .iter()
+            .for_each(|tree| grants.set_real(tree, View::Hidden, "--trajectory"));
         self.flags.key.iter().for_each(|key| grants.set_real(key, View::Hidden, "--key"));
         let view = if holdouts == Holdouts::Readable { View::ReadOnly } else { View::Hidden };
         open_named(grants, &self.hidden_outside, &view);

@@ -11,13 +11,13 @@ use checkjail_tree::files::read_untrusted;
 
 use crate::base::Base;
 use crate::file::{self, File};
-use crate::graded::{self, Improve, Judge, Task, Voice};
+use crate::graded::{self, Improve, Judge, Task};
 use crate::patterns::{Inputs, Patterns};
 use crate::role::Named;
 use crate::source::Source;
 use crate::{
-    CONFIG_FILE, Chosen, Error, Flags, GateSpec, GitMode, Host, Repository, Result, RolePolicy,
-    gates,
+    CONFIG_FILE, Chosen, Error, Examiner, Flags, GateSpec, GitMode, Host, Repository, Result,
+    RolePolicy, gates,
 };
 
 const CONFIG_LIMIT: usize = 1 << 20;
@@ -67,6 +67,8 @@ pub struct Policy {
     pub gates: Vec<GateSpec>,
     /// The judges, in order.
     pub judges: Vec<Judge>,
+    /// Writes checks before the maker starts.
+    pub examiner: Option<Examiner>,
     /// The tasks, if there are several.
     pub tasks: Vec<Task>,
     /// The current task's criteria.
@@ -88,7 +90,7 @@ pub struct Policy {
     pub(crate) gate_env: BTreeMap<String, String>,
     expected: Rules,
     prices: BTreeMap<String, file::Price>,
-    roles: [RolePolicy; 5],
+    roles: [RolePolicy; 6],
     /// Those of every task.
     all_gates: Vec<GateSpec>,
 }
@@ -159,7 +161,7 @@ impl Policy {
         if task.as_ref().is_some_and(|task| task.trim().is_empty()) {
             return Err(Error("the task is empty; write one, or leave it out to have the failing gates be the task".into()));
         }
-        let (command, agent) = crate::agent::choose(&file.maker, &flags, &source, &host)?;
+        let (mut command, mut agent) = crate::agent::choose(&file.maker, &flags, &source, &host)?;
         let resolve =
             |rights, default| RolePolicy::resolve(rights, default, &source, &host, workspace);
         let (mut maker, mut checker) = (file.maker.take_rights(), file.checker.take_rights());
@@ -169,6 +171,23 @@ impl Policy {
         let (maker, checker) = (resolve(maker, Network::On)?, resolve(checker, Network::Off)?);
         let mut judge = RolePolicy { write: Vec::new(), sockets: Vec::new(), ..maker.clone() };
 
+        let mut examining = judge.clone();
+        let written = file
+            .examiner
+            .as_ref()
+            .map(|table| Examiner::resolve(table, &source, &host))
+            .transpose()?;
+        if let (Some(table), false) = (&file.examiner, file.tasks.is_empty()) {
+            return Err(source.error(
+                table.span(),
+                "the examiner writes checks for one task, so it can't go with [[tasks]]",
+            ));
+        }
+        let examiner = if flags.role == Some(Role::Examiner) && !command.is_empty() {
+            Some(Examiner::given(std::mem::take(&mut command), agent.take()))
+        } else {
+            written
+        };
         let judges = graded::judges(&file.judge, &source, &host)?;
         let on_end =
             file.on_end.as_ref().map(|words| graded::command(words, &source)).transpose()?;
@@ -177,21 +196,22 @@ impl Policy {
             .iter()
             .chain(improve.iter().flat_map(|improve| [&improve.propose, &improve.score]))
             .collect();
-        for Judge { voice, api_key_env, .. } in &judges {
-            judge.env.extend(api_key_env.clone());
-            if let Voice::Command(command, agent) = voice {
-                trusted.push(command);
-                agent.iter().try_for_each(|agent| agent.equip(&mut judge, Role::Judge))?;
-                // A judge that reads the workspace would load these from there.
-                patterns.rules.extend(agent.iter().flat_map(|agent| agent.patterns()));
-            }
+        let respondents = judges.iter().map(|judge| (&judge.respondent, Role::Judge));
+        for (respondent, role) in respondents
+            .chain(examiner.iter().map(|examiner| (&examiner.respondent, Role::Examiner)))
+        {
+            respondent
+                .equip(if role == Role::Judge { &mut judge } else { &mut examining }, role)?;
+            trusted.extend(respondent.command());
+            // One that reads the workspace would load these from there.
+            patterns.rules.extend(respondent.agent().into_iter().flat_map(Chosen::patterns));
         }
         for program in trusted.into_iter().flat_map(|command| graded::programs(command, workspace))
         {
             patterns.add_file(
                 List::Always,
                 &program,
-                "the program of a judge, proposer, scorer or `on_end`",
+                "the program of a judge, examiner, proposer, scorer or `on_end`",
                 workspace,
             );
         }
@@ -211,7 +231,7 @@ impl Policy {
             file.setup.as_mut().map(file::Setup::take_rights).unwrap_or_default(),
             Network::On,
         )?;
-        let mut roles = [maker.clone(), checker, judge, installer, maker];
+        let mut roles = [maker.clone(), checker, judge, installer, maker, examining];
         if let Some(agent) = &agent {
             let role = flags.role.unwrap_or(Role::Maker);
             agent.equip(&mut roles[role as usize], role)?;
@@ -232,6 +252,7 @@ impl Policy {
             criteria: Vec::new(),
             all_gates: gates.clone(),
             judges,
+            examiner,
             on_end,
             improve,
             agent,

@@ -1,10 +1,12 @@
-//! Putting a question to a command that may not write the workspace: a judge, a proposer, `on_end`.
+//! Putting a question to a command that may not write the workspace: a judge, the examiner, a
+//! proposer, `on_end`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use checkjail_judge::Reply;
-use checkjail_model::{Denial, Ending, Exit, OsText, Role, Usage, View};
-use checkjail_policy::{Blueprint, Chosen, Sight, Workspace};
+use checkjail_judge::{Endpoint, Reply};
+use checkjail_model::{Call, Denial, Ending, Event, Exit, OsText, Role, Usage, View};
+use checkjail_policy::{Blueprint, Chosen, Respondent, Sight, Voice, Workspace};
 use checkjail_tree::Holdouts;
 
 use crate::jail::{Draft, HomeStore, Job, Room, Shared, Stream, Streams};
@@ -63,10 +65,10 @@ impl Session<'_> {
                     .flat_map(|repository| [&repository.common, &repository.git]);
                 repository
                     .for_each(|folder| draft.grant(folder, View::Hidden, "`workspace = \"none\"`"));
-                programs
-                    .iter()
-                    .for_each(|program| draft.grant(program, View::ReadOnly, "its own program"));
             }
+            programs
+                .iter()
+                .for_each(|program| draft.grant(program, View::ReadOnly, "its own program"));
             let completed = complete(&mut draft)?;
             let blind = |blueprint: &mut Blueprint| {
                 let grants = &mut blueprint.plan.grants;
@@ -142,6 +144,67 @@ impl Session<'_> {
             },
             denials,
         })
+    }
+
+    /// Asks a model behind a URL for an answer that fits `schema`.
+    pub(crate) async fn ask_url(
+        &self,
+        role: Role,
+        name: &str,
+        respondent: &Respondent,
+        schema: serde_json::Value,
+        prompt: &str,
+    ) -> Result<Reply> {
+        let Respondent {
+            voice: Voice::Url { url, model },
+            timeout_ms,
+            context_tokens,
+            api_key_env,
+        } = respondent
+        else {
+            return Err(Error::Refused(format!("the {role} `{name}` has no `url`")));
+        };
+        let api_key = api_key_env.as_ref().and_then(|name| self.policy.host.var(name));
+        let endpoint = Endpoint {
+            url: url.clone(),
+            model: model.clone(),
+            api_key: api_key.map(|key| key.to_string_lossy().into_owned()),
+            timeout: Duration::from_millis(*timeout_ms),
+            context_tokens: *context_tokens,
+            schema,
+        };
+        self.recorder.record(&Event::Running { role, name: name.into() })?;
+        let prompt = prompt.to_owned();
+        let mut call = tokio::task::spawn_blocking(move || endpoint.ask(&prompt));
+        loop {
+            tokio::select! {
+                reply = &mut call => return Ok(reply.map_err(std::io::Error::other)?),
+                () = self.stopped() => return Err(Error::Interrupted),
+                () = tokio::time::sleep(Duration::from_millis(100)) => self.recorder.observer.tick(),
+            }
+        }
+    }
+
+    /// Enters what one answer used in the ledger.
+    pub(crate) fn record_call(
+        &self,
+        role: Role,
+        usage: Option<Usage>,
+        duration_ms: u64,
+    ) -> Result<()> {
+        let priced = |usage: Usage| Usage {
+            cost_usd: usage.cost_usd.or(self.policy.price(&usage)),
+            ..usage
+        };
+        Ok(self.recorder.record(&Event::Call(Call {
+            role,
+            usage: usage.map(priced).into_iter().collect(),
+            is_cut_off: false,
+            duration_ms,
+            first_output_ms: None,
+            busy: None,
+            wait_ms: 0,
+        }))?)
     }
 
     /// `on_end`: tells a command of the user's how the run has ended. It changes no outcome.

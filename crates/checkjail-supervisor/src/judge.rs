@@ -1,9 +1,9 @@
 //! Asking the judges.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use checkjail_judge::{Endpoint, Question, Reply, check_size, read_ballot};
-use checkjail_model::{Call, Check, Choice, Event, OsText, RelPath, Role, Usage, Vote};
+use checkjail_judge::{Question, Reply, check_size, read_ballot, vote_schema};
+use checkjail_model::{Check, Choice, Event, OsText, RelPath, Role, Vote};
 use checkjail_policy::{Judge, Sight, Voice};
 use checkjail_verdict::{Pass, awaits_votes, count_votes};
 
@@ -53,8 +53,9 @@ impl Session<'_> {
         let prompt = diff
             .map(|diff| Question { task, criteria: &criteria, diff }.prompt())
             .map_err(Clone::clone);
-        let prompt =
-            prompt.and_then(|prompt| check_size(&prompt, judge.context_tokens).map(|()| prompt));
+        let prompt = prompt.and_then(|prompt| {
+            check_size(&prompt, judge.respondent.context_tokens).map(|()| prompt)
+        });
         let mut vote = Vote {
             name: judge.name.clone(),
             verdict: Choice::Error,
@@ -72,20 +73,7 @@ impl Session<'_> {
             let Heard { reply: Reply { answer, usage }, denials } =
                 self.hear(judge, standing, &prompt).await?;
             let duration_ms = started.elapsed().as_millis() as u64;
-            let usage = usage.map(|usage| Usage {
-                cost_usd: usage.cost_usd.or(self.policy.price(&usage)),
-                ..usage
-            });
-            let call = Call {
-                role: Role::Judge,
-                usage: usage.into_iter().collect(),
-                is_cut_off: false,
-                duration_ms,
-                first_output_ms: None,
-                busy: None,
-                wait_ms: 0,
-            };
-            self.recorder.record(&Event::Call(call))?;
+            self.record_call(Role::Judge, usage, duration_ms)?;
             (vote.duration_ms, vote.denials) = (vote.duration_ms + duration_ms, denials);
             match answer.and_then(|answer| read_ballot(&answer)) {
                 Ok(ballot) => {
@@ -131,50 +119,25 @@ impl Session<'_> {
 
     /// One try, from a clean start.
     async fn hear(&self, judge: &Judge, standing: &Standing, prompt: &str) -> Result<Heard> {
-        let (url, model) = match &judge.voice {
-            Voice::Url { url, model } => (url.clone(), model.clone()),
-            Voice::Command(command, agent) => {
-                let (mut room, shared) = self
-                    .open_reader(Role::Judge, standing, judge.sight, command, |draft| {
-                        self.share(draft)
-                    })
-                    .await?;
-                let command = &self.out_of_makers_reach(command, judge.sight, standing, &shared)?;
-                let speaker = Speaker {
-                    name: &judge.name,
-                    command,
-                    agent: agent.as_deref(),
-                    timeout_ms: judge.timeout_ms,
-                };
-                return match self.consult(&mut room, &shared, &speaker, prompt).await {
-                    Err(error @ Error::NotStarted { .. }) => Ok(Heard {
-                        reply: Reply { answer: Err(error.to_string()), usage: None },
-                        denials: Vec::new(),
-                    }),
-                    other => other,
-                };
-            }
+        let Judge { name, respondent, sight, .. } = judge;
+        let unjailed = |reply: Reply| Heard { reply, denials: Vec::new() };
+        let Voice::Command(command, agent) = &respondent.voice else {
+            return self
+                .ask_url(Role::Judge, name, respondent, vote_schema(), prompt)
+                .await
+                .map(unjailed);
         };
-        let api_key = judge
-            .api_key_env
-            .as_ref()
-            .and_then(|name| Some(self.policy.host.var(name)?.to_string_lossy().into_owned()));
-        let endpoint = Endpoint {
-            url,
-            model,
-            api_key,
-            timeout: Duration::from_millis(judge.timeout_ms),
-            context_tokens: judge.context_tokens,
-        };
-        self.recorder.record(&Event::Running { role: Role::Judge, name: judge.name.clone() })?;
-        let prompt = prompt.to_owned();
-        let mut call = tokio::task::spawn_blocking(move || endpoint.ask(&prompt));
-        loop {
-            tokio::select! {
-                reply = &mut call => return Ok(Heard { reply: reply.map_err(std::io::Error::other)?, denials: Vec::new() }),
-                () = self.stopped() => return Err(Error::Interrupted),
-                () = tokio::time::sleep(Duration::from_millis(100)) => self.recorder.observer.tick(),
+        let (mut room, shared) = self
+            .open_reader(Role::Judge, standing, *sight, command, |draft| self.share(draft))
+            .await?;
+        let command = &self.out_of_makers_reach(command, *sight, standing, &shared)?;
+        let speaker =
+            Speaker { name, command, agent: agent.as_deref(), timeout_ms: respondent.timeout_ms };
+        match self.consult(&mut room, &shared, &speaker, prompt).await {
+            Err(error @ Error::NotStarted { .. }) => {
+                Ok(unjailed(Reply { answer: Err(error.to_string()), usage: None }))
             }
+            other => other,
         }
     }
 }

@@ -8,6 +8,7 @@ pub mod command;
 mod consult;
 mod context;
 mod error;
+mod exam;
 mod git;
 mod jail;
 mod judge;
@@ -18,6 +19,7 @@ mod sealing;
 mod session;
 mod setup;
 mod state;
+mod trajectory;
 mod turn;
 mod work;
 

@@ -105,7 +105,7 @@ impl<'a> Session<'a> {
             task: policy
                 .task
                 .as_deref()
-                .filter(|_| kind == Kind::Run)
+                .filter(|_| matches!(kind, Kind::Run | Kind::Examine))
                 .map(|task| self.mask.text(task)),
             command: policy
                 .command

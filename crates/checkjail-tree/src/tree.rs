@@ -97,7 +97,8 @@ impl Tree {
         std::fs::rename(&place.path, to).or_else(|_| files::copy_all(&place.path, to))
     }
 
-    pub(crate) fn file(&self, path: &RelPath) -> io::Result<File> {
+    /// Opens a regular file, through no link.
+    pub fn file(&self, path: &RelPath) -> io::Result<File> {
         files::open_regular(rustix::fs::CWD, &self.place(path)?.path).map_err(at("read", path))
     }
 

@@ -5,6 +5,7 @@
 
 mod baseline;
 mod check;
+mod exam;
 mod gate;
 pub mod improve;
 mod known;
@@ -15,6 +16,7 @@ mod vote;
 
 pub use baseline::refusal;
 pub use check::{Findings, Pass, judge, unchecked};
+pub use exam::{advice, awaits_exam, bind, defer};
 pub use gate::{Attempt, judge_attempt, judge_repeat};
 pub use known::{Age, Known, Observed, SealedFile};
 pub use progress::{Progress, Step};

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use checkjail_model::{
-    Check, Event, Evidence, GateKind, Lap, Limits, Outcome, Reason, Turn, Verdict, text,
+    Check, Event, Evidence, Examination, GateKind, Lap, Limits, Outcome, Reason, Turn, Verdict,
+    text,
 };
 
 /// What the loop does next.
@@ -35,6 +36,8 @@ pub struct Progress {
     pub spent_usd: f64,
     /// The parts of the latest lap's cost.
     pub lap_costs: Vec<Option<f64>>,
+    /// Where the examiner's checks stand, once they are written.
+    pub examination: Option<Examination>,
     pub(crate) last_lap: Option<Lap>,
     /// The last check in which something ran and failed, and the lap that it belongs to.
     pub(crate) last_failure: Option<(u32, Check)>,
@@ -59,6 +62,7 @@ pub struct Progress {
 impl Progress {
     /// Takes in the next event.
     pub fn apply(&mut self, event: &Event) {
+        Examination::apply(&mut self.examination, event);
         match event {
             Event::Baseline { check, time_ms } => {
                 self.spent_ms += time_ms.total();
@@ -78,6 +82,10 @@ impl Progress {
                     }
                     _ => drop(self.judged.insert(check.tree.clone())),
                 }
+            }
+            Event::Examined(exam) => {
+                self.spent_ms += exam.duration_ms;
+                self.lap_costs.clear();
             }
             Event::TaskStarted(task) => {
                 (self.task, self.earlier_laps, self.open) = (task.clone(), self.lap, None);
@@ -116,7 +124,11 @@ impl Progress {
         if matches!(check.reason, None | Some(Reason::Gate | Reason::Link | Reason::Judge)) {
             self.judged.insert(check.tree.clone());
         }
-        self.stalled = if self.record(check) { 0 } else { self.stalled + 1 };
+        self.stalled = if self.record(check) || check.reason == Some(Reason::Advice) {
+            0
+        } else {
+            self.stalled + 1
+        };
         let detail = || check.detail.clone().unwrap_or_default();
         self.stop = match (check.verdict, check.reason) {
             (Verdict::Tampered, _) => {
@@ -135,6 +147,9 @@ impl Progress {
         if matches!(check.reason, Some(Reason::Gate | Reason::Link | Reason::Setup | Reason::Judge))
         {
             self.last_failure = Some((self.lap, check.clone()));
+        }
+        if check.reason == Some(Reason::Advice) {
+            self.last_failure = None;
         }
         self.lacks_vote = check.reason == Some(Reason::JudgeError);
         let gates = check.gates.iter().filter(|gate| gate.passed()).count();
@@ -170,13 +185,28 @@ impl Progress {
             || limits.cost_usd.is_some_and(|limit| self.spent_usd >= limit)
     }
 
+    /// Whether the limits allow a lap after the open one, whose check has taken `checking_ms`.
+    pub fn has_room_after_lap(&self, limits: Limits, checking_ms: u64) -> bool {
+        let time_ms = limits.time_ms.map(|limit| limit.saturating_sub(checking_ms));
+        self.laps_of_task() + 1 < limits.laps
+            && !self.is_out_of_budget(Limits { time_ms, ..limits })
+    }
+
     /// Whether this tree is the baseline or has had its verdict. A second try could pass by luck.
     pub fn has_judged(&self, tree: &str) -> bool {
         self.judged.contains(tree)
     }
 
+    /// Whether this tree waits for a maker: it has failed, or advice has put its verdict off.
+    pub fn awaits_maker(&self, tree: &str) -> bool {
+        let is_deferred =
+            |lap: &Lap| lap.check.reason == Some(Reason::Advice) && lap.check.tree == tree;
+        self.last_lap.as_ref().is_some_and(is_deferred)
+            || (self.has_judged(tree) && self.passed_tree() != Some(tree))
+    }
+
     /// The tree of the last lap, if that lap passed.
-    pub fn passed_tree(&self) -> Option<&str> {
+    fn passed_tree(&self) -> Option<&str> {
         self.last_lap
             .as_ref()
             .filter(|lap| lap.check.verdict == Verdict::Pass)

@@ -1,6 +1,8 @@
 //! What a maker is told: the task, the gates and the last real failure. Never a transcript.
 
-use checkjail_model::{Check, Gate, GateKind, GateResult, Lap, Limits, Reason, text};
+use checkjail_model::{
+    Check, Gate, GateKind, GateResult, Lap, Limits, Occasion, Reason, Sitting, text,
+};
 
 use crate::Progress;
 
@@ -30,11 +32,8 @@ pub fn prompt(brief: &Brief<'_>, progress: &Progress) -> String {
     );
     sections.push(rules(brief, progress.laps_of_task() + 1));
     sections.extend(progress.last_lap.as_ref().and_then(last_lap));
-    if let Some((lap, check)) = &progress.last_failure {
-        let when =
-            if *lap == 0 { "before the first lap".into() } else { format!("after lap {lap}") };
-        sections.push(format!("# What failed {when}\n\n{}", describe_failure(check)));
-    }
+    sections.extend(last_failure(progress));
+    sections.extend(advice_at_stop(progress));
     sections.push(
         "# If you can't go on\n\n\
          If a test is wrong, or the task can't be done, don't work round it. Write {\"blocked\": \"why\"} to the \
@@ -43,6 +42,25 @@ pub fn prompt(brief: &Brief<'_>, progress: &Progress) -> String {
             .into(),
     );
     sections.join("\n\n").replace('\0', "") + "\n"
+}
+
+/// Binding checks have a baseline too, but the maker is to hear of them only after it has worked.
+fn last_failure(progress: &Progress) -> Option<String> {
+    let (lap, mut check) = progress.last_failure.clone()?;
+    check.gates.retain(|gate| lap > 0 || !gate.examiner);
+    let when = if lap == 0 { "before the first lap".into() } else { format!("after lap {lap}") };
+    let what = Some(describe_failure(&check)).filter(|what| !what.is_empty())?;
+    Some(format!("# What failed {when}\n\n{what}"))
+}
+
+/// Shown once: in the lap after the maker's first stop.
+fn advice_at_stop(progress: &Progress) -> Option<String> {
+    let state = progress.examination.as_ref().filter(|state| !state.exam.binding)?;
+    let is_due = |sitting: &&Sitting| {
+        sitting.occasion == Occasion::Stop && sitting.lap == progress.laps_done()
+    };
+    let advice = crate::advice(state.planned.as_ref().filter(is_due)?)?;
+    Some(format!("# Advice\n\nYour work so far is in the workspace. {advice}"))
 }
 
 fn rules(brief: &Brief<'_>, lap: u32) -> String {

@@ -112,6 +112,8 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N,…", value_delimiter = ',', requires = "ack")]
         only: Option<Vec<usize>>,
     },
+    /// Have the examiner write checks for the task, for you to review and adopt as gates
+    Examine(crate::examine::Args),
     /// Accept the protected paths as they are now
     Seal {
         /// Put the sealed paths back instead. What that replaces is kept
@@ -158,17 +160,15 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         key: Option<PathBuf>,
     },
-    /// Answer an agent's stop hook with the verdict, or install that hook
+    /// Answer an agent's hook, or install its stop hook. Alone, the same as `hook after-tool`
     #[command(
         args_conflicts_with_subcommands = true,
-        subcommand_negates_reqs = true,
         after_help = "Examples:\n  checkjail hook install claude"
     )]
     Hook {
         #[command(subcommand)]
-        install: Option<Hook>,
-        /// The agent that asks
-        #[arg(required = true)]
+        action: Option<Hook>,
+        /// The agent whose stop hook asks for the verdict
         agent: Option<String>,
         #[command(flatten)]
         rules: Rules,
@@ -185,6 +185,11 @@ pub(crate) enum Command {
 
 #[derive(Subcommand)]
 pub(crate) enum Hook {
+    /// In a maker's jail, after a write: exit 2 with the examiner's failures on stderr, once they are due
+    AfterTool {
+        /// Answer in this agent's protocol instead
+        agent: Option<String>,
+    },
     /// Merge the stop hook into the agent's settings for this project, and seal
     Install {
         /// claude, codex, copilot or gemini
@@ -211,13 +216,25 @@ impl AgentFlags {
 }
 
 #[derive(Args)]
-pub(crate) struct Run {
+pub(crate) struct TaskFlags {
     /// What the maker is to do
     #[arg(long, value_name = "TEXT", conflicts_with = "task_file", allow_hyphen_values = true)]
     task: Option<String>,
     /// Read the task from FILE
     #[arg(long, value_name = "FILE")]
     task_file: Option<PathBuf>,
+}
+
+impl TaskFlags {
+    pub(crate) fn add_to(&self, global: &Global, flags: Flags) -> Flags {
+        Flags { task: self.task.clone(), task_file: global.stored_path(&self.task_file), ..flags }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    task: TaskFlags,
     #[command(flatten)]
     rules: Rules,
     #[command(flatten)]
@@ -249,6 +266,9 @@ pub(crate) struct Run {
     /// Exit 1 unless the holdout gates confirm the pass
     #[arg(long)]
     require_holdout: bool,
+    /// Copy the tree to the new folder DIR as it stood when the examiner's checks were delivered, or else when the maker first stopped
+    #[arg(long, value_name = "DIR")]
+    trajectory: Option<PathBuf>,
     /// Stop after the baseline, and show the prompt
     #[arg(long)]
     pub(crate) dry_run: bool,
@@ -381,9 +401,9 @@ impl Global {
     }
 
     pub(crate) fn run_flags(&self, run: &Run) -> Flags {
+        let flags = self.jail_flags(&run.rules, &run.audit, &run.key, &run.command);
         Flags {
-            task: run.task.clone(),
-            task_file: self.stored_path(&run.task_file),
+            trajectory: self.stored_path(&run.trajectory),
             laps: run.laps,
             escalate_after: run.escalate_after,
             time_ms: run.time.map(|time| u64::try_from(time.as_millis()).unwrap_or(u64::MAX)),
@@ -392,7 +412,7 @@ impl Global {
             keep_going: run.keep_going,
             allow_green: run.allow_green,
             require_holdout: run.require_holdout,
-            ..run.agent.add_to(self.jail_flags(&run.rules, &run.audit, &run.key, &run.command))
+            ..run.agent.add_to(run.task.add_to(self, flags))
         }
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::args::{AgentFlags, Command, Global, Hook, Rules};
 use crate::live::Live;
-use crate::{audit, demo, hook, improve, init, json, show, trial};
+use crate::{audit, demo, examine, hook, improve, init, json, show, trial};
 
 /// Returns the exit status.
 pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, Error> {
@@ -49,12 +49,17 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
                 base.as_deref().map(|reference| Base { reference, require_red: *require_red });
             check(global, global.jail_flags(rules, audit, key, &[]), base).await?
         }
-        Command::Hook { install: Some(Hook::Install { agent, rules }), .. } => {
+        Command::Examine(args) => return examine::examine(global, args).await,
+        Command::Hook { action: Some(Hook::Install { agent, rules }), .. } => {
             hook::install(global, agent, rules).await?
         }
-        Command::Hook { agent, rules, .. } => {
-            return hook::answer(global, agent.as_deref().unwrap_or_default(), rules).await;
+        Command::Hook { action: Some(Hook::AfterTool { agent }), .. } => {
+            return hook::after_tool(agent.as_deref());
         }
+        Command::Hook { agent: Some(agent), rules, .. } => {
+            return hook::answer(global, agent, rules).await;
+        }
+        Command::Hook { .. } => return hook::bare(),
         Command::Improve { ack: false, .. } => return improve::improve(global, Ack::None).await,
         Command::Improve { only, .. } => {
             return improve::improve(global, only.clone().map_or(Ack::All, Ack::Only)).await;

@@ -1,9 +1,9 @@
-//! `checkjail hook`: the verdict, in the form that an agent's stop hook takes.
+//! `checkjail hook`: the verdict or the examiner's advice, in the form that an agent's hook takes.
 
 use std::io::{self, IsTerminal, Read, Write};
 
 use checkjail_agents::Verdict as Reply;
-use checkjail_model::{Kind, Verdict};
+use checkjail_model::{Kind, Verdict, text};
 use checkjail_supervisor::command::{self, Checked, Sealing};
 use checkjail_supervisor::{Context, Error, Status};
 
@@ -21,10 +21,7 @@ pub(crate) async fn answer(global: &Global, name: &str, rules: &Rules) -> Result
     let hook = agent
         .hook()
         .ok_or_else(|| Error::Refused(format!("{name} has no stop hook that checkjail knows")))?;
-    let mut input: Vec<u8> = Vec::new();
-    if !io::stdin().is_terminal() {
-        io::stdin().take(INPUT_LIMIT).read_to_end(&mut input)?;
-    }
+    let input = read_input()?;
     let start = global
         .directory
         .clone()
@@ -73,6 +70,40 @@ pub(crate) async fn answer(global: &Global, name: &str, rules: &Rules) -> Result
     });
     writeln!(io::stdout(), "{}", answer.stdout.trim_end())?;
     Ok(answer.exit_code)
+}
+
+/// With no agent named, status 2 and stderr carry the advice: several agents read that from any hook.
+pub(crate) fn after_tool(name: Option<&str>) -> Result<u8, Error> {
+    let Some(name) = name else {
+        let Some(advice) = command::ask_after_tool()? else { return Ok(Status::Pass as u8) };
+        writeln!(io::stderr(), "{}", text::block(&advice))?;
+        return Ok(Status::Refused as u8);
+    };
+    let hook = command::agent(name)?.after_tool.ok_or_else(|| {
+        Error::Refused(format!(
+            "{name} has no after-tool hook that checkjail knows; leave its name out"
+        ))
+    })?;
+    // An agent may take an unread input for a failed hook.
+    read_input()?;
+    writeln!(io::stdout(), "{}", hook.answer(command::ask_after_tool()?.as_deref()))?;
+    Ok(Status::Pass as u8)
+}
+
+/// `checkjail hook` alone means something only to a maker.
+pub(crate) fn bare() -> Result<u8, Error> {
+    if command::is_in_makers_jail() {
+        return after_tool(None);
+    }
+    Err(Error::Refused("name the agent that asks, as in `checkjail hook claude`; alone, `checkjail hook` works only in a maker's jail".into()))
+}
+
+fn read_input() -> io::Result<Vec<u8>> {
+    let mut input: Vec<u8> = Vec::new();
+    if !io::stdin().is_terminal() {
+        io::stdin().take(INPUT_LIMIT).read_to_end(&mut input)?;
+    }
+    Ok(input)
 }
 
 pub(crate) async fn install(global: &Global, name: &str, rules: &Rules) -> Result<Status, Error> {

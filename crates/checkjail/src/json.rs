@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use checkjail_journal::{Integrity, Summary};
-use checkjail_model::{Ending, SCHEMA};
+use checkjail_model::{Ending, ExamCheck, Examination, Grade, SCHEMA, Sitting};
 use checkjail_supervisor::Error;
 use checkjail_supervisor::command::{Checked, Sealed, Verified};
 use serde::Serialize;
@@ -65,6 +65,8 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
         "tampered": ending.tampered,
         "dependencies": ending.dependencies,
         "cost": summary.cost(),
+        "requests": summary.requests(),
+        "examiner": examiner(summary),
         "ledger": summary.ledger(),
         "time_ms": summary.time_ms,
         "bottleneck": summary.bottleneck(),
@@ -89,6 +91,36 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
         )
     });
     merged(run, &improved)
+}
+
+/// What was written, what the maker was shown, and what came of it.
+pub(crate) fn examiner(summary: &Summary) -> Option<Value> {
+    let state = summary.examination.as_ref()?;
+    let Examination { exam, planned, is_delivered, latest } = state;
+    let check = |ExamCheck { name, needs }: &ExamCheck| {
+        let find = |sitting: &Option<Sitting>| {
+            sitting
+                .iter()
+                .flat_map(|sitting| &sitting.results)
+                .find(|result| result.name == *name)
+                .cloned()
+        };
+        json!({ "name": name, "needs": needs, "at_delivery": find(planned), "latest": find(latest) })
+    };
+    Some(json!({
+        "delivery": exam.delivery,
+        "binding": exam.binding,
+        "error": exam.error,
+        "seal": exam.seal,
+        "written": exam.checks.len(),
+        "delivered": is_delivered,
+        "delivered_at": summary.delivered_at,
+        "lap": planned.as_ref().map(|sitting| sitting.lap),
+        "errors": planned.iter().flat_map(|sitting| sitting.with(Grade::Error)).count(),
+        "shown": state.shown().count(),
+        "shown_passed": state.shown_passed(),
+        "checks": exam.checks.iter().map(check).collect::<Vec<Value>>(),
+    }))
 }
 
 pub(crate) fn runs(runs: &[Listed]) -> Value {

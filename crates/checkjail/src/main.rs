@@ -4,6 +4,7 @@ mod args;
 mod audit;
 mod demo;
 mod dispatch;
+mod examine;
 mod hook;
 mod improve;
 mod init;

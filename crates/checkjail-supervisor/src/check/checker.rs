@@ -52,7 +52,7 @@ struct Copy {
 
 impl Checker {
     /// Each file that differs from the workspace, and what it is now.
-    pub(super) fn writes(&self, standing: &Standing) -> io::Result<Vec<(RelPath, Option<Node>)>> {
+    pub(crate) fn writes(&self, standing: &Standing) -> io::Result<Vec<(RelPath, Option<Node>)>> {
         let Some(copy) = &self.copy else {
             let upper = self
                 .room

@@ -11,7 +11,7 @@ use checkjail_policy::GateSpec;
 use checkjail_tree::Holdouts;
 use checkjail_verdict::{Age, Findings, Pass};
 
-pub(crate) use self::checker::Outlook;
+pub(crate) use self::checker::{Checker, Outlook};
 use self::gates::Lesson;
 pub(crate) use self::learnt::Learnt;
 use crate::Result;

@@ -139,7 +139,7 @@ impl Session<'_> {
                     .await?;
                 &mut checker.room
             }
-            Role::Judge | Role::Setup | Role::Notifier => {
+            Role::Judge | Role::Setup | Role::Notifier | Role::Examiner => {
                 own_room =
                     self.open_reader(Role::Judge, standing, Sight::Read, &[], complete).await?.0;
                 &mut own_room
@@ -155,7 +155,7 @@ impl Session<'_> {
             .record(&Event::Running { role, name: self.mask.os(&command.argv[0]).to_string() })?;
         let timeout_ms = self.policy.timeout_ms.filter(|_| role == Role::Maker);
         let job = Job { command, streams: Streams::Direct(stdio, terminal), timeout_ms };
-        let door = room.take_advice_door();
+        let door = room.take_sockets();
         let resizing = async {
             match terminal {
                 Some(terminal) => terminal.follow_size().await,

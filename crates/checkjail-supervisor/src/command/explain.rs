@@ -71,7 +71,9 @@ pub fn explain(context: &Context, flags: Flags, path: &Path) -> Result<Explanati
         let workspace = match role {
             Role::Maker => Workspace::Real(layout.clone()),
             Role::Checker => Workspace::Layer(Layer::default(), layout.clone()),
-            Role::Judge | Role::Setup | Role::Notifier => Workspace::ReadOnly(layout.clone()),
+            Role::Judge | Role::Setup | Role::Notifier | Role::Examiner => {
+                Workspace::ReadOnly(layout.clone())
+            }
         };
         let site = Site {
             role,

@@ -41,7 +41,7 @@ impl Session<'_> {
             (check, pass)
         };
         self.recorder.record(&Event::Baseline {
-            time_ms: times(&check, &installed, 0, started),
+            time_ms: times(&check, &installed, Times::default(), started),
             check: check.clone(),
         })?;
         if check.verdict == Verdict::Tampered {
@@ -66,7 +66,10 @@ impl Session<'_> {
                 ),
                 None,
             ),
-            None => self.check(standing, Weight::Verdict).await?,
+            None => {
+                let (check, pass) = self.check(standing, Weight::Verdict).await?;
+                self.bind_exam(standing, check, pass).await?
+            }
         };
         self.tree.save_index()?;
         Ok((check, pass, installed))
@@ -125,8 +128,11 @@ impl Session<'_> {
         let (turn, outside) = self.record_turn(standing, &before, turn)?;
         self.import_commits(standing, desk.git.take().as_ref()).await?;
         self.go_on()?;
+        if stuck.is_none() {
+            self.keep_trajectory(standing)?;
+        }
         let has_no_news = outside.is_empty()
-            && self.recorder.progress().has_judged(&standing.snapshot.hash().to_string());
+            && self.recorder.progress().awaits_maker(&standing.snapshot.hash().to_string());
         match stuck {
             Some(stuck) if has_no_news || matches!(stuck, Stuck::BadKey(_)) => Ok(Err(stuck)),
             _ => self.judge_lap(standing, turn, outside, started).await.map(Ok),
@@ -189,7 +195,9 @@ impl Session<'_> {
             unchecked(&self.gates(), tree.clone(), reason, detail)
         };
         let is_repeat = self.recorder.progress().has_judged(&tree)
-            && (self.insist_on_gates().is_ok() || !self.policy.judges.is_empty());
+            && (self.insist_on_gates().is_ok()
+                || !self.policy.judges.is_empty()
+                || self.has_binding_examiner());
         let without_gates = if !outside.is_empty() {
             Some(Check {
                 verdict: Verdict::Tampered,
@@ -206,17 +214,27 @@ impl Session<'_> {
         } else {
             is_repeat.then(|| failed(Reason::NoChange, None))
         };
+        let checking = Instant::now();
         let (check, pass, installed) = match without_gates {
             Some(check) => (check, None, Installed::default()),
             None => self.install_and_check(standing).await?,
         };
-        let (check, pass) = self.ask_judges(standing, check, pass).await?;
+        let (deferred, advice_ms) = self.advise_at_stop(standing, &check, checking).await?;
+        let (check, pass) = match deferred {
+            Some(deferred) => (deferred, None),
+            None => self.ask_judges(standing, check, pass).await?,
+        };
         let n = self.recorder.progress().lap;
         let changes = [turn.changes, installed.changes.clone()].concat();
         let cost = self.recorder.progress().lap_costs.iter().copied().collect();
         self.recorder.record(&Event::Lap(Lap {
             n,
-            time_ms: times(&check, &installed, turn.duration_ms, started),
+            time_ms: times(
+                &check,
+                &installed,
+                Times { maker: turn.duration_ms, checker: advice_ms, ..Times::default() },
+                started,
+            ),
             check: check.clone(),
             changes: changes.clone(),
             kept: turn.kept,
@@ -252,14 +270,13 @@ impl Session<'_> {
     }
 }
 
-fn times(check: &Check, installed: &Installed, maker: u64, started: Instant) -> Times {
-    let checker = check.gates.iter().map(|gate| gate.duration_ms).sum();
+/// `besides` is the time that neither the check nor setup accounts for.
+fn times(check: &Check, installed: &Installed, besides: Times, started: Instant) -> Times {
     let roles = Times {
-        maker,
-        checker,
+        checker: besides.checker + check.gates.iter().map(|gate| gate.duration_ms).sum::<u64>(),
         judge: check.judges.iter().map(|vote| vote.duration_ms).sum(),
         setup: installed.duration_ms,
-        supervisor: 0,
+        ..besides
     };
     Times {
         supervisor: (started.elapsed().as_millis() as u64).saturating_sub(roles.total()),

@@ -3,6 +3,7 @@
 mod base;
 mod check;
 mod doctor;
+mod examine;
 mod exec;
 mod explain;
 mod hook;
@@ -21,6 +22,7 @@ pub use checkjail_verdict::describe_failure;
 pub use self::base::{Base, check_against};
 pub use self::check::{Checked, Sealing, check};
 pub use self::doctor::{Diagnosis, Protection, Strength, doctor};
+pub use self::examine::examine;
 pub use self::exec::exec;
 pub use self::explain::{Explanation, RoleRights, explain};
 pub use self::hook::{Installation, agent, install_hook};
@@ -30,8 +32,9 @@ pub use self::run::{Pace, run};
 pub use self::runs::prune;
 pub use self::seal::{Sealed, restore, seal};
 pub use self::worktree::new_worktree;
+pub use crate::exam::ask_after_tool;
 pub use crate::receipt::{Claim, Verified, verify};
-pub use crate::turn::ask_for_advice;
+pub use crate::turn::{ask_for_advice, is_in_makers_jail};
 
 /// A `run` that has a journal, however it ended.
 pub struct Finished {

@@ -136,7 +136,7 @@ impl Session<'_> {
         };
         if self.recorder.progress().lap == 0 && self.recorder.progress().passed_tasks.is_empty() {
             self.insist_on_seal(&standing)?;
-            self.baseline(&mut standing).await?;
+            self.prepare(&mut standing).await?;
             return self.work(standing, None).await;
         }
         self.work(standing, Some(past)).await
@@ -190,8 +190,7 @@ impl Session<'_> {
         self.insist_on_seal(standing)?;
         self.state.mark_closed()?;
         let tree = standing.snapshot.hash().to_string();
-        let has_failed = self.recorder.progress().has_judged(&tree)
-            && self.recorder.progress().passed_tree() != Some(&tree);
+        let has_failed = self.recorder.progress().awaits_maker(&tree);
         match turn {
             Some(turn) if turn.exit.is_none() && turn.undone.is_empty() && has_failed => Ok(None),
             Some(turn) => self.judge_lap(standing, turn, Vec::new(), Instant::now()).await,

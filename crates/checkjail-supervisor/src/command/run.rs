@@ -28,17 +28,19 @@ pub async fn run(
     observer: &dyn Observer,
 ) -> Result<Finished> {
     let mut session = Session::for_run(context, flags, pace, observer)?;
+    crate::trajectory::check_destination(&session.policy)?;
     let run = session.begin(Kind::Run).await?;
     let mut prompt: Option<String> = None;
     let result = async {
         let mut standing = session.seal_afresh().await?;
-        session.baseline(&mut standing).await?;
         if pace == Pace::DryRun {
+            session.baseline(&mut standing, pace).await?;
             let first = session.policy.tasks.first().cloned();
             first.iter().for_each(|task| session.policy.focus(Some(task), &[]));
             prompt = Some(session.prompt(&standing));
             return Ok(ending(Outcome::DryRun, None));
         }
+        session.prepare(&mut standing).await?;
         session.work(standing, None).await
     };
     let result = result.await;
@@ -82,10 +84,12 @@ impl<'a> Session<'a> {
                 "--require-holdout needs a gate with `kind = \"holdout\"`".into(),
             ));
         }
+        super::examine::check_examiner(&policy)?;
+        let is_bound = policy.examiner.as_ref().is_some_and(|examiner| examiner.binding);
         let has_gate = |task: &Task| !task.targets.is_empty();
         let is_gated = policy.gates.iter().any(|spec| spec.gate.kind != GateKind::Holdout)
             && policy.tasks.iter().all(has_gate);
-        if !is_gated && !policy.judges.is_empty() && !policy.flags.allow_green {
+        if !is_gated && !is_bound && !policy.judges.is_empty() && !policy.flags.allow_green {
             return Err(Error::Refused("with no target, only a judge's word would show that the task was done; give --allow-green to accept that".into()));
         }
         if let Some(task) =
@@ -113,8 +117,17 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
+    /// The baseline and the examiner. Advice is paid for only once the baseline has held.
+    pub(super) async fn prepare(&self, standing: &mut Standing) -> Result<()> {
+        if self.has_binding_examiner() {
+            self.examine(standing).await?;
+        }
+        self.baseline(standing, Pace::Whole).await?;
+        self.examine(standing).await
+    }
+
     /// Rule 2.
-    pub(super) async fn baseline(&self, standing: &mut Standing) -> Result<()> {
+    async fn baseline(&self, standing: &mut Standing, pace: Pace) -> Result<()> {
         let (check, _) = self.check_between_laps(standing, Voting::Skipped).await?;
         let is_red = |task: &&Task| {
             check.gates.iter().any(|gate| gate.failed() && task.targets.contains(&gate.name))
@@ -126,8 +139,13 @@ impl<'a> Session<'a> {
             .find(|task| !is_red(task))
             .filter(|_| !self.policy.flags.allow_green);
         let green = green.map(|task| format!("no target of the task `{}` fails before the maker has run; add a failing test, or give --allow-green", text::line(&task.name)));
-        let accepted =
-            if self.policy.flags.allow_green { Evidence::GuardsOnly } else { Evidence::RedToGreen };
+        // A dry run pays no examiner, whose checks may be the only targets.
+        let lacks_checks = pace == Pace::DryRun && self.has_binding_examiner();
+        let accepted = if self.policy.flags.allow_green || lacks_checks {
+            Evidence::GuardsOnly
+        } else {
+            Evidence::RedToGreen
+        };
         checkjail_verdict::refusal(&self.gates(), &check, accepted)
             .or(green)
             .map_or(Ok(()), |why| Err(Error::Refused(why)))
@@ -135,6 +153,9 @@ impl<'a> Session<'a> {
 
     /// Tells `on_end`, and closes the journal.
     pub(super) async fn end_run(&self, result: Result<Ending>) -> Result<Ending> {
+        if let Err(error) = self.hand_over_trajectory() {
+            let _ = self.recorder.notice(format!("--trajectory failed: {error}"));
+        }
         let told = result.as_ref().map_or_else(
             |error| ending(error.outcome(), Some(self.mask.text(&error.to_string()))),
             Ending::clone,

@@ -32,7 +32,9 @@ impl Session<'_> {
                 Some(past) => self.catch_up(&mut standing, past).await?,
                 None => self.remember_tree(&standing).map(|()| None)?,
             };
-            match self.laps(&mut standing, passed).await? {
+            let end = self.laps(&mut standing, passed).await?;
+            self.close_exam(&standing).await?;
+            match end {
                 Ok(passed) => self.finish(&standing, passed).await?,
                 Err((outcome, why)) => ending(outcome, Some(why)),
             }

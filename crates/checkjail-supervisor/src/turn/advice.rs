@@ -1,4 +1,4 @@
-//! `checkjail check` inside a maker's jail: the supervisor runs a real check and sends the result.
+//! What a maker can ask the supervisor from inside its jail: a real check, and its after-tool hook.
 
 use std::convert::Infallible;
 use std::io;
@@ -14,12 +14,18 @@ use tokio::net::UnixListener;
 
 use crate::check::Weight;
 use crate::command::Checked;
+use crate::exam::{HOOK_VARIABLE, Listening};
 use crate::jail::{Draft, JAIL_FOLDER, Room};
 use crate::sealing::Standing;
 use crate::session::Session;
 use crate::{Error, Result};
 
 const SOCKET_VARIABLE: &str = "CHECKJAIL_SOCKET";
+
+/// Whether this process runs in one.
+pub fn is_in_makers_jail() -> bool {
+    std::env::var_os(SOCKET_VARIABLE).is_some()
+}
 
 /// Asks the supervisor for a check. `None` outside a maker's jail.
 pub fn ask_for_advice() -> Option<Result<Checked>> {
@@ -31,22 +37,24 @@ pub fn ask_for_advice() -> Option<Result<Checked>> {
     std::env::var_os(SOCKET_VARIABLE).map(PathBuf::from).map(ask)
 }
 
-/// The folder that holds the socket, and a link to this program.
-pub(super) struct AdviceDoor(PathBuf);
+/// The folder that holds the sockets and a link to this program, and the sockets' variables.
+pub(super) struct AdviceDoor(PathBuf, &'static [&'static str]);
 
 impl AdviceDoor {
     pub(super) fn open(&self, blueprint: &mut Blueprint) {
-        let socket = self.0.join("socket");
-        blueprint.env.set(SOCKET_VARIABLE, &socket);
+        for (variable, name) in self.1.iter().zip(["socket", "hook"]) {
+            blueprint.env.set(variable, self.0.join(name));
+            blueprint.plan.doors.push(Door::Socket(self.0.join(name).into()));
+        }
         blueprint.env.append("PATH", ":", &self.0);
-        blueprint.plan.doors.push(Door::Socket(socket.into()));
     }
 }
 
 impl Room {
-    /// The socket on which a maker asks.
-    pub(crate) fn take_advice_door(&mut self) -> Option<OwnedFd> {
-        self.doors.pop_if(|(door, _)| matches!(door, Door::Socket(_))).map(|(_, socket)| socket)
+    /// The sockets on which a maker asks: for a check, then for its hook.
+    pub(crate) fn take_sockets(&mut self) -> Vec<OwnedFd> {
+        let sockets = self.doors.extract_if(.., |(door, _)| matches!(door, Door::Socket(_)));
+        sockets.map(|(_, socket)| socket).collect()
     }
 }
 
@@ -76,45 +84,67 @@ impl Session<'_> {
             }
             draft.site.words.push(program.into());
         }
-        Ok(AdviceDoor(folder))
+        Ok(AdviceDoor(
+            folder,
+            if self.awaits_early_delivery() {
+                &[SOCKET_VARIABLE, HOOK_VARIABLE]
+            } else {
+                &[SOCKET_VARIABLE]
+            },
+        ))
     }
 
     /// Runs `maker`, and answers its requests meanwhile.
     pub(crate) async fn while_advising<T>(
         &self,
         standing: &Standing,
-        socket: Option<OwnedFd>,
+        sockets: Vec<OwnedFd>,
         maker: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let Some(socket) = socket else { return maker.await };
         tokio::select! {
             result = maker => result,
-            Err(error) = Box::pin(self.advise(standing.clone(), socket)) => Err(error),
+            Err(error) = Box::pin(self.advise(standing.clone(), sockets)) => Err(error),
         }
     }
 
-    async fn advise(&self, mut standing: Standing, socket: OwnedFd) -> Result<Infallible> {
-        let listener = std::os::unix::net::UnixListener::from(socket);
-        listener.set_nonblocking(true)?;
-        let listener = UnixListener::from_std(listener)?;
+    /// One request at a time, since each takes a checker.
+    async fn advise(&self, mut standing: Standing, sockets: Vec<OwnedFd>) -> Result<Infallible> {
+        let mut listeners = sockets.into_iter().map(|socket| {
+            let listener = std::os::unix::net::UnixListener::from(socket);
+            listener.set_nonblocking(true).and_then(|()| UnixListener::from_std(listener))
+        });
+        let (check, hook) = (listeners.next().transpose()?, listeners.next().transpose()?);
+        let mut listening = Listening(standing.clone());
         loop {
-            let (mut client, _) = listener.accept().await?;
-            let advice = async {
-                self.insist_on_gates()?;
-                self.refresh(&mut standing)?;
-                let (check, _) = self.check(&mut standing, Weight::Advice).await?;
-                let run = self.recorder.head().map(|(run, _)| run).unwrap_or_default();
-                Result::Ok(Checked {
-                    run,
-                    tier: self.jails.tier().await?,
-                    check,
-                    ending: Ending::default(),
-                    is_advice: true,
-                })
-            };
-            let answer = serde_json::to_vec(&advice.await.map_err(|error| error.to_string()))?;
-            // A client that has left loses only its own answer.
-            let _ = client.write_all(&answer).await;
+            tokio::select! {
+                client = accept(check.as_ref()) => {
+                    let answer = self.advisory_check(&mut standing).await.map_err(|error| error.to_string());
+                    // A client that has left loses only its own answer.
+                    let _ = client?.write_all(&serde_json::to_vec(&answer)?).await;
+                }
+                client = accept(hook.as_ref()) => self.after_tool(&mut listening, client?).await?,
+            }
         }
+    }
+
+    async fn advisory_check(&self, standing: &mut Standing) -> Result<Checked> {
+        self.insist_on_gates()?;
+        self.refresh(standing)?;
+        let (check, _) = self.check(standing, Weight::Advice).await?;
+        let run = self.recorder.head().map(|(run, _)| run).unwrap_or_default();
+        Ok(Checked {
+            run,
+            tier: self.jails.tier().await?,
+            check,
+            ending: Ending::default(),
+            is_advice: true,
+        })
+    }
+}
+
+async fn accept(listener: Option<&UnixListener>) -> io::Result<tokio::net::UnixStream> {
+    match listener {
+        Some(listener) => listener.accept().await.map(|(client, _)| client),
+        None => std::future::pending().await,
     }
 }

@@ -13,7 +13,7 @@ use checkjail_model::{Change, ChangeKind, Class, Exit, RelPath, Role, Tamper, Tu
 use checkjail_policy::Workspace;
 use checkjail_tree::{Holdouts, Keeper, Snapshot, hard_links_in};
 
-pub use self::advice::ask_for_advice;
+pub use self::advice::{ask_for_advice, is_in_makers_jail};
 pub(crate) use self::call::Stuck;
 pub(crate) use self::protocol::fill_in;
 use crate::Result;

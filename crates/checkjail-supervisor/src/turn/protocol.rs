@@ -41,9 +41,10 @@ impl Session<'_> {
         timeout_ms: u64,
     ) -> Result<Answer> {
         let (mut room, shared) = self.open_maker(standing, desk, |draft| self.share(draft)).await?;
-        let (env, prompt_file) = self.hand_over_prompt(&room, &shared, prompt)?;
-        let argv: Vec<OsText> =
+        let (mut env, prompt_file) = self.hand_over_prompt(&room, &shared, prompt)?;
+        let mut argv: Vec<OsText> =
             self.policy.command.iter().map(|word| fill_in(word, prompt, &prompt_file)).collect();
+        argv.extend(self.set_up_after_tool_hook(&shared, &mut env)?);
         let command = room.command(argv.iter().map(|word| word.as_os_str()), &env);
         let mut transcript = self.policy.agent.as_ref().and_then(Chosen::transcript);
         let stdin = Some(crate::git::input(prompt.as_bytes())?);
@@ -65,7 +66,7 @@ impl Session<'_> {
         };
         let name = self.policy.command.first().map(ToString::to_string).unwrap_or_default();
         let (door, job) =
-            (room.take_advice_door(), Job { command, streams, timeout_ms: Some(timeout_ms) });
+            (room.take_sockets(), Job { command, streams, timeout_ms: Some(timeout_ms) });
         let output = self
             .while_advising(standing, door, self.watch_through(&mut room, &name, job, read))
             .await?;
@@ -92,6 +93,32 @@ impl Session<'_> {
             self.explain_failure(&name, output.failure())?;
         }
         Ok(Answer { turn, usage, first_output_ms, trouble })
+    }
+
+    /// Has a preset's agent call `checkjail hook` while an early delivery is due. Returns the options to add.
+    fn set_up_after_tool_hook(
+        &self,
+        shared: &Shared,
+        env: &mut Environment,
+    ) -> io::Result<Vec<OsText>> {
+        let Some(agent) = self.policy.agent.as_ref().filter(|_| self.awaits_early_delivery())
+        else {
+            return Ok(Vec::new());
+        };
+        let Some(hook) = agent.after_tool() else {
+            let name = &agent.name;
+            self.recorder.notice(format!("checkjail adds no after-tool hook to this command of {name}'s; for early delivery, have it run `checkjail hook` after each write"))?;
+            return Ok(Vec::new());
+        };
+        for (path, text) in &hook.files {
+            let path = shared.outside.join("hook").join(path);
+            files::make_private_folder(&path.with_file_name(""))?;
+            fs_err::write(path, text)?;
+        }
+        let fill =
+            |text: &String| text.replace("{folder}", &shared.inside.join("hook").to_string_lossy());
+        hook.set_env.iter().for_each(|(name, value)| env.set(name, fill(value)));
+        Ok(hook.args.iter().map(|word| fill(word).into()).collect())
     }
 
     /// Writes the prompt, and returns the variables that say where, and that path itself.

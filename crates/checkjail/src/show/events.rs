@@ -1,10 +1,11 @@
 //! A journal's events as lines, for a live run and for its report alike.
 
 use checkjail_model::{
-    Call, Check, Choice, Event, Exit, GateResult, GateStatus, Kept, Reason, Turn, Verdict, text,
+    Call, Check, Choice, Event, Exam, Exit, GateResult, GateStatus, Kept, Reason, Turn, Verdict,
+    text,
 };
 
-use super::style;
+use super::{exam, style};
 
 /// The story of a run.
 pub(crate) fn progress(event: &Event) -> Vec<String> {
@@ -23,6 +24,8 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
                 .collect()
         }
         Event::Gate(result) => gate(result),
+        Event::Examined(written) => exam::written(written),
+        Event::Sat(sitting) => exam::sitting(sitting),
         Event::Vote(vote) => {
             let mark =
                 if vote.verdict == Choice::Pass { style::good("✓") } else { style::bad("✗") };
@@ -64,6 +67,9 @@ pub(crate) fn warnings(event: &Event) -> Vec<String> {
     match event {
         Event::Notice(notice) | Event::Gap(notice) => {
             vec![format!("{} {}", style::warn("note:"), text::block(notice))]
+        }
+        Event::Examined(Exam { error: Some(why), .. }) => {
+            vec![format!("{} {}", style::warn("the examiner failed:"), text::line(why))]
         }
         Event::TaskEnded(result) => {
             let back = |kept: &Kept| {

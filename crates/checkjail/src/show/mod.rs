@@ -3,6 +3,7 @@
 
 mod check;
 mod events;
+mod exam;
 mod improve;
 mod machine;
 mod run;
@@ -10,6 +11,7 @@ pub(crate) mod style;
 
 pub(crate) use self::check::{checked, restored, sealed, verified};
 pub(crate) use self::events::{progress, warnings};
+pub(crate) use self::exam::examined;
 pub(crate) use self::machine::{diagnosis, explanation};
 pub(crate) use self::run::{Listed, conclusion, integrity, list_runs, prompt, report, runs};
 

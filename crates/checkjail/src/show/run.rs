@@ -57,6 +57,7 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
         )
     };
     lines.extend(summary.tasks.iter().map(task));
+    lines.extend(summary.examination.iter().map(super::exam::outcome));
     lines.push(format!("{word} after {}{why} {figures}", text::count(laps, "lap")));
     lines.extend(summary.bottleneck());
     if matches!(outcome, Outcome::Halted | Outcome::Escalated) {
