@@ -18,4 +18,5 @@ mod warden;
 pub use error::{Error, Obstacle};
 pub use jail::{Jail, Launch};
 pub use protocol::{Command, Kernel, Report, Shape};
+pub use sys::use_built_in_name_services;
 pub use warden::become_warden_if_asked;

@@ -54,6 +54,25 @@ pub(crate) fn close_inherited() -> Result<(), Errno> {
     check(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) }).map(drop)
 }
 
+/// Keeps a static glibc from loading the host's NSS plug-ins, which crash it. Users then come from
+/// `/etc/passwd`, and hosts from `/etc/hosts` and DNS. To be called before any thread starts.
+pub fn use_built_in_name_services() {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    for (database, services) in [
+        (c"passwd", c"files"),
+        (c"group", c"files"),
+        (c"initgroups", c"files"),
+        (c"hosts", c"files dns"),
+    ] {
+        use libc::{c_char, c_int};
+        unsafe extern "C" {
+            fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
+        }
+        // SAFETY: both are C strings that live for ever.
+        unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
+    }
+}
+
 /// A change to a mount's flags.
 #[derive(Clone, Copy)]
 pub(crate) enum Remount {

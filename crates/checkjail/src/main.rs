@@ -25,6 +25,7 @@ use crate::show::style;
 
 fn main() -> ExitCode {
     checkjail_jail::become_warden_if_asked();
+    checkjail_jail::use_built_in_name_services();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
