@@ -173,6 +173,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         rules: Rules,
     },
+    /// Write man pages, shell completions or the JSON Schema of checkjail.toml
+    Generate(crate::generate::Args),
     /// Show what this machine enforces, what it doesn't, and the fix
     Doctor {
         /// Print the AppArmor profile that Ubuntu needs for tier full

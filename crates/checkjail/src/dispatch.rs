@@ -18,6 +18,7 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
     let enter = || Context::enter(global.start(), global.tier);
     let status = match command {
         Command::Demo => return demo::demo(global).await,
+        Command::Generate(args) => crate::generate::generate(global, args)?,
         Command::Init => init::init(global)?,
         Command::Run(run) => {
             let (context, flags, live) =

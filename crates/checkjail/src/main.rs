@@ -5,6 +5,7 @@ mod audit;
 mod demo;
 mod dispatch;
 mod examine;
+mod generate;
 mod hook;
 mod improve;
 mod init;
