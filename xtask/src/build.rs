@@ -9,8 +9,13 @@ use xshell::{Cmd, Shell, cmd};
 
 /// The binary that is shipped and measured: optimised, and linked statically.
 pub fn release(sh: &Shell) -> Result<PathBuf> {
+    static_binary(sh, "release")
+}
+
+/// checkjail with the C library linked in, built with this profile of cargo's.
+pub fn static_binary(sh: &Shell, profile: &str) -> Result<PathBuf> {
     // With a target named, the flag spares build scripts and macros, which can't be static.
-    let cargo = cmd!(sh, "cargo build --release --locked --target").arg(host(sh)?);
+    let cargo = cmd!(sh, "cargo build --locked --profile {profile} --target").arg(host(sh)?);
     executable(cargo.env("RUSTFLAGS", "-C target-feature=+crt-static"), "checkjail")
 }
 

@@ -3,6 +3,7 @@
 mod bench;
 mod build;
 mod cross;
+mod dist;
 mod kernels;
 mod provision;
 
@@ -16,6 +17,8 @@ usage: cargo xtask test [FILTER…]                     install what the tests n
        cargo xtask tools                              only install that
        cargo xtask bench [--rounds N] [FILTER…]       measure checkjail beside its peers
        cargo xtask kernels [VERSION [TARGET FILTER]]  run tests on older kernels, under QEMU
+       cargo xtask dist [--debug]                     build the archive and the .deb, in target/dist
+       cargo xtask installs [--debug] [WAY…]          install in each way, and run the demo
        cargo xtask cross [CARGO_FLAG…]                check the builds for other systems";
 
 fn main() -> Result<()> {
@@ -27,6 +30,8 @@ fn main() -> Result<()> {
         Some(("tools", [])) => provision::test_tools(&sh),
         Some(("bench", args)) => bench::run(&sh, args),
         Some(("kernels", args)) => kernels::run(&sh, args),
+        Some(("dist", args)) => dist::run(&sh, args),
+        Some(("installs", args)) => dist::prove(&sh, args),
         Some(("cross", flags)) => cross::run(&sh, flags),
         _ => bail!(USAGE),
     }

@@ -22,8 +22,11 @@ const SYSTEM: &[(&str, &str)] = &[
     ("go", "golang-go"),
     ("chromium", "chromium"),
     ("pg_ctlcluster", "postgresql"),
+    ("man", "man-db"),
+    ("zsh", "zsh"),
+    ("fish", "fish"),
 ];
-const PYTHON: [&str; 2] = ["pytest==8.*", "uv"];
+const PYTHON: [&str; 4] = ["pytest==8.*", "uv", "scipy", "jsonschema"];
 const NODE: [&str; 3] = ["jest@29", "vitest@3", "pnpm@9"];
 
 pub fn is_root() -> bool {
@@ -38,14 +41,17 @@ pub fn test_tools(sh: &Shell) -> Result<()> {
     if !cmd!(sh, "env LD_PRELOAD=libnss_wrapper.so true").read_stderr()?.is_empty() {
         apt_install(sh, &["libnss-wrapper"])?;
     }
-    if !folder.join("python/bin/uv").exists() {
+    if !folder.join("python/bin/pip").exists() {
         if cmd!(sh, "/usr/bin/python3 -c 'import ensurepip'").quiet().ignore_stderr().run().is_err()
         {
             apt_install(sh, &["python3-venv"])?;
         }
         cmd!(sh, "/usr/bin/python3 -m venv {folder}/python").run()?;
-        cmd!(sh, "{folder}/python/bin/pip install --quiet {PYTHON...}").run()?;
     }
+    // pip asks no index for what it has already.
+    cmd!(sh, "{folder}/python/bin/pip install --quiet --disable-pip-version-check {PYTHON...}")
+        .quiet()
+        .run()?;
     if !folder.join("node/node_modules/.bin/vitest").exists() {
         cmd!(sh, "npm install --silent --no-audit --no-fund --prefix {folder}/node {NODE...}")
             .run()?;
