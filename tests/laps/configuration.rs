@@ -50,7 +50,7 @@ fn keys_and_flags_that_do_not_exist_are_errors() {
         project.config(key).checkjail(&["check", "--gate", "true"]).exits(2).says("unknown key");
     }
     project.config("");
-    for words in [&["examiner"][..], &["compare", "plan"], &["run", "--lap", "3"]] {
+    for words in [&["examiner"][..], &["run", "--lap", "3"]] {
         project.checkjail(words).exits(2).says(words[0]);
     }
 }

@@ -114,6 +114,8 @@ pub(crate) enum Command {
     },
     /// Have the examiner write checks for the task, for you to review and adopt as gates
     Examine(crate::examine::Args),
+    /// Run or analyse an experiment between set-ups
+    Compare(crate::compare::Args),
     /// Accept the protected paths as they are now
     Seal {
         /// Put the sealed paths back instead. What that replaces is kept

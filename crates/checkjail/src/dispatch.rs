@@ -74,6 +74,7 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             let sealed = command::seal(&enter()?, flags, &Live::new(global, Kind::Check)).await?;
             emit(global, || json::sealed(&sealed), || show::sealed(&sealed))?
         }
+        Command::Compare(args) => return crate::compare::compare(global, args).await,
         Command::Audit(query) => audit::audit(global, &enter()?, query)?,
         Command::Explain { path, rules } => {
             let explanation = command::explain(&enter()?, global.flags(rules), path)?;

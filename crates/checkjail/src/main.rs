@@ -2,6 +2,7 @@
 
 mod args;
 mod audit;
+mod compare;
 mod demo;
 mod dispatch;
 mod examine;

@@ -2,6 +2,7 @@
 //! `text::block`, or has a `Display` that does.
 
 mod check;
+mod compare;
 mod events;
 mod exam;
 mod improve;
@@ -10,6 +11,7 @@ mod run;
 pub(crate) mod style;
 
 pub(crate) use self::check::{checked, restored, sealed, verified};
+pub(crate) use self::compare::comparison;
 pub(crate) use self::events::{progress, warnings};
 pub(crate) use self::exam::examined;
 pub(crate) use self::machine::{diagnosis, explanation};

@@ -1,0 +1,27 @@
+//! Reading a file that a person saved.
+
+use std::io::Read;
+use std::path::Path;
+
+use checkjail_model::OsText;
+
+use crate::{Error, Result};
+
+/// UTF-8, or UTF-16 behind its byte order mark, with plain line ends.
+pub(crate) fn read_text(path: &Path, limit_mib: u64) -> Result<String> {
+    let refuse = |why: String| Error::Refused(format!("can't read {}: {why}", OsText::from(path)));
+    let limit = limit_mib << 20;
+    let too_large = || refuse(format!("it is larger than the limit of {limit_mib} MiB"));
+    if path.metadata().is_ok_and(|found| found.len() > limit) {
+        return Err(too_large());
+    }
+    let mut bytes: Vec<u8> = Vec::new();
+    let read = std::fs::File::open(path).and_then(|it| it.take(limit + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| refuse(error.to_string()))? as u64 > limit {
+        return Err(too_large());
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        (.., true) => Err(refuse("it is no UTF-8 text; save it as UTF-8".into())),
+    }
+}

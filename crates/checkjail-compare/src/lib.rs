@@ -1,0 +1,39 @@
+//! An experiment between set-ups: its plan, its runs, and what they show.
+//!
+//! Internal to checkjail; its API may change in any release. It prints nothing. Whether rows were
+//! made here or elsewhere, they reach a decision by the one way, [`Report::of`].
+
+mod analysis;
+mod input;
+mod plan;
+mod random;
+mod row;
+mod rule;
+mod seal;
+mod sheet;
+mod store;
+mod tasks;
+mod wording;
+
+use std::io;
+
+pub use analysis::{Pair, Report};
+pub use plan::Plan;
+pub use row::Row;
+pub use rule::Decision;
+pub use sheet::{is_our_csv, read_csv, write_csv};
+pub use store::Store;
+pub use wording::{Table, signed};
+
+/// Why an experiment stopped short.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The plan, a task or a CSV can't be used.
+    #[error("{0}")]
+    Refused(String),
+    /// Something couldn't be read or written.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+type Result<T> = std::result::Result<T, Error>;

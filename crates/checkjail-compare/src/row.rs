@@ -1,0 +1,78 @@
+//! The result of one run.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Tells apart the runs of one arm on one task. Results made elsewhere may use any text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Label {
+    Number(u32),
+    Text(String),
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+/// Which run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct Key {
+    pub(crate) arm: String,
+    pub(crate) task: String,
+    pub(crate) run: Label,
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}, run {}", self.arm, self.task, self.run)
+    }
+}
+
+/// Calls to a model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Requests {
+    pub(crate) total: Option<u32>,
+    pub(crate) with_usage: Option<u32>,
+}
+
+/// The result of one run. What isn't known is `None`, never zero.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub(crate) key: Key,
+    pub(crate) score: Option<f64>,
+    pub(crate) cost_usd: Option<f64>,
+    /// Whether the cost is said to be all of it.
+    pub(crate) cost_complete: Option<bool>,
+    pub(crate) delivered: Option<bool>,
+    pub(crate) requests: Requests,
+    pub(crate) trajectory_score: Option<f64>,
+    pub(crate) grading_cost_usd: Option<f64>,
+    pub(crate) failed_attempts: u32,
+    pub(crate) failed_cost_usd: Option<f64>,
+    pub(crate) outcome: Option<String>,
+    /// The id of the plan that it was made under.
+    pub(crate) plan: Option<String>,
+}
+
+/// The `outcome` of a run whose every attempt failed. Its row holds only those attempts.
+pub(crate) const UNFINISHED: &str = "unfinished";
+
+impl Row {
+    pub(crate) fn is_finished(&self) -> bool {
+        self.outcome.as_deref() != Some(UNFINISHED)
+    }
+
+    pub(crate) fn has_whole_cost(&self) -> bool {
+        let Requests { total, with_usage } = self.requests;
+        self.cost_usd.is_some()
+            && self.cost_complete != Some(false)
+            && total.zip(with_usage).is_none_or(|(total, with_usage)| with_usage == total)
+    }
+}

@@ -1,0 +1,30 @@
+//! The page of a `compare`.
+
+use std::io;
+
+use askama::Template;
+use checkjail_compare::{Decision, Report};
+
+use crate::plot::Plot;
+use crate::{frame, show};
+
+#[derive(Template)]
+#[template(path = "comparison.html")]
+struct Page<'a> {
+    name: &'a str,
+    report: &'a Report,
+    tone: &'static str,
+    plots: Vec<Plot>,
+}
+
+/// Writes the page of the experiment whose plan is called `name`.
+pub fn comparison(name: &str, report: &Report, out: &mut dyn io::Write) -> io::Result<()> {
+    let tone = match report.decision {
+        Decision::Continue => "pass",
+        Decision::Close => "fail",
+        Decision::Inconclusive => "open",
+    };
+    let mut plots = vec![Plot::of_scores(&report.pairs), Plot::of_costs(&report.pairs)];
+    plots.retain(|plot| !plot.lines.is_empty());
+    Page { name, report, tone, plots }.write_into(out)
+}

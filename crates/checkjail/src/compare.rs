@@ -1,0 +1,141 @@
+//! `checkjail compare`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use checkjail_compare::{Plan, Report, Row, Store, is_our_csv, read_csv, write_csv};
+use checkjail_supervisor::{Error, Status};
+use serde_json::json;
+
+use crate::args::Global;
+use crate::dispatch::{emit, unless_reader_left};
+use crate::{json, show};
+
+type Result<T> = std::result::Result<T, checkjail_compare::Error>;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  checkjail compare plan.toml --from results.csv --html report.html"
+)]
+pub(crate) struct Args {
+    /// The arms, the tasks and the rule
+    plan: PathBuf,
+    /// Run nothing, and analyse this CSV, or each one in this folder. It repeats
+    #[arg(long, value_name = "CSV", required = true)]
+    from: Vec<PathBuf>,
+    /// Write a row for each run to FILE; with `-`, to stdout in place of the table
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Write one self-contained page to FILE
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+pub(crate) async fn compare(global: &Global, args: &Args) -> std::result::Result<u8, Error> {
+    use checkjail_compare::Error::{Io, Refused};
+    conduct(global, args).await.map(|status| status as u8).map_err(|error| match error {
+        Refused(why) => Error::Refused(why),
+        Io(error) => Error::Io(error),
+    })
+}
+
+async fn conduct(global: &Global, args: &Args) -> Result<Status> {
+    let plan = Plan::load(&global.path(&args.plan))?;
+    let outputs = Outputs::new(global, args)?;
+    let store = Store::open(&plan)?;
+    let mut rows: Vec<Row> = Vec::new();
+    for path in &args.from {
+        rows.extend(read_csv(&global.path(path), &plan)?);
+    }
+    if rows.is_empty() {
+        return Err(refusal("there is a header, but no result under it".into()));
+    }
+    let report = Report::of(&plan, &store, rows)?;
+    outputs.write(args, &store, &report)?;
+    if args.prints_csv() {
+        let mut csv: Vec<u8> = Vec::new();
+        write_csv(&report.rows, &mut csv)?;
+        unless_reader_left(io::stdout().write_all(&csv))?;
+    } else {
+        let document = || {
+            let mut document = json::document(&report);
+            document["warnings"] = json!(report.warnings());
+            document["notes"] = json!(report.notes());
+            document
+        };
+        emit(global, document, || show::comparison(&report))?;
+    }
+    Ok(Status::Pass)
+}
+
+fn refusal(why: String) -> checkjail_compare::Error {
+    checkjail_compare::Error::Refused(why)
+}
+
+impl Args {
+    fn prints_csv(&self) -> bool {
+        self.csv.as_deref() == Some(Path::new("-"))
+    }
+}
+
+/// The files to write.
+struct Outputs {
+    csv: Option<PathBuf>,
+    html: Option<PathBuf>,
+}
+
+impl Outputs {
+    /// Refuses now what would otherwise fail after the last run.
+    fn new(global: &Global, args: &Args) -> Result<Self> {
+        let csv = args.csv.as_deref().filter(|_| !args.prints_csv()).map(|it| global.path(it));
+        let html = args.html.as_deref().map(|path| global.path(path));
+        if global.json && args.prints_csv() {
+            return Err(refusal("--json and `--csv -` can't both have stdout".into()));
+        }
+        if csv.is_some() && csv == html {
+            return Err(refusal("--csv and --html name the same file".into()));
+        }
+        let is_our_page =
+            |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(checkjail_html::GENERATOR);
+        csv.iter().try_for_each(|path| insist_on_room(path, is_our_csv))?;
+        html.iter().try_for_each(|path| insist_on_room(path, is_our_page))?;
+        Ok(Self { csv, html })
+    }
+
+    fn write(&self, args: &Args, store: &Store, report: &Report) -> Result<()> {
+        if let Some(path) = &self.csv {
+            let mut csv: Vec<u8> = Vec::new();
+            write_csv(&report.rows, &mut csv)?;
+            // It may be the only record of runs that another machine made.
+            if let Some(old) = content(path)?.filter(|old| *old != csv) {
+                store.keep_replaced(&old)?;
+            }
+            fs_err::write(path, csv)?;
+        }
+        if let Some(path) = &self.html {
+            let mut page: Vec<u8> = Vec::new();
+            let name = args.plan.file_name().unwrap_or_default().to_string_lossy();
+            checkjail_html::comparison(&name, report, &mut page)?;
+            fs_err::write(path, page)?;
+        }
+        Ok(())
+    }
+}
+
+fn content(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let bytes = path.is_file().then(|| fs_err::read(path)).transpose()?;
+    Ok(bytes.filter(|bytes| !bytes.is_empty()))
+}
+
+fn insist_on_room(path: &Path, is_ours: fn(&[u8]) -> bool) -> Result<()> {
+    let why = if path.is_dir() {
+        "it is a folder"
+    } else if !path.parent().is_some_and(Path::is_dir) {
+        "its folder doesn't exist"
+    } else if content(path)?.is_some_and(|bytes| !is_ours(&bytes)) {
+        "it exists, and checkjail didn't write it; choose another name"
+    } else {
+        return Ok(());
+    };
+    Err(refusal(format!("can't write {}: {why}", path.display())))
+}

@@ -1,0 +1,116 @@
+//! CSV as spreadsheets save it, merging, and the files that `compare` writes.
+
+use support::{Project, json};
+
+use crate::{TWO_ARMS, analyse, digits};
+
+const CLEAN: &str = "\
+arm,task,run,score,cost_usd,delivered,requests
+new,a,1,0.575,1.234,true,1200
+new,b,1,1,0.5,false,3
+old,a,1,0.25,,,4
+old,b,1,,2,,5
+";
+
+#[test]
+fn a_spreadsheets_file_gives_the_clean_files_digits() {
+    let project = Project::ordinary();
+    let clean = digits(&analyse(&project, TWO_ARMS, CLEAN).exits(0).json());
+    let german = CLEAN.replace(',', ";").replace('.', ",").replace("1200", "1.200");
+    let utf16 = format!("\u{feff}{}", CLEAN.replace(',', "\t").replace('\n', "\r\n"));
+    let formatted = "Results,,\n\n,Task, ARM ,Run,Score,Cost (USD),Delivered,Requests,Notes\n\
+        0,a,New,1.0,57.5%,$1.234,TRUE,\"1,200\",\"two\nlines\"\n,,,,\n1,b,new,01,100%, $0.50 ,No,3\n\
+        2,a,old,1,2.5E-01,N/A,,4,\n3,b,old,1,#N/A,$2,NA,5,";
+    let (header, rows) = CLEAN.split_once('\n').unwrap();
+    let joined: String = rows.lines().map(|row| format!("\u{feff}{header}\n{row}\n")).collect();
+    for saved in [
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")).into_bytes(),
+        CLEAN.replace('\n', "\r").into(),
+        format!("sep=;\n{german}").into(),
+        utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        formatted.into(),
+        joined.into(),
+    ] {
+        assert_eq!(digits(&analyse(&project, TWO_ARMS, saved).exits(0).json()), clean);
+    }
+}
+
+#[test]
+fn a_row_that_cant_be_trusted_is_refused_with_its_line() {
+    let project = Project::ordinary();
+    for (row, cause) in [
+        ("new,b,1,57,1", "not a score from 0 to 1"),
+        ("new,b,1,1,-1", "not an amount of dollars"),
+        ("new,b,1,1,\"1,234\"", "may be 1.234 or 1234"),
+        ("new,b,1,0,5,1", "longer than the header"),
+        ("new,b,1", "ends before its `score`"),
+        ("new,b,1,1,\"1\nold,a,1,1,1", "a quote is never closed"),
+        ("new,,1,1,1", "`task` is empty"),
+        ("Total,b,1,1,1", "the plan's arms are new, old"),
+    ] {
+        let csv = format!("Title\narm,task,run,score,cost_usd\nnew,a,1,1,1\n\n{row}\n");
+        analyse(&project, TWO_ARMS, csv).exits(2).says("rows.csv:5: ").says(cause);
+    }
+    analyse(&project, TWO_ARMS, "arm,task,run,score\n").exits(2).says("no column `cost_usd`");
+    analyse(&project, TWO_ARMS, b"arm,t\xe2che").exits(2).says("save it as UTF-8");
+    project.sh("truncate -s 1G rows.csv").exits(0);
+    project.checkjail(&["compare", "plan.toml", "--from", "rows.csv"]).exits(2).says("128 MiB");
+}
+
+#[test]
+fn merging_reports_missing_and_doubled_runs_and_refuses_two_results_for_one() {
+    let project = Project::ordinary();
+    let header = "arm,task,run,score,cost_usd\n";
+    project.file("plan.toml", format!("runs = 2\n{TWO_ARMS}"));
+    project.file("1.csv", [header, "new,a,1,1,1\nold,a,2,0,1\n"].concat());
+    project.file("more/2.csv", [header, "new,a,1,1,1\nnew,a,2,0,1\n"].concat());
+    let merge = || {
+        project.checkjail(&["--json", "compare", "plan.toml", "--from", "1.csv", "--from", "more"])
+    };
+    let report = merge().exits(0).json();
+    assert_eq!(report["arms"][0]["score"], 0.5);
+    assert_eq!(report["missing"], json!([{ "arm": "old", "task": "a", "run": 1 }]));
+    assert_eq!(report["doubled"], json!([{ "arm": "new", "task": "a", "run": 1 }]));
+
+    project.file("more/3.csv", [header, "old,a,2,1,1\n"].concat());
+    merge().exits(2).says("doubled, with different results: (old on a, run 2)");
+}
+
+#[test]
+fn names_stay_text_in_a_sheet_a_page_and_a_terminal() {
+    let project = Project::ordinary();
+    let rows =
+        "arm,task,run,score,cost_usd\n<i>,=1+1,@x,0.1,1\n<i>,\u{1b}[2J,1,0.7,\n-b,=1+1,@x,1,2\n";
+    let first = analyse(&project, "[arm.'<i>']\n[arm.-b]", rows).exits(0).json();
+    let compare =
+        ["compare", "plan.toml", "--from", "rows.csv", "--csv", "out.csv", "--html", "out.html"];
+    project
+        .command(&compare)
+        .env("CLICOLOR_FORCE", "1")
+        .run()
+        .exits(0)
+        .says("[2J")
+        .omits("\x1b[2J");
+    assert!(project.read("out.csv").contains("\n'-b,'=1+1,'@x,1,2,"));
+    assert!(!project.read("out.html").contains("<i>"));
+    let again = project.checkjail(&["--json", "compare", "plan.toml", "--from", "out.csv"]);
+    assert_eq!(again.json(), first);
+}
+
+#[test]
+fn no_file_is_lost_to_an_output() {
+    let project = Project::ordinary();
+    analyse(&project, TWO_ARMS, CLEAN).exits(0);
+    let write = |flag: &str, file: &str| {
+        project.checkjail(&["compare", "plan.toml", "--from", "rows.csv", flag, file])
+    };
+    write("--csv", "rows.csv").exits(2).says("checkjail didn't write it");
+    write("--html", "plan.toml").exits(2).says("checkjail didn't write it");
+    write("--csv", "out.csv").exits(0);
+    let first = write("--csv", "-").stdout;
+    assert_eq!(project.read("out.csv"), first);
+
+    project.file("rows.csv", CLEAN.replace("0.25", "0.5"));
+    write("--csv", "out.csv").exits(0);
+    assert_eq!(project.sh("cat ~/.local/state/checkjail/compare/*/replaced/*").stdout, first);
+}
