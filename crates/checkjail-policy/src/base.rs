@@ -1,10 +1,10 @@
 //! `policies/base.toml`.
 
 use serde::Deserialize;
-use toml::Spanned;
 
 use crate::Result;
 use crate::source::Source;
+use crate::spanned::Spanned;
 
 type Lines = Vec<Spanned<String>>;
 

@@ -3,20 +3,21 @@
 use std::num::NonZeroU64;
 
 use checkjail_model::{Delivery, OsText, Role};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use crate::file::{Millis, Text};
 use crate::graded::{DEFAULT_TIMEOUT_MS, Words};
 use crate::respondent::keys_of;
 use crate::source::Source;
+use crate::spanned::Spanned;
 use crate::{Chosen, Host, Respondent, Result, Voice};
 
 /// Short, since a model's check may well hang, and an agent waits for an early one.
 const DEFAULT_CHECK_TIMEOUT_MS: u64 = 2 * 60 * 1000;
 
 /// Writes checks from the task alone, before the maker starts.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ExaminerTable {
     /// A program that writes executable checks into `$CHECKJAIL_CHECKS_DIR`.
@@ -37,6 +38,7 @@ pub(crate) struct ExaminerTable {
     /// The variable that holds its key.
     api_key_env: Option<String>,
     /// When failures reach the maker.
+    #[schemars(with = "Option<String>", extend("enum" = Delivery::ALL))]
     delivery: Option<Delivery>,
     /// Whether the checks are gates, rather than advice.
     #[serde(default)]

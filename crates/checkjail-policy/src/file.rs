@@ -1,45 +1,69 @@
-//! `checkjail.toml`, as it is written. `docs/configuration.md` says what each key means.
+//! `checkjail.toml`, as it is written. The comments on its keys are the text of its JSON Schema.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use checkjail_model::GateKind;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use crate::examiner::ExaminerTable;
 use crate::graded::{ImproveTable, JudgeTable, TaskTable, Words};
+use crate::spanned::Spanned;
 
 pub(crate) type Text = Spanned<String>;
 
-#[derive(Default, Deserialize)]
+/// What checkjail protects, runs and checks in one workspace.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "checkjail.toml")]
 pub(crate) struct File {
+    /// What the maker is to do.
     pub(crate) task: Option<Text>,
+    /// A file that holds the task, in place of `task`.
     pub(crate) task_file: Option<Text>,
+    /// Caches and build output: never sealed or counted as change, and empty for the checker.
     pub(crate) scratch: Vec<Text>,
+    /// What no role may change.
     pub(crate) protect: Protect,
+    /// The command that does the work.
     pub(crate) maker: Maker,
+    /// The jail in which gates run.
     pub(crate) checker: Checker,
+    /// Installs dependencies, in a jail of its own.
     pub(crate) setup: Option<Setup>,
+    /// Shell commands whose exit status is evidence.
     pub(crate) gate: Vec<Gate>,
+    /// Commands or models that read the work and can veto a pass.
     pub(crate) judge: Vec<Spanned<JudgeTable>>,
+    /// Writes checks from the task alone, before the maker starts.
     pub(crate) examiner: Option<Spanned<ExaminerTable>>,
+    /// Several tasks in order, in place of `task`.
     pub(crate) tasks: Vec<TaskTable>,
+    /// A command that is told how a run ended.
     pub(crate) on_end: Option<Words>,
+    /// The rubric and commands of `checkjail improve`.
     pub(crate) improve: Option<ImproveTable>,
+    /// When a run gives up.
     pub(crate) limits: Limits,
+    /// Which accesses are recorded.
     pub(crate) audit: Audit,
+    /// By model, for agents that report tokens but no cost. `*` stands for any model.
     pub(crate) prices: BTreeMap<String, Price>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Protect {
+    /// Gitignore patterns; a plain name starts at the workspace's root.
     pub(crate) paths: Vec<Text>,
+    /// Test runners whose files are protected, such as `pytest` or `pytest:backend`.
     pub(crate) presets: Vec<Text>,
+    /// Protected files that the maker may add. A pass must also hold without them.
     pub(crate) allow_new: Vec<Text>,
+    /// Protected, and readable by holdout gates only.
     pub(crate) hide: Vec<Text>,
+    /// By file, the dotted keys that may not change while the rest of it may.
     pub(crate) keys: BTreeMap<String, Spanned<Vec<String>>>,
 }
 
@@ -60,17 +84,26 @@ pub(crate) struct Rights {
 /// and the error for an unknown key.
 macro_rules! role_table {
     ($name:ident { $($(#[$meta:meta])* $key:ident: $type:ty,)+ }) => {
-        #[derive(Default, Deserialize)]
+        #[derive(Default, Deserialize, JsonSchema)]
         #[serde(default, deny_unknown_fields)]
         pub(crate) struct $name {
             $($(#[$meta])* pub(crate) $key: $type,)+
+            /// What it may reach: by default nothing for the checker, and everything for the others.
+            #[schemars(with = "Option<crate::schema::Network>")]
             network: Option<Spanned<toml::Value>>,
+            /// Variables to pass on; a trailing `*` makes a prefix. Their values are masked in the record.
             env: Vec<Text>,
+            /// Variables to set.
             set_env: BTreeMap<String, Text>,
+            /// Sockets of the host that it may use.
             sockets: Vec<Text>,
+            /// Paths that it may read, though they are hidden by default.
             read: Vec<Text>,
+            /// Paths outside the workspace that it may really write.
             write: Vec<Text>,
+            /// A limit on all its processes together.
             memory: Option<Size>,
+            /// A limit on its processes and threads.
             processes: Option<NonZeroU32>,
         }
 
@@ -93,27 +126,38 @@ macro_rules! role_table {
 }
 
 role_table!(Maker {
+    /// Its program and arguments. `{prompt}` and `{prompt_file}` are replaced.
     command: Option<Spanned<Vec<String>>>,
+    /// An agent's preset, such as `claude`, in place of `command`.
     agent: Option<Text>,
+    /// The model, for `agent`.
     model: Option<String>,
+    /// Further options for `agent`.
     args: Vec<String>,
+    /// How long one turn may take.
     timeout: Option<Millis>,
+    /// What it can do with the repository.
     git: GitMode,
 });
 
 role_table!(Checker {
+    /// Scratch folders of which the checker keeps its own copy.
     cache: Vec<Text>,
 });
 
 role_table!(Setup {
+    /// A shell command.
     run: Option<Text>,
+    /// It runs again when these change.
     inputs: Vec<Text>,
+    /// What it installs, which is protected from every other role.
     outputs: Vec<Text>,
+    /// How long it may take.
     timeout: Option<Millis>,
 });
 
 /// What a maker can do with the repository.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum GitMode {
     /// Read it.
@@ -125,42 +169,59 @@ pub enum GitMode {
     Hidden,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Gate {
+    /// By default the start of its command.
     pub(crate) name: Option<Text>,
+    /// Given to `sh -c`. The script that it executes is protected.
     pub(crate) run: Text,
+    /// A `target`, the default, fails until the task is done. A `guard` must keep passing.
+    /// A `holdout` runs once after a pass, unseen by the maker.
+    #[schemars(with = "Option<String>", extend("enum" = GateKind::ALL))]
     pub(crate) kind: Option<GateKind>,
+    /// How long one run of it may take.
     pub(crate) timeout: Option<Millis>,
+    /// How it says which tests it ran. A plain call of a known runner has a default.
+    #[schemars(extend("enum" = crate::gates::report_words().collect::<Vec<_>>()))]
     pub(crate) report: Option<Text>,
+    /// A pass counts only if it holds this many times.
     pub(crate) repeat: Option<NonZeroU32>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Limits {
+    /// Halt after this many laps.
     pub(crate) laps: Option<NonZeroU32>,
+    /// Escalate after this many failed laps in a row that get no further.
     pub(crate) escalate_after: Option<NonZeroU32>,
+    /// Halt after this long.
     pub(crate) time: Option<Millis>,
+    /// Halt once this many dollars are known to be spent.
     pub(crate) cost_usd: Option<Dollars>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Audit {
+    /// Record reads as well.
     pub(crate) reads: bool,
 }
 
 /// Dollars for a million tokens.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Price {
+    /// Of the prompt, cached or not.
     pub(crate) input: Dollars,
+    /// Of the answer.
     pub(crate) output: Dollars,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(extend("minimum" = 0))]
 pub(crate) struct Dollars(pub(crate) f64);
 
 impl TryFrom<f64> for Dollars {
@@ -174,8 +235,9 @@ impl TryFrom<f64> for Dollars {
 }
 
 /// A length of time, such as `"90s"` or `"1h 30m"`.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value")]
+#[schemars(with = "String")]
 pub(crate) struct Millis(pub(crate) u64);
 
 impl TryFrom<toml::Value> for Millis {
@@ -193,8 +255,9 @@ impl TryFrom<toml::Value> for Millis {
 }
 
 /// A number of bytes, such as `"512M"` or `"2GiB"`.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value")]
+#[schemars(with = "String")]
 pub(crate) struct Size(pub(crate) u64);
 
 impl TryFrom<toml::Value> for Size {

@@ -46,7 +46,7 @@ pub(crate) fn resolve(
             let format =
                 ReportFormat::ALL.iter().copied().find(|format| format.word() == report.get_ref());
             if format.is_none() && report.get_ref() != "none" {
-                let valid = ReportFormat::ALL.iter().map(|format| format.word()).chain(["none"]);
+                let valid = report_words();
                 return Err(
                     source.error(report.span(), unknown("report format", report.get_ref(), valid))
                 );
@@ -99,4 +99,9 @@ impl GateSpec {
             Gate { name, run: run.into(), kind, timeout_ms: DEFAULT_TIMEOUT_MS, report, repeat: 1 };
         Ok(Self { gate, report_env: known.map(|known| known.env).unwrap_or_default(), origin })
     }
+}
+
+/// What a gate's `report` may be.
+pub(crate) fn report_words<'a>() -> impl Iterator<Item = &'a str> {
+    ReportFormat::ALL.iter().map(|format| format.word()).chain(["none"])
 }

@@ -4,12 +4,13 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{GateKind, List, OsText, Role, Rules};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use crate::file::{Millis, Rights, Text};
 use crate::respondent::keys_of;
 use crate::source::{Source, unknown};
+use crate::spanned::Spanned;
 use crate::{Error, GateSpec, Host, Respondent, Result, Voice};
 
 pub(crate) const DEFAULT_TIMEOUT_MS: u64 = 10 * 60 * 1000;
@@ -17,27 +18,38 @@ const MOST_ITERATIONS: u32 = 5;
 
 pub(crate) type Words = Spanned<Vec<String>>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct JudgeTable {
+    /// Unique among the judges.
     name: Option<Text>,
+    /// A program that gets the prompt and prints its vote.
     command: Option<Words>,
+    /// An agent's preset, in place of `command`.
     agent: Option<Text>,
+    /// An OpenAI-compatible server, in place of `command`.
     url: Option<Text>,
+    /// The model, for `agent` or `url`.
     model: Option<String>,
+    /// Further options for `agent`.
     #[serde(default)]
     args: Vec<String>,
+    /// What the work must meet.
     #[serde(default)]
     criteria: Vec<String>,
+    /// How much of the workspace it has.
     #[serde(default)]
     workspace: Sight,
+    /// How long one try may take.
     timeout: Option<Millis>,
+    /// The size of its context. A diff that may not fit is an error.
     context_tokens: Option<NonZeroU64>,
+    /// The variable that holds its key.
     api_key_env: Option<String>,
 }
 
 /// How much of the workspace a judge has.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Sight {
     /// Only its own program.
@@ -110,13 +122,17 @@ pub(crate) fn judges(
     Ok(judges)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TaskTable {
+    /// Unique among the tasks.
     pub(crate) name: Text,
+    /// What the maker is to do.
     task: String,
+    /// The names of its targets, which guard the tasks after it.
     #[serde(default)]
     gates: Vec<Text>,
+    /// What the judges hold this task to.
     #[serde(default)]
     criteria: Vec<String>,
 }
@@ -172,18 +188,30 @@ pub(crate) fn tasks(
     Ok(tasks)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ImproveTable {
+    /// A command that prints proposals.
     propose: Words,
+    /// A command that prints the scores of `$CHECKJAIL_SCENARIO`.
     score: Words,
+    /// The scenarios that decide.
     primary: Vec<Text>,
+    /// Scenarios that run once at the end, unseen by the proposer.
     #[serde(default)]
     holdout: Vec<Text>,
+    /// The score that every criterion must reach.
+    #[schemars(range(min = 0, max = 10))]
     bar: Option<Spanned<f64>>,
+    /// How many sets of proposals are tried.
+    #[schemars(range(max = MOST_ITERATIONS))]
     iterations: Option<Spanned<NonZeroU32>>,
+    /// How long either command may take.
     timeout: Option<Millis>,
+    /// What both commands may reach.
+    #[schemars(with = "Option<crate::schema::Network>")]
     network: Option<Spanned<toml::Value>>,
+    /// Variables to pass on to both.
     #[serde(default)]
     env: Vec<Text>,
 }

@@ -19,7 +19,9 @@ mod policy;
 mod repository;
 mod respondent;
 mod role;
+mod schema;
 mod source;
+mod spanned;
 
 pub use agent::{Chosen, load_agent};
 pub use environment::Environment;
@@ -34,6 +36,7 @@ pub use policy::{Policy, Setup, find_workspace};
 pub use repository::Repository;
 pub use respondent::{Respondent, Voice};
 pub use role::RolePolicy;
+pub use schema::schema;
 
 /// The name of the configuration file.
 pub const CONFIG_FILE: &str = "checkjail.toml";

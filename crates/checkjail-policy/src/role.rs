@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use checkjail_model::{Network, Resources};
 use checkjail_proxy::Entry;
-use toml::{Spanned, Value};
+use toml::Value;
 
 use crate::file::{Rights, Text};
 use crate::source::Source;
+use crate::spanned::Spanned;
 use crate::{Host, Result};
 
 /// A path outside the workspace, and the line that names it.

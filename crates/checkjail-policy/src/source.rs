@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use checkjail_model::{List, Pattern, text};
 use serde::de::DeserializeOwned;
-use toml::Spanned;
 
+use crate::spanned::Spanned;
 use crate::{Error, Result};
 
 #[derive(Default)]

@@ -39,6 +39,9 @@ Examples:
         /// Whose
         shell: Shell,
     },
+    /// Print the JSON Schema of checkjail.toml, for your editor
+    #[command(after_help = "Examples:\n  checkjail generate schema > checkjail.schema.json")]
+    Schema,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -66,6 +69,10 @@ pub(crate) fn generate(global: &Global, Args { what }: &Args) -> Result<Status, 
                 || json::document(&json!({ "script": script })),
                 || script.lines().map(Into::into).collect(),
             )?
+        }
+        What::Schema => {
+            let schema = checkjail_policy::schema();
+            emit(global, || schema.clone(), || vec![format!("{schema:#}")])?
         }
     })
 }

@@ -13,7 +13,8 @@ pub const DOCS: &str = "share/doc/checkjail";
 pub const ZSH: &str = "share/zsh/site-functions";
 
 /// Each file, and the arguments with which checkjail prints it.
-const GENERATED: [(&str, &[&str]); 3] = [
+const GENERATED: [(&str, &[&str]); 4] = [
+    ("share/checkjail/checkjail.schema.json", &["schema"]),
     ("share/bash-completion/completions/checkjail", &["completions", "bash"]),
     ("share/zsh/site-functions/_checkjail", &["completions", "zsh"]),
     ("share/fish/vendor_completions.d/checkjail.fish", &["completions", "fish"]),

@@ -1,0 +1,46 @@
+//! The JSON Schema of `checkjail.toml`, for editors.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde_json::Value;
+
+use crate::file::File;
+
+/// The schema of the types that parse the file, in draft 7, which editors know best.
+pub fn schema() -> Value {
+    SchemaSettings::draft07()
+        .with(|settings| settings.inline_subschemas = true)
+        .with_transform(RecursiveTransform(drop_null))
+        .into_generator()
+        .into_root_schema_for::<File>()
+        .into()
+}
+
+/// TOML has no null: an optional key is left out.
+fn drop_null(schema: &mut Schema) {
+    if let Some(Value::Array(types)) = schema.get_mut("type") {
+        types.retain(|name| name != "null");
+    }
+    if schema.get("default").is_some_and(Value::is_null) {
+        schema.remove("default");
+    }
+}
+
+/// Stands in for a `network` key, which is read by hand for the sake of its error messages.
+pub(crate) struct Network;
+
+impl JsonSchema for Network {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Network".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "type": ["string", "array"],
+            "pattern": "^(on|off)$",
+            "items": { "type": "string" },
+            "examples": ["on", "off", ["api.example.com", "*.example.org", "localhost:5432"]],
+        })
+    }
+}
