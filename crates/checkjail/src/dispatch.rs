@@ -144,9 +144,14 @@ pub(crate) fn emit(
 
 /// A reader that has had enough, as `head` has, changes no verdict.
 pub(crate) fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
-    printed.or_else(
-        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
-    )
+    printed.or_else(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        // Not to be taken for the disk that holds the workspace.
+        io::ErrorKind::StorageFull => {
+            Err(io::Error::other(format!("can't write to stdout: {error}")))
+        }
+        _ => Err(error),
+    })
 }
 
 /// Prints the result of a run, from its journal.

@@ -36,7 +36,7 @@ Examples:
   checkjail generate completions zsh > ~/.zfunc/_checkjail
   checkjail generate completions fish > ~/.config/fish/completions/checkjail.fish")]
     Completions {
-        /// Whose
+        /// The shell that will read them
         shell: Shell,
     },
     /// Print the JSON Schema of checkjail.toml, for your editor

@@ -11,7 +11,7 @@ use crate::json;
 
 pub(crate) fn init(global: &Global) -> Result<Status, Error> {
     // Under root, this makes the file its owner's.
-    Context::enter(global.start(), global.tier)?;
+    let context = Context::enter(global.start(), global.tier)?;
     let folder = fs_err::canonicalize(global.start())?;
     let survey = checkjail_runners::survey(&folder)?;
     let path = folder.join(CONFIG_FILE);
@@ -29,12 +29,18 @@ pub(crate) fn init(global: &Global) -> Result<Status, Error> {
     } else {
         "Try `checkjail check`, then `checkjail run --task '…' -- YOUR-AGENT`."
     };
+    // The seal of that time has no such file, so the next check would call it tampering.
+    let has_run = context.workspace == folder && !context.journals().list()?.is_empty();
+    let reseal = has_run.then(|| {
+        "checkjail has run here before, so first accept the file with `checkjail seal`.".into()
+    });
     let found = survey.found();
     let lines = || {
         found
             .iter()
-            .map(|line| checkjail_model::text::line(line).into_owned())
+            .map(|line| format!("found {}", checkjail_model::text::line(line)))
             .chain([format!("Wrote {CONFIG_FILE}. {next}")])
+            .chain(reseal)
             .collect()
     };
     Ok(emit(

@@ -1,0 +1,83 @@
+//! From the command line to the [`Flags`] that the policy lays over `checkjail.toml`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use checkjail_model::{Audit, OsText};
+use checkjail_policy::Flags;
+
+use super::Global;
+use super::options::{AgentFlags, AuditFlags, Rules, Run, TaskFlags};
+
+impl Global {
+    pub(crate) fn start(&self) -> &Path {
+        self.directory.as_deref().unwrap_or(Path::new("."))
+    }
+
+    /// A path from the command line. As with git, it is relative to `-C`.
+    pub(crate) fn path(&self, given: &Path) -> PathBuf {
+        let path = self.start().join(given);
+        std::path::absolute(&path).unwrap_or(path)
+    }
+
+    fn stored_path(&self, given: &Option<PathBuf>) -> Option<OsText> {
+        given.as_deref().map(|given| self.path(given).into())
+    }
+
+    pub(crate) fn flags(&self, rules: &Rules) -> Flags {
+        let Rules { protect, gates, guards } = rules;
+        Flags {
+            config: self.stored_path(&self.config),
+            protect: protect.clone(),
+            gates: gates.clone(),
+            guards: guards.clone(),
+            ..Flags::default()
+        }
+    }
+
+    pub(crate) fn jail_flags(
+        &self,
+        rules: &Rules,
+        audit: &AuditFlags,
+        key: &Option<PathBuf>,
+        command: &[OsString],
+    ) -> Flags {
+        Flags {
+            audit: audit
+                .no_audit
+                .then_some(Audit::Off)
+                .or(audit.audit_reads.then_some(Audit::Reads)),
+            key: self.stored_path(key),
+            command: command.iter().map(OsText::from).collect(),
+            ..self.flags(rules)
+        }
+    }
+
+    pub(crate) fn run_flags(&self, run: &Run) -> Flags {
+        let flags = self.jail_flags(&run.rules, &run.audit, &run.key, &run.command);
+        Flags {
+            trajectory: self.stored_path(&run.trajectory),
+            laps: run.laps,
+            escalate_after: run.escalate_after,
+            time_ms: run.time.map(|time| u64::try_from(time.as_millis()).unwrap_or(u64::MAX)),
+            cost_usd: run.cost,
+            commit: run.commit,
+            keep_going: run.keep_going,
+            allow_green: run.allow_green,
+            require_holdout: run.require_holdout,
+            ..run.agent.add_to(run.task.add_to(self, flags))
+        }
+    }
+}
+
+impl AgentFlags {
+    pub(crate) fn add_to(&self, flags: Flags) -> Flags {
+        Flags { agent: self.agent.clone(), model: self.model.clone(), ..flags }
+    }
+}
+
+impl TaskFlags {
+    pub(crate) fn add_to(&self, global: &Global, flags: Flags) -> Flags {
+        Flags { task: self.task.clone(), task_file: global.stored_path(&self.task_file), ..flags }
+    }
+}
