@@ -2,7 +2,12 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod blind;
+mod experiment;
+mod failures;
 mod figures;
+mod runs;
+mod shards;
 mod sheets;
 mod worked_case;
 

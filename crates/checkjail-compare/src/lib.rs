@@ -9,6 +9,7 @@ mod plan;
 mod random;
 mod row;
 mod rule;
+mod run;
 mod seal;
 mod sheet;
 mod store;
@@ -21,6 +22,7 @@ pub use analysis::{Pair, Report};
 pub use plan::Plan;
 pub use row::Row;
 pub use rule::Decision;
+pub use run::{Options, Progress, Shard, die_with_parent_if_asked, run};
 pub use sheet::{is_our_csv, read_csv, write_csv};
 pub use store::Store;
 pub use wording::{Table, signed};
@@ -34,6 +36,12 @@ pub enum Error {
     /// Something couldn't be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// This machine can't build a jail.
+    #[error("{0}")]
+    NoJail(String),
+    /// A signal asked checkjail to stop.
+    #[error("interrupted; the same command goes on from here")]
+    Interrupted,
 }
 
 type Result<T> = std::result::Result<T, Error>;

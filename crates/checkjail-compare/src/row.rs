@@ -4,8 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// Larger than any run's cost or count, and small enough that no sum overflows.
+pub(crate) const LARGEST: f64 = 1e9;
+
 /// Tells apart the runs of one arm on one task. Results made elsewhere may use any text.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged)]
 pub(crate) enum Label {
     Number(u32),
@@ -22,7 +25,7 @@ impl fmt::Display for Label {
 }
 
 /// Which run.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Key {
     pub(crate) arm: String,
     pub(crate) task: String,
@@ -65,7 +68,8 @@ pub struct Row {
 pub(crate) const UNFINISHED: &str = "unfinished";
 
 impl Row {
-    pub(crate) fn is_finished(&self) -> bool {
+    /// Whether any attempt came to a result.
+    pub fn is_finished(&self) -> bool {
         self.outcome.as_deref() != Some(UNFINISHED)
     }
 

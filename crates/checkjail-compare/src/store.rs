@@ -15,6 +15,8 @@ const VERSION: u32 = 1;
 
 /// A plan's folder in checkjail's state, which no role can reach.
 pub struct Store {
+    /// All of that state.
+    pub(crate) state: PathBuf,
     pub(crate) folder: PathBuf,
 }
 
@@ -29,9 +31,10 @@ impl Store {
                 Error::Refused("set HOME or XDG_STATE_HOME, to seal the plan in".into())
             })?;
         let name = format!("{:.16}", Hash::of(plan.path.as_os_str().as_encoded_bytes()));
-        let folder = states.join("checkjail/compare").join(name);
+        let state = states.join("checkjail");
+        let folder = state.join("compare").join(name);
         files::make_private_folder(&folder)?;
-        Ok(Self { folder })
+        Ok(Self { state: fs_err::canonicalize(state)?, folder })
     }
 
     /// Keeps the content of a file that is about to be written over.

@@ -1,28 +1,39 @@
 //! `checkjail compare`.
 
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use checkjail_compare::{Plan, Report, Row, Store, is_our_csv, read_csv, write_csv};
+use checkjail_compare::{
+    Options, Plan, Progress, Report, Row, Shard, Store, is_our_csv, read_csv, write_csv,
+};
+use checkjail_model::text;
 use checkjail_supervisor::{Error, Status};
 use serde_json::json;
 
-use crate::args::Global;
+use crate::args::{Global, Rules};
 use crate::dispatch::{emit, unless_reader_left};
+use crate::show::style;
 use crate::{json, show};
 
 type Result<T> = std::result::Result<T, checkjail_compare::Error>;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  checkjail compare plan.toml --from results.csv --html report.html"
+    after_help = "Examples:\n  checkjail compare plan.toml --jobs 4 --html report.html\n  checkjail compare plan.toml --shard 2/3 --csv results/2.csv\n  checkjail compare plan.toml --from results"
 )]
 pub(crate) struct Args {
     /// The arms, the tasks and the rule
     plan: PathBuf,
     /// Run nothing, and analyse this CSV, or each one in this folder. It repeats
-    #[arg(long, value_name = "CSV", required = true)]
+    #[arg(long, value_name = "CSV", conflicts_with_all = ["shard", "jobs"])]
     from: Vec<PathBuf>,
+    /// Make only part I of N, which counts from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Make N runs at a time
+    #[arg(long, short, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
     /// Write a row for each run to FILE; with `-`, to stdout in place of the table
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
@@ -32,24 +43,42 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn compare(global: &Global, args: &Args) -> std::result::Result<u8, Error> {
-    use checkjail_compare::Error::{Io, Refused};
-    conduct(global, args).await.map(|status| status as u8).map_err(|error| match error {
-        Refused(why) => Error::Refused(why),
-        Io(error) => Error::Io(error),
-    })
+    use checkjail_compare::Error::{Interrupted, Io, NoJail, Refused};
+    let (status, error) = match conduct(global, args) {
+        Ok(status) => return Ok(status as u8),
+        Err(Refused(why)) => return Err(Error::Refused(why)),
+        Err(Io(error)) => return Err(Error::Io(error)),
+        Err(NoJail(why)) => (Status::NoJail as u8, Error::Io(io::Error::other(why))),
+        Err(Interrupted) => {
+            tell(global, Progress::Step(Interrupted.to_string()));
+            return Err(Error::Interrupted);
+        }
+    };
+    crate::complain(&error);
+    emit(global, || json::error(&error, status), Vec::new)?;
+    Ok(status)
 }
 
-async fn conduct(global: &Global, args: &Args) -> Result<Status> {
+fn conduct(global: &Global, args: &Args) -> Result<Status> {
+    if global.flags(&Rules::default()).config.is_some() {
+        return Err(refusal("--config can't go with compare: give those keys to each arm".into()));
+    }
     let plan = Plan::load(&global.path(&args.plan))?;
     let outputs = Outputs::new(global, args)?;
     let store = Store::open(&plan)?;
-    let mut rows: Vec<Row> = Vec::new();
-    for path in &args.from {
-        rows.extend(read_csv(&global.path(path), &plan)?);
-    }
-    if rows.is_empty() {
-        return Err(refusal("there is a header, but no result under it".into()));
-    }
+    let (rows, status) = if args.from.is_empty() {
+        let options = Options {
+            shard: args.shard.unwrap_or(Shard::WHOLE),
+            jobs: args.jobs,
+            tier: global.tier,
+            outputs: outputs.csv.iter().chain(&outputs.html).cloned().collect(),
+        };
+        let rows = checkjail_compare::run(&plan, &store, &options, &|news| tell(global, news))?;
+        let status = if rows.iter().all(Row::is_finished) { Status::Pass } else { Status::Fail };
+        (rows, status)
+    } else {
+        (read_rows(global, args, &plan)?, Status::Pass)
+    };
     let report = Report::of(&plan, &store, rows)?;
     outputs.write(args, &store, &report)?;
     if args.prints_csv() {
@@ -65,7 +94,28 @@ async fn conduct(global: &Global, args: &Args) -> Result<Status> {
         };
         emit(global, document, || show::comparison(&report))?;
     }
-    Ok(Status::Pass)
+    Ok(status)
+}
+
+fn read_rows(global: &Global, args: &Args, plan: &Plan) -> Result<Vec<Row>> {
+    let mut rows: Vec<Row> = Vec::new();
+    for path in &args.from {
+        rows.extend(read_csv(&global.path(path), plan)?);
+    }
+    if rows.is_empty() {
+        return Err(refusal("there is a header, but no result under it".into()));
+    }
+    Ok(rows)
+}
+
+fn tell(global: &Global, news: Progress) {
+    let line = match news {
+        Progress::Step(_) if global.quiet => return,
+        Progress::Step(step) => text::line(&step).into(),
+        Progress::Trouble(trouble) => style::warn(text::line(&trouble)),
+    };
+    // Progress that nobody reads any more is no reason to stop.
+    let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 fn refusal(why: String) -> checkjail_compare::Error {

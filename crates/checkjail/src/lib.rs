@@ -38,6 +38,7 @@ pub fn command_line() -> clap::Command {
 pub fn main() -> ExitCode {
     checkjail_jail::become_warden_if_asked();
     checkjail_jail::use_built_in_name_services();
+    checkjail_compare::die_with_parent_if_asked();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage::answer(error),

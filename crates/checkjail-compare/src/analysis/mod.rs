@@ -86,6 +86,6 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 /// Rounds off the noise of binary fractions, so that 0.58 − 0.56 is at least 0.02, and 0 isn't −0.
-fn tidy(value: f64) -> f64 {
+pub(crate) fn tidy(value: f64) -> f64 {
     (value * 1e12).round() / 1e12 + 0.0
 }

@@ -7,15 +7,13 @@ use csv::{ReaderBuilder, StringRecord};
 
 use super::{COLUMNS, number, unshield};
 use crate::input::read_text;
-use crate::row::{Key, Label, Requests};
+use crate::row::{Key, LARGEST, Label, Requests};
 use crate::{Error, Plan, Result, Row};
 
 const LIMIT_MIB: u64 = 128;
 /// A title, notes or Excel's `sep=` may stand above the header.
 const HEADER_WITHIN_LINES: usize = 30;
 const NEEDED: [&str; 5] = ["arm", "task", "run", "score", "cost_usd"];
-/// Larger than any run's cost or count, and small enough that no sum overflows.
-const LARGEST: f64 = 1e9;
 
 /// What is wrong, for a message that adds where.
 type Parsed<T> = std::result::Result<T, String>;

@@ -1,0 +1,106 @@
+//! This program again, for one run or one score. It is the child that builds the jails.
+
+use std::io::{self, Read};
+use std::os::unix::process::{CommandExt, parent_id};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
+
+use super::attempt::Desk;
+use super::cover::{PLAN_VARIABLE, STATE_VARIABLE};
+use super::{Lab, Options};
+
+const PARENT_VARIABLE: &str = "CHECKJAIL_COMPARE_PARENT";
+const TICK: Duration = Duration::from_millis(10);
+/// How long a child may take to close its journal, once it is told to stop.
+const GRACE: Duration = Duration::from_secs(20);
+const KEPT_BYTES: usize = 64 << 10;
+
+/// Has a child of `compare` stop when its parent dies, so that no agent goes on spending.
+pub fn die_with_parent_if_asked() {
+    if let Ok(parent) = std::env::var(PARENT_VARIABLE) {
+        let is_bound = set_parent_process_death_signal(Some(Signal::TERM)).is_ok();
+        // The parent may have died before that call.
+        if !is_bound || parent != parent_id().to_string() {
+            std::process::exit(130);
+        }
+    }
+}
+
+/// A child that has ended, and the last of what it printed to pipes.
+pub(super) struct Ended {
+    pub(super) status: ExitStatus,
+    pub(super) stdout: String,
+    pub(super) stderr: String,
+}
+
+impl Lab<'_> {
+    /// `checkjail` in a desk's workspace, with the desk's keys and state.
+    pub(super) fn checkjail(&self, desk: &Desk) -> Command {
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "it is checkjail, which jails all that it runs"
+        )]
+        let mut command = Command::new("/proc/self/exe");
+        let Options { tier, .. } = self.options;
+        command.arg0("checkjail").arg("--quiet").arg("--config").arg(desk.config());
+        command.args(tier.iter().flat_map(|tier| ["--tier", tier.word()]));
+        command.current_dir(&desk.workspace).env_remove("PWD");
+        command.env("XDG_STATE_HOME", desk.state()).env(STATE_VARIABLE, &self.store.state);
+        command.env(PARENT_VARIABLE, std::process::id().to_string());
+        // In a group of its own, so that Ctrl-C reaches it through us, and only once.
+        command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// As [`Self::checkjail`], for jails that find the plan's folder empty.
+    pub(super) fn blind_checkjail(&self, desk: &Desk) -> Command {
+        let mut command = self.checkjail(desk);
+        command.envs(self.setup.cover.folder.iter().map(|folder| (PLAN_VARIABLE, folder)));
+        command
+    }
+
+    /// Runs a child to its end, which comes early if `is_overdue` or the experiment stops.
+    pub(super) fn wait_for(
+        &self,
+        mut command: Command,
+        is_overdue: impl Fn() -> bool,
+    ) -> io::Result<Ended> {
+        let mut child = command.spawn()?;
+        let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+        std::thread::scope(|scope| {
+            let (stdout, stderr) = (scope.spawn(|| tail(stdout)), scope.spawn(|| tail(stderr)));
+            let mut told: Option<Instant> = None;
+            let status = loop {
+                match (child.try_wait()?, told) {
+                    (Some(status), _) => break status,
+                    (None, None) if self.is_stopping() || is_overdue() => {
+                        kill_process(Pid::from_child(&child), Signal::TERM)?;
+                        told = Some(Instant::now());
+                    }
+                    (None, Some(told)) if told.elapsed() > GRACE => child.kill()?,
+                    (None, _) => {}
+                }
+                std::thread::sleep(TICK);
+            };
+            let [stdout, stderr] = [stdout, stderr].map(|reader| reader.join().unwrap_or_default());
+            Ok(Ended { status, stdout, stderr })
+        })
+    }
+}
+
+fn tail(pipe: Option<impl Read>) -> String {
+    let Some(mut pipe) = pipe else { return String::new() };
+    let mut kept: Vec<u8> = Vec::new();
+    while let Ok(1..) = pipe.by_ref().take(KEPT_BYTES as u64).read_to_end(&mut kept) {
+        kept.drain(..kept.len().saturating_sub(KEPT_BYTES));
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}
+
+/// The last line that isn't empty, cut to a length that fits in a message.
+pub(super) fn last_line(text: &str) -> &str {
+    let line = text.trim().lines().last().unwrap_or_default().trim();
+    &line[..line.floor_char_boundary(300)]
+}

@@ -1,0 +1,177 @@
+//! A plan with its tasks and programs found: all that a run is made from.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use checkjail_model::{Classifier, OsText, Rules};
+use checkjail_policy::{CONFIG_FILE, Flags, Host, Policy};
+use checkjail_tree::{Hash, Tree};
+use toml::Table;
+
+use super::cover::Cover;
+use super::keys::{Keys, Origin, lay_over};
+use super::scorer::Scorer;
+use crate::input::read_text;
+use crate::row::Key;
+use crate::seal::{Parts, digest};
+use crate::{Error, Plan, Result, Store};
+
+const MOST_RUNS: usize = 1_000_000;
+pub(super) const SCORER_PART: &str = "the scorer's files";
+
+pub(super) struct Task {
+    pub(super) folder: PathBuf,
+    pub(super) keys: Keys,
+}
+
+pub(super) struct Setup<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) tasks: BTreeMap<String, Task>,
+    pub(super) scorer: Option<Scorer>,
+    pub(super) cover: Cover,
+    /// The hash of each task, of each arm's programs, and of the scorer's.
+    pub(super) files: Parts,
+    arms: BTreeMap<&'a str, Keys>,
+    host: Host,
+    /// The built-in ones, which keep `__pycache__` and its like out of those hashes.
+    rules: Rules,
+}
+
+impl<'a> Setup<'a> {
+    pub(super) fn new(plan: &'a Plan, store: &Store, outputs: &[PathBuf]) -> Result<Self> {
+        let folders = plan.find_tasks()?;
+        let runs = folders.len() * plan.arms.len() * plan.runs.unwrap_or(1) as usize;
+        if runs == 0 {
+            let why = "the plan has no `tasks` to run; to analyse results, give --from CSV";
+            return Err(Error::Refused(why.into()));
+        } else if runs > MOST_RUNS {
+            return Err(Error::Refused(format!(
+                "the plan has {runs} runs; the limit is {MOST_RUNS}"
+            )));
+        }
+        let host = Host {
+            env: std::env::vars_os().collect(),
+            home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
+            state: store.state.clone(),
+        };
+        let around = Policy::bare(plan.folder(), host.clone()).map_err(refused)?;
+        let origin = Origin::Plan(plan.folder());
+        let arms: BTreeMap<&str, Keys> = plan
+            .arms
+            .iter()
+            .map(|arm| (arm.name.as_str(), origin.anchor(arm.keys.clone())))
+            .collect();
+        let tasks: BTreeMap<String, Task> = folders
+            .into_iter()
+            .map(|(name, folder)| Ok((name, Task::read(folder)?)))
+            .collect::<Result<_>>()?;
+        let scorer = Scorer::of(plan)?;
+        let cover = Cover::new(plan, &around, &tasks, scorer.as_ref(), outputs)?;
+        let rules = around.rules;
+        let mut setup = Self { plan, tasks, scorer, cover, files: Parts::new(), arms, host, rules };
+        let tasks = setup.tasks.iter().map(|(name, task)| setup.task_part(name, &task.folder));
+        let arms = setup.arms.keys().map(|arm| setup.arm_part(arm));
+        setup.files = tasks.chain(arms).chain([setup.scorer_part()]).collect::<Result<_>>()?;
+        Ok(setup)
+    }
+
+    /// Is the same on each machine that has the same keys, tasks and programs.
+    pub(super) fn plan_id(&self) -> String {
+        self.plan.id_start() + &digest(&self.files)
+    }
+
+    /// The task's keys with the arm's laid over them.
+    pub(super) fn keys(&self, arm: &str, task: &str) -> Table {
+        let mut keys = self.tasks[task].keys.table.clone();
+        lay_over(&mut keys, &self.arms[arm].table);
+        keys
+    }
+
+    /// Refuses the keys that a run would refuse, before any money is spent.
+    pub(super) fn check_keys(&self, arm: &str, task: &str) -> Result<()> {
+        let whose = format!("{arm} on {task}");
+        let policy = self.load(&self.keys(arm, task), task, &whose)?;
+        let refuse = |why: &str| Err(Error::Refused(format!("{whose}: {why}")));
+        if policy.command.is_empty() {
+            return refuse("there is no maker: give [maker] a `command` or an `agent`");
+        }
+        if self.arms[arm].files.iter().any(|file| file == self.plan.folder()) {
+            return refuse(
+                "the plan's whole folder would show the scorer and the other tasks; name only what is needed",
+            );
+        }
+        let scorer = self.scorer.iter().map(|scorer| scorer.keys(&self.tasks[task]));
+        scorer.into_iter().try_for_each(|keys| self.load(&keys, task, "[scorer]").map(drop))
+    }
+
+    fn load(&self, keys: &Table, task: &str, whose: &str) -> Result<Policy> {
+        let file = tempfile::NamedTempFile::new()?;
+        fs_err::write(file.path(), keys.to_string())?;
+        let flags = Flags { config: Some(file.path().into()), ..Flags::default() };
+        Policy::load(&self.tasks[task].folder, self.host.clone(), flags).map_err(|error| {
+            Error::Refused(format!("{whose}: {}", without_file(&error.to_string(), file.path())))
+        })
+    }
+
+    /// Fails if a run in this copy of its task wouldn't be one of the sealed experiment.
+    pub(super) fn check_files(&self, key: &Key, copy: &Path) -> Result<()> {
+        for part in [self.task_part(&key.task, copy), self.arm_part(&key.arm), self.scorer_part()] {
+            let (name, hash) = part?;
+            if self.files[&name] != hash {
+                return Err(Error::Refused(format!(
+                    "{name} changed while the experiment ran.\n\
+                     Undo that, or start again, which records the amendment and goes on."
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn task_part(&self, name: &str, tree: &Path) -> Result<(String, String)> {
+        let outside = self.tasks[name].keys.files.iter().map(PathBuf::as_path);
+        Ok((format!("the files of the task {name}"), self.hash(outside.chain([tree]))?))
+    }
+
+    fn arm_part(&self, arm: &str) -> Result<(String, String)> {
+        let files = self.arms[arm].files.iter().map(PathBuf::as_path);
+        Ok((format!("the files of the arm {arm}"), self.hash(files)?))
+    }
+
+    fn scorer_part(&self) -> Result<(String, String)> {
+        let files = self.scorer.iter().flat_map(|scorer| &scorer.files).map(PathBuf::as_path);
+        Ok((SCORER_PART.into(), self.hash(files)?))
+    }
+
+    fn hash<'p>(&self, paths: impl Iterator<Item = &'p Path>) -> Result<String> {
+        let mut all = String::new();
+        for path in paths.filter(|path| path.is_dir() || path.is_file()) {
+            let hash = if path.is_dir() {
+                let classifier = Classifier::new(self.rules.clone()).map_err(refused)?;
+                Tree::open(path)?.snapshot(&classifier)?.portable_hash(|_| true)
+            } else {
+                Hash::of(&fs_err::read(path)?)
+            };
+            all += &hash.to_string();
+        }
+        Ok(format!("{:.16}", Hash::of(all.as_bytes())))
+    }
+}
+
+impl Task {
+    fn read(folder: PathBuf) -> Result<Self> {
+        let path = folder.join(CONFIG_FILE);
+        let table: Table = read_text(&path, 1)?
+            .parse()
+            .map_err(|error| refused(format!("{}: {error}", OsText::from(&*path))))?;
+        Ok(Self { keys: Origin::Task(&folder).anchor(table), folder })
+    }
+}
+
+fn refused(why: impl ToString) -> Error {
+    Error::Refused(why.to_string().trim_end().into())
+}
+
+/// A message about merged keys, less the name of the file that held them for a moment.
+pub(super) fn without_file(message: &str, file: &Path) -> String {
+    message.replace(&format!("{}:", file.display()), "the merged keys, line ")
+}
