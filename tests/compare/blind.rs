@@ -77,3 +77,16 @@ fn a_plan_that_would_hand_over_the_scorer_is_refused() {
     }
     assert_eq!(experiment.started().len(), 0);
 }
+
+jail_test!(a_plan_in_the_home_itself_still_hides_its_scorer_and_says_what_it_cant, |project| {
+    let experiment = Experiment { folder: project.home.clone(), ..Experiment::new(project, &[]) };
+    let maker = "cat ~/notes ~/score ~/plan.toml > seen";
+    project.file(project.home.join("notes"), "0.5\n");
+    project.file(project.home.join("tasks/a/checkjail.toml"), "task = 'Look'");
+    experiment.script("score", "cat seen");
+    experiment
+        .plan(&format!("score = ['./score']\n[arm.x]\nmaker.command = ['sh', '-c', '{maker}']"));
+    project.sh(maker).exits(0);
+    let report = experiment.compare().exits(0).says("give it a folder of its own").json();
+    assert_eq!(report["arms"][0]["score"], 0.5);
+});

@@ -152,3 +152,35 @@ support::jail_test!(landlock: a_jail_that_cant_be_built_stops_it, |project| {
     experiment.plan("[arm.x]").command(&["--tier", "full"]).run().exits(125).omits("[1/");
     experiment.compare().exits(0);
 });
+
+#[test]
+fn a_model_that_stays_busy_gives_no_result_rather_than_a_zero() {
+    let project = Project::ordinary();
+    let experiment = Experiment::new(&project, &["a"]);
+    let (bin, busy) = (
+        project.top.join("bin"),
+        include_str!("../../crates/checkjail-agents/fixtures/claude/busy"),
+    );
+    project
+        .file(bin.join("busy"), busy)
+        .script(bin.join("claude"), "cat \"$(dirname \"$0\")/busy\"; exit 1");
+    // The first wait is longer than this limit.
+    experiment.plan("retries = 1\n[arm.x]\nmaker.agent = 'claude'\nlimits.time = '5s'");
+    let arm = &experiment.compare().exits(1).says("the model is busy").json()["arms"][0];
+    assert_eq!((&arm["score"], &arm["failed_attempts"]), (&json!(null), &json!(2)));
+}
+
+#[test]
+fn a_maker_that_wrecks_its_copy_gets_its_score_and_stops_nothing() {
+    let project = Project::ordinary();
+    let experiment = Experiment::new(&project, &["a"]);
+    let claim = r#"echo '{"cost_usd": 1e300, "requests": 99999999999}' > "$CHECKJAIL_RESULT_FILE""#;
+    experiment
+        .script("maker", &format!("{claim}\nmkfifo pipe; mkdir shut; chmod 0 shut; chmod 500 ."));
+    experiment.plan("score = ['echo', '0']\ntrajectory = true\n[arm.x]");
+    let report = experiment.command(&["--csv", "out.csv"]).run().exits(0).json();
+    let arm = &report["arms"][0];
+    assert_eq!((&arm["score"], &arm["trajectory_score"]), (&json!(0.0), &json!(0.0)), "{arm}");
+    assert_eq!((&arm["cost"]["usd"], experiment.copies()), (&json!(null), 0));
+    assert_eq!(experiment.command(&["--from", "out.csv"]).run().json(), report);
+}

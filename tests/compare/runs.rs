@@ -120,3 +120,18 @@ fn a_record_of_version_1_still_opens_and_a_torn_line_is_dropped() {
     project.file(experiment.store().join("plan.jsonl"), "{\"version\":2}\n");
     experiment.compare().exits(5).says("a newer checkjail");
 }
+
+#[test]
+fn a_maker_commits_to_its_copy_alone_and_the_scorer_sees_the_holdouts() {
+    let project = Project::ordinary();
+    let config = "task = 'Finish'\nprotect.hide = ['holdout']\nmaker.git = 'commit'\n\
+                  maker.command = ['sh', '-c', 'cat holdout/score > done; git add done; git commit -m done']";
+    project.config(config).file("holdout/score", "0.75").commit();
+    let experiment = Experiment::new(&project, &[]);
+    let score = "test ! -s done && git log --format=%s | grep -qx done && cat holdout/score";
+    let plan =
+        format!("tasks = [{:?}]\nscore = ['sh', '-c', '{score}']\n[arm.x]", project.workspace);
+    project.file(experiment.folder.join("plan.toml"), plan);
+    assert_eq!(experiment.compare().exits(0).json()["arms"][0]["score"], 0.75);
+    assert_eq!(project.sh("git log --format=%s; git status --short").stdout, "work\n");
+}

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::Lab;
-use super::attempts::{End, Event, Start};
+use super::attempts::{End, Event, Finish, Start};
 use super::child::last_line;
 use super::keys::{add_paths, set_variable};
 use super::setup::without_file;
@@ -93,7 +93,7 @@ impl Printed {
             | Outcome::Halted
             | Outcome::Unverified
             | Outcome::Escalated
-            | Outcome::Blocked => End::Finished {
+            | Outcome::Blocked => End::Finished(Finish {
                 outcome: self.outcome,
                 cost,
                 requests: Requests {
@@ -101,7 +101,7 @@ impl Printed {
                     with_usage: count(self.requests.with_usage),
                 },
                 delivered: self.examiner.as_ref().map(|examiner| examiner.delivered),
-            },
+            }),
             Outcome::Refused | Outcome::Interrupted if self.requests.total == 0 => {
                 End::Void { why }
             }
@@ -187,7 +187,9 @@ impl Lab<'_> {
     fn close(&self, start: &Start, printed: Option<&Printed>, last_words: &str) -> Result<End> {
         let desk = self.desk(start);
         let end = match printed.map(Printed::end) {
-            Some(End::Finished { cost, .. }) if self.setup.scorer.is_some() && !desk.is_ours() => {
+            Some(End::Finished(Finish { cost, .. }))
+                if self.setup.scorer.is_some() && !desk.is_ours() =>
+            {
                 End::Failed { why: "its copy was lost before it had a score".into(), cost }
             }
             Some(end) => end,
@@ -197,7 +199,7 @@ impl Lab<'_> {
             },
             None => End::Void { why: "it never began".into() },
         };
-        if !matches!(end, End::Finished { .. }) {
+        if !matches!(end, End::Finished(_)) {
             desk.clear()?;
         }
         self.record(&Event::Ended { attempt: start.attempt.clone(), end: end.clone() })?;

@@ -36,11 +36,19 @@ pub(super) struct Start {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(super) enum End {
     /// The arm's result, good or bad.
-    Finished { outcome: Outcome, cost: Cost, requests: Requests, delivered: Option<bool> },
+    Finished(Finish),
     /// It says nothing of the arm, but has cost something.
     Failed { why: String, cost: Cost },
     /// It ended before any model was called.
     Void { why: String },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Finish {
+    pub(super) outcome: Outcome,
+    pub(super) cost: Cost,
+    pub(super) requests: Requests,
+    pub(super) delivered: Option<bool>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -62,7 +70,7 @@ pub(super) struct Attempt {
 
 impl Attempt {
     pub(super) fn is_finished(&self) -> bool {
-        matches!(self.end, Some(End::Finished { .. }))
+        matches!(self.end, Some(End::Finished(_)))
     }
 }
 
@@ -153,7 +161,7 @@ pub(super) fn row(attempts: &[Attempt]) -> Option<Row> {
     });
     let grade = attempt.grades.last();
     let (outcome, cost, requests, delivered) = match attempt.end {
-        Some(End::Finished { outcome, cost, requests, delivered }) => {
+        Some(End::Finished(Finish { outcome, cost, requests, delivered })) => {
             (outcome.word(), cost, requests, delivered)
         }
         _ => (UNFINISHED, Cost::default(), Requests::default(), None),

@@ -19,7 +19,7 @@ use checkjail_model::{Outcome, Tier, text};
 use checkjail_tree::{Hash, files};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use self::attempts::{Attempt, Attempts, End, Event, Grade, Start};
+use self::attempts::{Attempt, Attempts, End, Event, Finish, Grade, Start};
 pub use self::child::die_with_parent_if_asked;
 pub use self::schedule::Shard;
 use self::setup::{SCORER_PART, Setup};
@@ -65,7 +65,7 @@ struct Lab<'a> {
 
 enum Job<'a> {
     Run(&'a Key),
-    Grade(Start, Outcome),
+    Grade(Start, Finish),
 }
 
 /// Makes the shard's runs that have no result yet, and returns the rows of all of them.
@@ -125,16 +125,14 @@ impl Lab<'_> {
             let mut job = Some(Job::Run(key));
             for Attempt { start, end, grades } in attempts.remove(key).unwrap_or_default() {
                 let end = end.map_or_else(|| self.recover(&start), Ok)?;
-                if let End::Finished { outcome, .. } = end {
+                if let End::Finished(finish) = end {
                     let may_now_work = |grade: &Grade| {
                         grade.error.is_some()
                             && grade.scorer != self.scorer_id
                             && self.desk(&start).is_ours()
                     };
-                    job = grades
-                        .last()
-                        .is_none_or(may_now_work)
-                        .then_some(Job::Grade(start, outcome));
+                    job =
+                        grades.last().is_none_or(may_now_work).then_some(Job::Grade(start, finish));
                 }
             }
             jobs.extend(job);
@@ -170,11 +168,11 @@ impl Lab<'_> {
     fn work(&self, job: &Job<'_>) -> Result<String> {
         let key = match job {
             Job::Run(key) => key,
-            Job::Grade(start, outcome) => return self.conclude(start, *outcome),
+            Job::Grade(start, finish) => return self.conclude(start, *finish),
         };
         for _ in 0..=self.setup.plan.retries {
             match self.attempt(key)? {
-                (start, End::Finished { outcome, .. }) => return self.conclude(&start, outcome),
+                (start, End::Finished(finish)) => return self.conclude(&start, finish),
                 (_, End::Failed { why, .. } | End::Void { why }) => {
                     self.go_on()?;
                     (self.tell)(Progress::Trouble(format!("{key}: an attempt failed: {why}")));
@@ -185,7 +183,7 @@ impl Lab<'_> {
     }
 
     /// Scores a finished run. Its copy is kept for as long as a mended scorer might want it.
-    fn conclude(&self, start: &Start, outcome: Outcome) -> Result<String> {
+    fn conclude(&self, start: &Start, Finish { outcome, cost, .. }: Finish) -> Result<String> {
         let (Start { key, attempt, .. }, desk) = (start, self.desk(start));
         let grade = match &self.setup.scorer {
             Some(scorer) if desk.is_ours() => self.grade(scorer, &key.task, &desk)?,
@@ -204,7 +202,7 @@ impl Lab<'_> {
             None => desk.clear()?,
         }
         let score = grade.score.map_or("no score".into(), |score| format!("score {score:.3}"));
-        Ok(format!("{key}: {outcome}, {score}"))
+        Ok(format!("{key}: {outcome}, {score}, cost {cost}"))
     }
 
     fn record(&self, event: &Event) -> Result<()> {

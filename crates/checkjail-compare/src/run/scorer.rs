@@ -1,6 +1,8 @@
 //! Scoring a finished workspace in a checker's jail, under keys that no arm has a say in.
 
+use std::fs::Permissions;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -143,6 +145,10 @@ impl Lab<'_> {
 /// Puts the earlier tree where the workspace was, since a virtual environment names that path.
 /// It has no repository of its own, and borrows the workspace's.
 fn swap_in_trajectory(desk: &Desk) -> io::Result<()> {
+    // A folder that a maker has left read-only couldn't be moved.
+    for tree in [&desk.workspace, &desk.trajectory()] {
+        fs_err::set_permissions(tree, Permissions::from_mode(0o700))?;
+    }
     let aside = desk.folder.join("aside");
     fs_err::rename(&desk.workspace, &aside)?;
     fs_err::rename(desk.trajectory(), &desk.workspace)?;
