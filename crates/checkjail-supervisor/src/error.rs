@@ -73,7 +73,7 @@ pub enum Error {
     #[error(transparent)]
     Jail(#[from] checkjail_jail::Error),
     /// A program couldn't be run in its jail.
-    #[error("can't run `{program}`: {cause}")]
+    #[error("can't run `{program}`: {cause}{}", remedy(program, cause))]
     NotStarted {
         /// As it was given.
         program: OsText,
@@ -86,6 +86,22 @@ pub enum Error {
     /// A signal asked checkjail to stop.
     #[error("interrupted")]
     Interrupted,
+}
+
+/// What to do about a program that didn't start, on a line of its own.
+fn remedy(program: &OsText, cause: &io::Error) -> &'static str {
+    let program = program.to_string();
+    match cause.kind() {
+        io::ErrorKind::NotFound if program.contains(' ') => {
+            "\nNo shell reads this command: give each argument as a word of its own, or use `sh -c`."
+        }
+        io::ErrorKind::NotFound if program.contains('/') => {
+            "\nCheck the path, and its `#!` line. `checkjail explain PATH` says whether a jail hides it."
+        }
+        io::ErrorKind::NotFound => "\nInstall it, or give its path, as in `./my-agent`.",
+        io::ErrorKind::PermissionDenied => "\nIf it is a script, `chmod +x` it.",
+        _ => "",
+    }
 }
 
 fn describe(error: &io::Error) -> String {

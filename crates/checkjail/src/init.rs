@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 
+use checkjail_model::{OsText, text};
 use checkjail_policy::CONFIG_FILE;
 use checkjail_supervisor::{Context, Error, Status};
 
@@ -30,15 +31,15 @@ pub(crate) fn init(global: &Global) -> Result<Status, Error> {
         "Try `checkjail check`, then `checkjail run --task '…' -- YOUR-AGENT`."
     };
     // The seal of that time has no such file, so the next check would call it tampering.
-    let has_run = context.workspace == folder && !context.journals().list()?.is_empty();
-    let reseal = has_run.then(|| {
-        "checkjail has run here before, so first accept the file with `checkjail seal`.".into()
+    let reseal = (!context.journals().list()?.is_empty()).then(|| {
+        let workspace = OsText::from(context.workspace.as_path());
+        format!("checkjail has run in {workspace} before, so first accept the file there with `checkjail seal`.")
     });
     let found = survey.found();
     let lines = || {
         found
             .iter()
-            .map(|line| format!("found {}", checkjail_model::text::line(line)))
+            .map(|line| format!("found {}", text::line(line)))
             .chain([format!("Wrote {CONFIG_FILE}. {next}")])
             .chain(reseal)
             .collect()
