@@ -121,7 +121,7 @@ impl Trial<'_> {
         cargo
             .args(["--quiet", "--locked", "--profile", self.profile, "--root"])
             .arg(&prefix)
-            .env("CARGO_TARGET_DIR", target.join("installs"))
+            .env("CARGO_TARGET_DIR", target)
             .run()?;
         self.sh.remove_path(source)?;
         self.demo(&prefix)
