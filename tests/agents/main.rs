@@ -9,7 +9,6 @@ mod hooks;
 mod network;
 mod presets;
 mod pull_requests;
-mod recipes;
 mod terminal;
 
 use support::Project;

@@ -1,0 +1,34 @@
+//! The manual, the help and the generated files say what the binary does, and it meets a newcomer well.
+
+#![allow(clippy::unwrap_used)]
+
+mod command_lines;
+mod configuration;
+mod consoles;
+mod generated;
+mod links;
+mod manual;
+mod mistakes;
+mod recipes;
+mod streams;
+
+use support::Project;
+
+/// Gives a project a task whose one gate passes once `answer` holds 42.
+fn unanswered(project: &Project) -> &Project {
+    project.file("answer", "41\n").file("tests/run.sh", "grep -x 42 answer\n");
+    project
+        .config("task = 'Mend it.'\nprotect.paths = ['tests']\n[[gate]]\nrun = 'sh tests/run.sh'")
+}
+
+/// The command and every one below it, `help` aside.
+fn commands() -> Vec<clap::Command> {
+    let mut top = checkjail::command_line().disable_help_subcommand(true);
+    top.build();
+    let mut all = vec![top];
+    for index in 0.. {
+        let Some(command) = all.get(index).cloned() else { break };
+        all.extend(command.get_subcommands().cloned());
+    }
+    all
+}
