@@ -12,6 +12,8 @@ mod known;
 mod progress;
 mod prompt;
 mod scope;
+#[cfg(test)]
+mod tests;
 mod vote;
 
 pub use baseline::refusal;

@@ -177,12 +177,44 @@ mod tests {
             ("go test -json ./...", "deep/down/a_test.go", true),
             ("go test -json ./...", "tools/gen/a_test.go", false),
             ("go test -json ./...", "_old/a_test.go", false),
+            ("go test ./pkg/...", "pkg/deep/a_test.go", true),
+            ("go test ./pkg/...", "other/a_test.go", false),
+            ("go test ./... >$LOG", "other/a_test.go", true),
+            ("go vet ./...; pytest", "tests/test_b.py", true),
+            ("pytest -p no:cacheprovider", "tests/test_b.py", false),
+            ("cargo test --package=a", "src/a.rs", false),
+            ("cd a b; pytest", "tests/test_b.py", false),
+            ("pytest", "tests/fixtures/test_b.py", false),
+            ("pytest", "tests/testdata/test_b.py", false),
+            ("cargo test", "tests/ui/b.rs", false),
+            ("pytest", "test_b.py", true),
+            ("pytest", "checks/test_b.py", true),
+            ("npm test", "checks/b.test.mjs", true),
             ("sh run.sh", "tests/test_b.py", false),
         ] {
-            let scope = Scope::of(command, &["tests/test_a.py"]);
+            let scope = Scope::of(command, &["tests/test_a.py", "checks/a.test.mjs"]);
             let exists = |path: &Path| path == Path::new("tools/go.mod");
             let is_owed = scope.is_some_and(|scope| scope.includes(file, exists));
             assert_eq!(is_owed, expected, "{command}: {file}");
+        }
+    }
+
+    #[test]
+    fn a_file_owes_a_test_only_if_it_declares_one_for_every_machine() {
+        for (path, text, expected) in [
+            ("a.rs", "#[cfg(test)]\nmod tests {\n    #[test]", true),
+            ("a.rs", "#[cfg(windows)]\n#[test]", false),
+            ("a.rs", "fn helper() {}", false),
+            ("a_test.go", "func TestA(t *testing.T) {", true),
+            ("a_parser_test.go", "func TestA(t *testing.T) {", true),
+            ("a_windows_test.go", "func TestA(t *testing.T) {", false),
+            ("a_test.go", "//go:build slow\nfunc TestA(t *testing.T) {", false),
+            ("a_test.go", "func TestMain(m *testing.M) {", false),
+            ("test_a.py", "class TestA:\n    def test_a(self):", true),
+            ("test_a.py", "__test__ = False\ndef test_a():", false),
+            ("a.test.js", "it('adds', () => {", true),
+        ] {
+            assert_eq!(declares_tests(path, text), expected, "{path}: {text}");
         }
     }
 }
