@@ -41,6 +41,17 @@ jail_test!(one_user: two_worktrees_run_side_by_side, |project| {
     first.wait().exits(0);
 });
 
+#[test]
+fn a_check_inside_a_makers_jail_refuses_rules_of_its_own() {
+    let project = story("");
+    project.exec("maker", "checkjail check").exits(1);
+    for flag in ["--gate true", "--guard true", "--protect answer", "--config other.toml"] {
+        let name = flag.split(' ').next().unwrap();
+        let asked = project.exec("maker", &format!("checkjail check {flag}"));
+        asked.exits(2).says(&format!("{name} can't be used inside a maker's jail"));
+    }
+}
+
 jail_test!(one_user: a_check_while_a_maker_lives_is_advice, |project| {
     wrong_answer(project, "");
     let maker = format!(

@@ -36,12 +36,13 @@ mod gate;
 mod graded;
 mod guard;
 mod path;
+mod pattern;
 mod plan;
 mod result;
 pub mod text;
 
 pub use access::{Access, Decision, Denial, Op, Process, Role};
-pub use class::{BadPattern, Class, Classifier, List, Marks, Pattern, Rules};
+pub use class::{BadPattern, Class, Classifier, Marks};
 pub use event::{Audited, Call, Ending, Event, Kind, Limits, Start, Turn};
 pub use exam::{Delivery, Exam, ExamCheck, Examination, Grade, Graded, Occasion, Sitting};
 pub use gate::{
@@ -50,6 +51,7 @@ pub use gate::{
 pub use graded::{Choice, Improvement, Iteration, Proposal, Refusal, Scored, TaskResult, Vote};
 pub use guard::{Guard, Layout, Rights};
 pub use path::{OsText, RelPath};
+pub use pattern::{List, Pattern, Rules};
 pub use plan::{Audit, BorrowedHome, Door, Grant, Layer, Network, Plan, Resources, Tier, View};
 pub use result::{
     Change, ChangeKind, Check, Cost, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason,

@@ -136,6 +136,13 @@ impl RelPath {
         self.parent().map(|parent| Self(parent.into()))
     }
 
+    /// That folder, and the name in it. Unlike [`Path::parent`], it parses and copies nothing.
+    pub fn split_last(&self) -> (&OsStr, &OsStr) {
+        let mut parts = self.bytes().rsplitn(2, |byte| *byte == b'/').map(OsStr::from_bytes);
+        let name = parts.next().unwrap_or_default();
+        (parts.next().unwrap_or_default(), name)
+    }
+
     /// The folders that hold this path, innermost first, without the workspace.
     pub fn folders(&self) -> impl Iterator<Item = Self> + use<> {
         std::iter::successors(self.folder(), Self::folder).filter(|folder| !folder.is_root())

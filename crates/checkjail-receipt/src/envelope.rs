@@ -1,8 +1,11 @@
 //! The DSSE envelope: bytes, their type, and signatures over both.
 
+use std::io::{self, Write};
+
 use base64::Engine;
+use base64::display::Base64Display;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{BOM, Error, PublicKey, SigningKey};
 
@@ -10,9 +13,9 @@ const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Envelope {
+struct Envelope<P> {
     payload_type: String,
-    payload: String,
+    payload: P,
     signatures: Vec<Signature>,
 }
 
@@ -23,29 +26,35 @@ struct Signature {
     sig: String,
 }
 
-/// Signs `payload` and returns the envelope as JSON.
-pub(crate) fn wrap(payload: &[u8], key: &SigningKey) -> Result<Vec<u8>, Error> {
+/// A receipt can list a million files, so its payload is encoded as it is written.
+struct Base64<'a>(&'a [u8]);
+
+impl Serialize for Base64<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&Base64Display::new(self.0, &STANDARD))
+    }
+}
+
+/// Signs `payload` and writes the envelope as JSON.
+pub(crate) fn wrap(payload: &[u8], key: &SigningKey, mut to: impl Write) -> io::Result<()> {
+    let signature = key.sign(&[header(PAYLOAD_TYPE, payload).as_bytes(), payload]);
     let envelope = Envelope {
         payload_type: PAYLOAD_TYPE.into(),
-        payload: STANDARD.encode(payload),
-        signatures: vec![Signature {
-            keyid: key.public().id(),
-            sig: STANDARD.encode(key.sign(&pae(PAYLOAD_TYPE, payload))),
-        }],
+        payload: Base64(payload),
+        signatures: vec![Signature { keyid: key.public().id(), sig: STANDARD.encode(signature) }],
     };
-    let mut json = serde_json::to_vec_pretty(&envelope).map_err(Error::Encode)?;
-    json.push(b'\n');
-    Ok(json)
+    serde_json::to_writer_pretty(&mut to, &envelope)?;
+    to.write_all(b"\n")
 }
 
 /// Returns the payload only if `key` signed it.
 pub(crate) fn verified_payload(json: &[u8], key: &PublicKey) -> Result<Vec<u8>, Error> {
     let json = json.strip_prefix(BOM.as_bytes()).unwrap_or(json);
-    let envelope: Envelope =
+    let envelope: Envelope<String> =
         serde_json::from_slice(json).map_err(|error| Error::NotAReceipt(error.to_string()))?;
     let payload = decode(&envelope.payload).ok_or(Error::Altered)?;
 
-    let message = pae(&envelope.payload_type, &payload);
+    let message = [header(&envelope.payload_type, &payload).as_bytes(), &payload].concat();
     let mut signatures = envelope.signatures.iter().filter_map(|each| decode(&each.sig));
     if !signatures.any(|signature| key.verifies(&message, &signature)) {
         return Err(refusal(&envelope.signatures, key));
@@ -75,8 +84,7 @@ fn decode(text: &str) -> Option<Vec<u8>> {
     STANDARD.decode(text).or_else(|_| URL_SAFE.decode(text)).ok()
 }
 
-/// DSSE's pre-authentication encoding: the bytes that are signed.
-fn pae(kind: &str, payload: &[u8]) -> Vec<u8> {
-    let header = format!("DSSEv1 {} {kind} {} ", kind.len(), payload.len());
-    [header.as_bytes(), payload].concat()
+/// DSSE's pre-authentication encoding: what is signed is this, followed by the payload.
+fn header(kind: &str, payload: &[u8]) -> String {
+    format!("DSSEv1 {} {kind} {} ", kind.len(), payload.len())
 }

@@ -7,10 +7,6 @@ pub enum Error {
     #[error("not an Ed25519 key in PEM form: {0}")]
     Key(String),
 
-    /// The predicate has no JSON form.
-    #[error("the receipt can't be written as JSON: {0}")]
-    Encode(#[source] serde_json::Error),
-
     /// The bytes are no DSSE envelope, or the signed statement is not checkjail's.
     #[error("not a checkjail receipt: {0}")]
     NotAReceipt(String),

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use ed25519_dalek::ed25519::signature::MultipartSigner;
 use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
 use ed25519_dalek::pkcs8::{
     DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes,
 };
-use ed25519_dalek::{Signature, Signer, VerifyingKey};
+use ed25519_dalek::{Signature, VerifyingKey};
 
 use crate::{BOM, Error};
 
@@ -49,8 +50,8 @@ impl SigningKey {
         PublicKey(self.0.verifying_key())
     }
 
-    pub(crate) fn sign(&self, message: &[u8]) -> [u8; Signature::BYTE_SIZE] {
-        self.0.sign(message).to_bytes()
+    pub(crate) fn sign(&self, parts: &[&[u8]]) -> [u8; Signature::BYTE_SIZE] {
+        self.0.multipart_sign(parts).to_bytes()
     }
 }
 

@@ -7,11 +7,12 @@
 //!
 //! let key = SigningKey::generate();
 //! let statement = Statement { tree: "ab".repeat(32), predicate: [("gates", 3)] };
-//! let receipt = sign(&statement, &key)?;
+//! let mut receipt = Vec::new();
+//! sign(&statement, &key, &mut receipt)?;
 //!
 //! let opened: Statement<Vec<(String, u32)>> = open(&receipt, &key.public())?;
 //! assert_eq!(opened.tree, statement.tree);
-//! # Ok::<(), checkjail_receipt::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod envelope;

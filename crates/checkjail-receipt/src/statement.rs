@@ -1,6 +1,7 @@
 //! The in-toto statement, which ties a predicate to a tree.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
@@ -39,8 +40,12 @@ struct Subject {
     digest: BTreeMap<String, String>,
 }
 
-/// Signs a statement, and returns the receipt as JSON.
-pub fn sign<P: Serialize>(statement: &Statement<P>, key: &SigningKey) -> Result<Vec<u8>, Error> {
+/// Signs a statement, and writes the receipt as JSON.
+pub fn sign<P: Serialize>(
+    statement: &Statement<P>,
+    key: &SigningKey,
+    to: impl Write,
+) -> io::Result<()> {
     let wire = Wire {
         statement_type: STATEMENT_TYPE.into(),
         subject: [Subject {
@@ -50,7 +55,7 @@ pub fn sign<P: Serialize>(statement: &Statement<P>, key: &SigningKey) -> Result<
         predicate_type: PREDICATE_TYPE.into(),
         predicate: &statement.predicate,
     };
-    envelope::wrap(&serde_json::to_vec(&wire).map_err(Error::Encode)?, key)
+    envelope::wrap(&serde_json::to_vec(&wire)?, key, to)
 }
 
 /// Checks that `key` signed a receipt, and only then reads its statement.
@@ -89,7 +94,8 @@ mod tests {
         let payload = serde_json::json!({
             "_type": statement_type, "subject": [], "predicateType": predicate_type,
         });
-        let receipt = envelope::wrap(payload.to_string().as_bytes(), &key).unwrap();
+        let mut receipt = Vec::new();
+        envelope::wrap(payload.to_string().as_bytes(), &key, &mut receipt).unwrap();
         open::<u8>(&receipt, &key.public()).unwrap_err()
     }
 

@@ -15,8 +15,14 @@ fn statement() -> Statement<Value> {
     Statement { tree: "5e".repeat(32), predicate: json!({"gate": "größe???>>>"}) }
 }
 
+fn bytes_signed_by(key: &SigningKey) -> Vec<u8> {
+    let mut receipt = Vec::new();
+    sign(&statement(), key, &mut receipt).unwrap();
+    receipt
+}
+
 fn receipt(key: &SigningKey) -> Value {
-    serde_json::from_slice(&sign(&statement(), key).unwrap()).unwrap()
+    serde_json::from_slice(&bytes_signed_by(key)).unwrap()
 }
 
 fn check(receipt: &Value, key: &SigningKey) -> Result<Statement<Value>, Error> {
@@ -52,7 +58,7 @@ fn the_payload_is_an_in_toto_statement() {
 #[test]
 fn a_receipt_survives_being_saved_again() {
     let key = SigningKey::generate();
-    let text = String::from_utf8(sign(&statement(), &key).unwrap()).unwrap();
+    let text = String::from_utf8(bytes_signed_by(&key)).unwrap();
     let url_safe = text
         .replace('+', "-")
         .replace('/', "_")

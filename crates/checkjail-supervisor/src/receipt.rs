@@ -11,9 +11,9 @@ use checkjail_model::{
 };
 use checkjail_receipt::{PublicKey, SigningKey, Statement};
 use checkjail_tree::files::{self, Durability, read_untrusted};
-use checkjail_tree::{Entry, Hash, Node, Snapshot, Tree};
+use checkjail_tree::{Entry, Hash, Node, Snapshot, Tree, portable_hash};
 use checkjail_verdict::Pass;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::sealing::Standing;
 use crate::session::Session;
@@ -24,7 +24,7 @@ const RECEIPT_LIMIT: usize = 512 << 20;
 
 /// The predicate of a receipt. `docs/formats.md` describes it.
 #[derive(Serialize, Deserialize)]
-pub struct Claim {
+pub struct Claim<Files = BTreeMap<RelPath, String>> {
     schema: u32,
     /// The run that gave the pass.
     pub run: String,
@@ -48,9 +48,9 @@ pub struct Claim {
     exact_tree: String,
     /// The patterns of what isn't listed below.
     unlisted: Rules,
-    files: BTreeMap<RelPath, String>,
+    files: Files,
     /// Listed apart, since another checkout of the same work lacks them.
-    ignored: BTreeMap<RelPath, String>,
+    ignored: Files,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,24 +67,28 @@ pub(crate) struct Grounds<'a> {
     pub(crate) dependencies: &'a [Dependency],
 }
 
-fn is_listed(entry: &Entry) -> bool {
-    entry.counts() && entry.class() != Class::Installed && !entry.node.is_folder()
+fn listed(snapshot: &Snapshot) -> impl Iterator<Item = &Entry> {
+    snapshot.entries().iter().filter(|entry| {
+        entry.counts() && entry.class() != Class::Installed && !entry.node.is_folder()
+    })
+}
+
+/// Serialises as a map from each path to its [`summary`], without building one.
+struct Listing<'a>(Vec<&'a Entry>);
+
+impl Serialize for Listing<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|entry| (&entry.path, summary(&entry.node))))
+    }
 }
 
 /// As much of a file as git would carry to another machine.
-fn listing(snapshot: &Snapshot) -> impl Iterator<Item = (RelPath, String)> {
-    snapshot.entries().iter().filter(|entry| is_listed(entry)).map(|entry| {
-        let summary = match &entry.node {
-            Node::File { mode, hash } => {
-                format!("{hash:.32}{}", if mode & 0o100 == 0 { "" } else { "+x" })
-            }
-            Node::Link { target } => format!("-> {}", target.spelled()),
-            Node::Folder { .. } | Node::Special { .. } | Node::Unreadable { .. } => {
-                "special".into()
-            }
-        };
-        (entry.path.clone(), summary)
-    })
+fn summary(node: &Node) -> String {
+    match node {
+        Node::File { mode, hash } => hash.short() + if mode & 0o100 == 0 { "" } else { "+x" },
+        Node::Link { target } => format!("-> {}", target.spelled()),
+        Node::Folder { .. } | Node::Special { .. } | Node::Unreadable { .. } => "special".into(),
+    }
 }
 
 impl Session<'_> {
@@ -104,11 +108,9 @@ impl Session<'_> {
             return Err(io::Error::other("the tree that passed is not the one to be signed").into());
         };
         let git_ignores = seal.git.ignored();
-        let (ignored, files): (BTreeMap<RelPath, String>, _) =
-            listing(snapshot).partition(|(path, _)| git_ignores.file(path));
-        let tree = snapshot
-            .portable_hash(|entry| is_listed(entry) && !ignored.contains_key(&entry.path))
-            .to_string();
+        let (ignored, files): (Vec<&Entry>, _) =
+            listed(snapshot).partition(|entry| git_ignores.file(&entry.path));
+        let tree = portable_hash(files.iter().copied()).to_string();
         let claim = Claim {
             schema: SCHEMA,
             run,
@@ -130,14 +132,14 @@ impl Session<'_> {
                 .filter(|pattern| matches!(pattern.list, List::Scratch | List::Installed))
                 .cloned()
                 .collect(),
-            files,
-            ignored,
+            files: Listing(files),
+            ignored: Listing(ignored),
         };
-        let envelope =
-            checkjail_receipt::sign(&Statement { tree, predicate: claim }, &self.signing_key()?)
-                .map_err(io::Error::other)?;
+        let (statement, key) = (Statement { tree, predicate: claim }, self.signing_key()?);
         self.recorder.sync()?;
-        files::replace(&path, &envelope, Durability::Synced)?;
+        files::replace_with(&path, Durability::Synced, |file| {
+            checkjail_receipt::sign(&statement, &key, file)
+        })?;
         Ok(path)
     }
 
@@ -210,7 +212,8 @@ pub fn verify(context: &Context, receipt: &Path, key: Option<&Path>) -> Result<V
     };
     let snapshot =
         Tree::open(&context.workspace)?.snapshot(&Classifier::new(claim.unlisted.clone())?)?;
-    let now: BTreeMap<RelPath, String> = listing(&snapshot).collect();
+    let now: BTreeMap<RelPath, String> =
+        listed(&snapshot).map(|entry| (entry.path.clone(), summary(&entry.node))).collect();
     let differs = |(path, summary): (&RelPath, &String)| match claim
         .files
         .get(path)

@@ -1,9 +1,10 @@
 //! Rule 1: when the seal is made, extended and verified.
 
-use std::rc::Rc;
+use std::cell::RefCell;
+use std::rc::{Rc, Weak};
 
 use checkjail_model::{Classifier, Event, Rules, Tamper};
-use checkjail_tree::{Seal, Snapshot};
+use checkjail_tree::{Keeper, Seal, Snapshot};
 
 use crate::session::Session;
 use crate::{Error, Result};
@@ -17,6 +18,11 @@ pub(crate) struct Standing {
     pub(crate) classifier: Rc<Classifier>,
     pub(crate) snapshot: Rc<Snapshot>,
 }
+
+/// The seal and the snapshot that last verified, which needn't be compared again. Neither can
+/// change while it is held here: `Rc::make_mut` moves a value away from its weak pointers.
+#[derive(Default)]
+pub(crate) struct Unbroken(RefCell<(Weak<Seal>, Weak<Snapshot>)>);
 
 impl Session<'_> {
     /// The stored seal with a new snapshot, if there is a seal.
@@ -39,7 +45,26 @@ impl Session<'_> {
         &self,
         Standing { seal, classifier, snapshot }: &Standing,
     ) -> Result<Vec<Tamper>> {
-        Ok(seal.verify(&self.tree, snapshot, classifier, &self.objects)?)
+        let pair = (Rc::downgrade(seal), Rc::downgrade(snapshot));
+        let Unbroken(last) = &self.unbroken;
+        if last.borrow().0.ptr_eq(&pair.0) && last.borrow().1.ptr_eq(&pair.1) {
+            return Ok(Vec::new());
+        }
+        let tampered = seal.verify(&self.tree, snapshot, classifier, &self.objects)?;
+        if tampered.is_empty() {
+            last.replace(pair);
+        }
+        Ok(tampered)
+    }
+
+    /// Undoes differences that [`Self::verify`] found.
+    pub(crate) fn undo<'t>(
+        &self,
+        Standing { seal, classifier, snapshot }: &Standing,
+        tampered: impl IntoIterator<Item = &'t Tamper>,
+        keeper: &mut Keeper<'_>,
+    ) -> Result<()> {
+        Ok(seal.undo_all(tampered, snapshot, classifier, &self.objects, keeper)?)
     }
 
     pub(crate) fn insist_on_seal(&self, standing: &Standing) -> Result<()> {
@@ -128,6 +153,11 @@ impl Session<'_> {
         for (link, target) in seal.unprotected_targets(&snapshot, self.tree.path()).iter().take(5) {
             self.recorder.notice(format!(
                 "the protected link {link} leads to {target}, which isn't protected"
+            ))?;
+        }
+        for source in seal.unparsed_sources(&snapshot).take(5) {
+            self.recorder.notice(format!(
+                "{source} is over 16 MiB, so any tests in it aren't sealed; protect the whole file"
             ))?;
         }
         Ok(Standing { seal: seal.into(), classifier: classifier.into(), snapshot })

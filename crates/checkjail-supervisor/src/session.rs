@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use crate::jail::Jails;
 use crate::mask::Mask;
 use crate::recorder::Recorder;
+use crate::sealing::Unbroken;
 use crate::state::{Lock, State};
 use crate::work::Work;
 use crate::{Context, Error, Observer, Result, Status};
@@ -26,6 +27,7 @@ pub(crate) struct Session<'a> {
     /// The files that are sealed and checked.
     pub(crate) tree: Tree,
     pub(crate) objects: Objects,
+    pub(crate) unbroken: Unbroken,
     pub(crate) jails: Jails,
     pub(crate) work: Work,
     pub(crate) recorder: Recorder<'a>,
@@ -58,6 +60,7 @@ impl<'a> Session<'a> {
             tree: Tree::indexed(&context.workspace, state.path("index"))?,
             journals: state.journals(),
             objects: state.objects(),
+            unbroken: Unbroken::default(),
             work: Work::new(state.path("work")),
             recorder: Recorder::new(observer),
             mask,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use checkjail_model::{Change, Class, Classifier, Event, Exit, List, OsText, Role, text};
 use checkjail_policy::{Setup, Workspace};
-use checkjail_tree::{Entry, Hash, Holdouts, Keeper};
+use checkjail_tree::{Entry, Hash, Holdouts, Keeper, portable_hash};
 
 use crate::Result;
 use crate::jail::{HomeStore, Job, Streams};
@@ -113,17 +113,9 @@ impl Session<'_> {
 
     fn undo_stray_writes(&self, standing: &mut Standing) -> Result<()> {
         let mut keeper = Keeper::new(&self.tree, self.state.kept());
-        for tamper in
-            self.verify(standing)?.iter().filter(|tamper| standing.seal.is_within_reach(tamper))
-        {
-            standing.seal.undo(
-                tamper,
-                &standing.snapshot,
-                &standing.classifier,
-                &self.objects,
-                &mut keeper,
-            )?;
-        }
+        let tampered = self.verify(standing)?;
+        let stray = tampered.iter().filter(|tamper| standing.seal.is_within_reach(tamper));
+        self.undo(standing, stray, &mut keeper)?;
         let kept = keeper.finish();
         for kept in &kept {
             self.recorder.notice(format!(
@@ -137,7 +129,7 @@ impl Session<'_> {
     /// The command, its inputs, which outputs exist, and the kind of home that it filled.
     async fn fingerprint(&self, setup: &Setup, standing: &Standing) -> Result<Hash> {
         let inputs = Classifier::new(setup.inputs.clone())?;
-        let is_input = |entry: &Entry| {
+        let is_input = |entry: &&Entry| {
             entry.class() != Class::Installed
                 && inputs.marks(&entry.path, || false).has(List::Protect)
         };
@@ -149,7 +141,7 @@ impl Session<'_> {
             .await?;
         Ok(Hash::of(&serde_json::to_vec(&(
             &setup.run,
-            standing.snapshot.portable_hash(is_input),
+            portable_hash(standing.snapshot.entries().iter().filter(is_input)),
             outputs,
             is_layered,
         ))?))

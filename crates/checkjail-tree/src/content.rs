@@ -5,12 +5,20 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::{FileExt, MetadataExt};
 
+use rayon::prelude::*;
 use rustix::fs::SeekFrom;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+/// The largest manifest or source file that is parsed.
+pub(crate) const TEXT_LIMIT: usize = 16 << 20;
 /// Files above this size are hashed block by block.
 const LARGE: u64 = 64 << 20;
 const BLOCK: u64 = 1 << 20;
+
+/// Below this much work, starting threads costs more than it saves.
+pub(crate) fn is_worth_threads(paths: usize, bytes: u64) -> bool {
+    paths > 1000 || bytes > 4 << 20
+}
 
 /// A BLAKE3 hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +30,12 @@ impl Hash {
         Self(blake3::hash(bytes))
     }
 
+    /// The first 32 hex digits.
+    pub fn short(&self) -> String {
+        let digits = self.0.as_bytes()[..16].iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+    }
+
     /// The plain hash of the content; for a large file, that of its size and its non-zero blocks.
     pub(crate) fn of_file(file: &File, size: u64) -> io::Result<Self> {
         if size <= LARGE {
@@ -30,13 +44,12 @@ impl Hash {
             hasher.update_reader(file.take(LARGE + 1))?;
             return Ok(Self(hasher.finalize()));
         }
+        let blocks = map_blocks(file, size, |offset, block| Ok((blake3::hash(block), offset)))?;
         let mut hasher = blake3::Hasher::new_derive_key("checkjail large file 1");
         hasher.update(&size.to_le_bytes());
-        for_each_block(file, size, |offset, block| {
-            hasher.update(blake3::Hasher::new().update(block).finalize().as_bytes());
-            hasher.update(&offset.to_le_bytes());
-            Ok(())
-        })?;
+        for (hash, offset) in blocks {
+            hasher.update(hash.as_bytes()).update(&offset.to_le_bytes());
+        }
         Ok(Self(hasher.finalize()))
     }
 }
@@ -49,29 +62,30 @@ pub(crate) fn copy(mut from: &File, mut to: &File) -> io::Result<()> {
         return io::copy(&mut from, &mut to).map(drop);
     }
     to.set_len(metadata.len())?;
-    for_each_block(from, metadata.len(), |offset, block| to.write_all_at(block, offset))
+    map_blocks(from, metadata.len(), |offset, block| to.write_all_at(block, offset)).map(drop)
 }
 
-fn for_each_block(
+/// What `visit` makes of each block that isn't all zeros, in order.
+fn map_blocks<T: Send>(
     file: &File,
     size: u64,
-    mut visit: impl FnMut(u64, &[u8]) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut buffer = vec![0; BLOCK as usize];
-    let mut offset = 0;
+    visit: impl Fn(u64, &[u8]) -> io::Result<T> + Sync,
+) -> io::Result<Vec<T>> {
+    let mut offsets: Vec<u64> = Vec::new();
     loop {
-        offset = match rustix::fs::seek(file, SeekFrom::Data(offset)) {
-            Ok(data) if data < size => data - data % BLOCK,
-            Ok(_) | Err(rustix::io::Errno::NXIO) => return Ok(()),
+        let next = offsets.last().map_or(0, |last| last + BLOCK);
+        match rustix::fs::seek(file, SeekFrom::Data(next)) {
+            Ok(data) if data < size => offsets.push(data - data % BLOCK),
+            Ok(_) | Err(rustix::io::Errno::NXIO) => break,
             Err(errno) => return Err(errno.into()),
-        };
-        let block = &mut buffer[..BLOCK.min(size - offset) as usize];
-        file.read_exact_at(block, offset)?;
-        if block.iter().any(|byte| *byte != 0) {
-            visit(offset, block)?;
         }
-        offset += BLOCK;
     }
+    let read = |buffer: &mut Vec<u8>, offset: u64| {
+        buffer.resize(BLOCK.min(size - offset) as usize, 0);
+        file.read_exact_at(buffer, offset)?;
+        buffer.iter().any(|byte| *byte != 0).then(|| visit(offset, buffer)).transpose()
+    };
+    offsets.into_par_iter().map_init(Vec::new, read).filter_map(Result::transpose).collect()
 }
 
 impl fmt::Display for Hash {

@@ -2,11 +2,12 @@
 
 use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use fs_err::os::unix::fs::OpenOptionsExt;
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{Mode, OFlags, ResolveFlags};
 
 /// Names the path in an error that doesn't.
 pub(crate) fn at<E: Into<io::Error>>(what: &str, path: &Path) -> impl FnOnce(E) -> io::Error {
@@ -27,10 +28,24 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Opens a regular file that someone else made: no link, and no FIFO to wait on.
-pub(crate) fn open_regular(folder: impl std::os::fd::AsFd, name: &Path) -> io::Result<File> {
-    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::openat(folder, name, flags, Mode::empty())?);
+/// Follows no link, and waits on no FIFO.
+const WARILY: OFlags =
+    OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
+
+/// Opens a regular file that someone else made.
+pub(crate) fn open_regular(folder: impl AsFd, name: &Path) -> io::Result<File> {
+    regular(rustix::fs::openat(folder, name, WARILY, Mode::empty()))
+}
+
+/// Likewise, through no link on the way from `root`.
+pub(crate) fn open_below(root: impl AsFd, path: &Path) -> io::Result<File> {
+    let within = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+    regular(rustix::fs::openat2(root, path, WARILY, Mode::empty(), within))
+        .map_err(at("read", path))
+}
+
+fn regular(opened: rustix::io::Result<OwnedFd>) -> io::Result<File> {
+    let file = File::from(opened?);
     if file.metadata()?.is_file() {
         Ok(file)
     } else {
@@ -67,15 +82,22 @@ pub enum Durability {
 
 /// Replaces a file of checkjail's own in one step, for its owner alone.
 pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
+    replace_with(path, durability, |file| file.write_all(bytes))
+}
+
+/// Like [`replace`], with what `fill` writes.
+pub fn replace_with(
+    path: &Path,
+    durability: Durability,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let draft = path.with_extension(format!("{}.new", std::process::id()));
     let write = || {
-        let mut file = fs_err::OpenOptions::new()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(0o600)
-            .open(&draft)?;
-        file.write_all(bytes)?;
+        let mut options = fs_err::OpenOptions::new();
+        let file = options.write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+        let mut writer = io::BufWriter::with_capacity(256 << 10, &file);
+        fill(&mut writer)?;
+        writer.flush()?;
         if durability == Durability::Synced {
             file.sync_data()?;
         }
@@ -146,6 +168,22 @@ pub fn move_all(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Copies files, links and folders with their modes and times. FIFOs and sockets hold nothing.
 pub fn copy_all(from: &Path, to: &Path) -> io::Result<()> {
+    copy_with(from, to, copy_all)
+}
+
+/// Likewise for a cache, which can do without what is closed to this user.
+pub(crate) fn copy_readable(from: &Path, to: &Path) -> io::Result<()> {
+    match copy_with(from, to, copy_readable) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        other => other,
+    }
+}
+
+fn copy_with(
+    from: &Path,
+    to: &Path,
+    copy_inner: fn(&Path, &Path) -> io::Result<()>,
+) -> io::Result<()> {
     let metadata = fs_err::symlink_metadata(from)?;
     if metadata.is_symlink() {
         fs_err::os::unix::fs::symlink(fs_err::read_link(from)?, to)?;
@@ -159,7 +197,7 @@ pub fn copy_all(from: &Path, to: &Path) -> io::Result<()> {
         fs_err::create_dir(to)?;
         for entry in fs_err::read_dir(from)? {
             let name = entry?.file_name();
-            copy_all(&from.join(&name), &to.join(name))?;
+            copy_inner(&from.join(&name), &to.join(name))?;
         }
         fs_err::set_permissions(to, metadata.permissions())?;
     }

@@ -1,11 +1,15 @@
 //! Which files git ignored at the seal. A maker that edits `.gitignore` changes nothing here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use checkjail_model::{Class, OsText, RelPath};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
 use crate::{Snapshot, Tree};
@@ -54,36 +58,59 @@ impl GitFacts {
             let mut builder = GitignoreBuilder::new(".");
             // Git skips a line that it can't read, too.
             text.lines().for_each(|line| drop(builder.add_line(None, line)));
-            builder.build().unwrap_or_else(|_| Gitignore::empty())
+            Rc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()))
         };
-        let rules =
-            self.ignore_rules.iter().map(|(folder, text)| (OsText::from(&**folder), compile(text)));
-        Ignored { facts: self, rules: rules.collect() }
+        let rules = self.ignore_rules.iter().map(|(folder, text)| (&**folder, compile(text)));
+        Ignored { facts: self, rules: rules.collect(), last: RefCell::default() }
     }
 }
 
 /// [`GitFacts`], compiled.
 pub struct Ignored<'a> {
     facts: &'a GitFacts,
-    rules: BTreeMap<OsText, Gitignore>,
+    /// By folder, from the top of the repository.
+    rules: HashMap<&'a Path, Rc<Gitignore>>,
+    /// Files are asked about in order, so most lie in the same folder as the one before.
+    last: RefCell<Option<(OsText, Folder)>>,
+}
+
+/// What holds for all that is in one folder.
+struct Folder {
+    is_ignored: bool,
+    /// The rules that reach it, outermost first, each with the way from their folder to this.
+    rules: Vec<(Rc<Gitignore>, RelPath)>,
+}
+
+impl Folder {
+    fn ignores(&self, name: &OsStr, kind: FileType) -> bool {
+        let rules = self.rules.iter().rev();
+        let mut matches = rules.map(|(rules, way)| rules.matched(way.child(name), kind.is_dir()));
+        // Nothing below an ignored folder can be taken back in.
+        self.is_ignored || matches.find(|it| !it.is_none()).is_some_and(|it| it.is_ignore())
+    }
 }
 
 impl Ignored<'_> {
     /// Whether this file is untracked and matched by git's rules.
     pub fn file(&self, path: &RelPath) -> bool {
-        let full: PathBuf = self.facts.prefix.join(path);
-        // Nothing below an ignored folder can be taken back in, so any level decides.
-        let is_ignored = |level: &std::path::Path| {
-            let innermost_first = level.ancestors().skip(1).find_map(|folder| {
-                let matched = self
-                    .rules
-                    .get(&folder.into())?
-                    .matched(level.strip_prefix(folder).ok()?, level != full);
-                (!matched.is_none()).then(|| matched.is_ignore())
-            });
-            innermost_first.unwrap_or(false)
-        };
-        !self.facts.tracked.contains(path) && full.ancestors().any(is_ignored)
+        let (above, name) = path.split_last();
+        let mut last = self.last.borrow_mut();
+        last.take_if(|(known, _)| known.as_os_str() != above);
+        let (_, folder) = last.get_or_insert_with(|| (above.into(), self.folder(above.as_ref())));
+        folder.ignores(name, FileType::RegularFile) && !self.facts.tracked.contains(path)
+    }
+
+    fn folder(&self, path: &Path) -> Folder {
+        let rules_in = |here: &Path| Some((Rc::clone(self.rules.get(here)?), RelPath::default()));
+        let mut here = PathBuf::new();
+        let mut folder = Folder { is_ignored: false, rules: Vec::from_iter(rules_in(&here)) };
+        for name in self.facts.prefix.iter().chain(path) {
+            here.push(name);
+            folder.is_ignored = folder.ignores(name, FileType::Directory);
+            folder.rules.iter_mut().for_each(|(_, way)| *way = way.child(name));
+            folder.rules.extend(rules_in(&here));
+        }
+        folder
     }
 }
 

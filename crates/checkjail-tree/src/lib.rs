@@ -7,26 +7,25 @@
 mod content;
 pub mod files;
 mod ignored;
-mod layout;
-mod links;
+mod index;
+mod keeper;
 mod mirror;
 mod objects;
-mod parts;
 mod patch;
-mod restore;
 mod seal;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod upper;
 mod walk;
 
 pub use content::Hash;
 pub use ignored::{GitFacts, Ignored};
-pub use layout::{Holdouts, hard_links_in};
+pub use keeper::Keeper;
 pub use objects::Objects;
 pub use patch::{NOT_SHOWN, text_diff, unified_diff};
-pub use restore::Keeper;
-pub use seal::Seal;
-pub use snapshot::{Entry, Node, Snapshot};
+pub use seal::{Holdouts, Seal, hard_links_in};
+pub use snapshot::{Entry, Node, Snapshot, portable_hash};
 pub use tree::Tree;
 pub use upper::writes_in_upper;

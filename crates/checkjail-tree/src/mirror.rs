@@ -110,7 +110,7 @@ impl Tree {
     pub fn graft(&self, path: &RelPath, from: &Path) -> io::Result<()> {
         let place = self.place(path)?;
         files::remove_all(&place.path)?;
-        files::copy_all(from, &place.path)
+        files::copy_readable(from, &place.path)
     }
 
     /// Removes the folder at `path` if it is empty.

@@ -1,9 +1,13 @@
 //! Copies of files, named by their hash.
 
+use std::collections::HashSet;
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek};
 use std::path::PathBuf;
 
+use rayon::prelude::*;
+
+use crate::content::{TEXT_LIMIT, is_worth_threads};
 use crate::files::{self, at};
 use crate::{Entry, Hash, Tree};
 
@@ -23,17 +27,28 @@ impl Objects {
         entries: impl IntoIterator<Item = &'a Entry>,
     ) -> io::Result<()> {
         files::make_private_folder(&self.0)?;
-        let draft = self.0.join(format!("{}.new", std::process::id()));
-        files::remove_all(&draft)?;
-        for entry in entries {
-            let Some(path) = entry.node.hash().map(|hash| self.path(hash)) else { continue };
+        let mut seen: HashSet<Hash> = HashSet::new();
+        let files = entries.into_iter().filter_map(|entry| Some((entry, entry.node.hash()?)));
+        let files: Vec<(&Entry, Hash)> = files.filter(|(_, hash)| seen.insert(*hash)).collect();
+        let root = tree.root();
+        let keep = |(entry, hash): &(&Entry, Hash)| {
+            let path = self.path(*hash);
             // A power cut can leave a copy short.
-            if !path.metadata().is_ok_and(|copy| copy.len() == entry.size()) {
-                files::copy_file(&tree.file(&entry.path)?, &draft, 0o600)?;
-                fs_err::rename(&draft, path)?;
+            if path.metadata().is_ok_and(|copy| copy.len() == entry.size()) {
+                return Ok(());
             }
+            let draft = path.with_extension(format!("{}.new", std::process::id()));
+            files::remove_all(&draft)?;
+            files::copy_file(&files::open_below(root, &entry.path)?, &draft, 0o600)
+                .inspect_err(|_| drop(std::fs::remove_file(&draft)))?;
+            fs_err::rename(&draft, path)
+        };
+        let bytes = files.iter().map(|(entry, _)| entry.size()).fold(0, u64::saturating_add);
+        if is_worth_threads(files.len(), bytes) {
+            files.par_iter().try_for_each(keep)
+        } else {
+            files.iter().try_for_each(keep)
         }
-        Ok(())
     }
 
     /// Opens a copy, having checked that it is one.
@@ -49,9 +64,11 @@ impl Objects {
         Ok(file)
     }
 
+    /// The content of a copy that is small enough to parse.
     pub(crate) fn read(&self, hash: Hash) -> io::Result<Vec<u8>> {
-        self.open(hash)?;
-        fs_err::read(self.path(hash))
+        let mut file = self.open(hash)?;
+        file.rewind()?;
+        files::read_at_most(&file, TEXT_LIMIT)
     }
 
     fn path(&self, hash: Hash) -> PathBuf {

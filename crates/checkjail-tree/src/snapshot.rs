@@ -1,12 +1,14 @@
 //! What a tree held at one moment.
 
 use std::cmp::Ordering;
+use std::sync::OnceLock;
 
 use checkjail_model::{ChangeKind, Class, Marks, OsText, RelPath};
 use rustix::fs::Stat;
 use serde::{Deserialize, Serialize};
 
 use crate::Hash;
+use crate::content::TEXT_LIMIT;
 
 /// Content, type, mode and link target of one path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +73,20 @@ pub(crate) struct Stamp {
 
 pub(crate) const SECOND: i64 = 1_000_000_000;
 
+impl Stamp {
+    /// Whether any change after `time` must move `ctime`. One in the same clock tick need not, and
+    /// a file system that keeps no fractions may tick every other second.
+    pub(crate) fn is_settled_at(&self, time: i64) -> bool {
+        let tick = if self.ctime % SECOND == 0 { 2 * SECOND } else { 0 };
+        self.ctime.saturating_add(tick) < time
+    }
+
+    /// Only which file it is, so that a build or `git status` leaves the snapshot the same.
+    pub(crate) fn of_unread(self) -> Self {
+        Self { size: 0, mtime: 0, ctime: 0, links: 0, ..self }
+    }
+}
+
 impl From<&Stat> for Stamp {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between architectures")]
     fn from(stat: &Stat) -> Self {
@@ -111,9 +127,14 @@ impl Entry {
         self.stamp.size
     }
 
+    /// Whether it is a regular file that is small enough to parse.
+    pub(crate) fn is_text_sized(&self) -> bool {
+        self.node.hash().is_some() && self.size() <= TEXT_LIMIT as u64
+    }
+
     /// Whether it is part of the tree, and so counts as change.
     pub fn counts(&self) -> bool {
-        !matches!(self.class(), Class::Scratch | Class::Git)
+        self.class().counts()
     }
 }
 
@@ -123,6 +144,11 @@ pub struct Snapshot {
     pub(crate) entries: Vec<Entry>,
     /// The file system's clock just before the walk, in nanoseconds.
     pub(crate) taken: i64,
+    /// Stands for the rules that gave the entries their marks. It is stored after the rest.
+    #[serde(skip)]
+    pub(crate) marked_by: Option<Hash>,
+    #[serde(skip)]
+    pub(crate) hash: OnceLock<Hash>,
 }
 
 impl Snapshot {
@@ -137,7 +163,7 @@ impl Snapshot {
     }
 
     /// The entry at `path` and all below it.
-    pub fn subtree(&self, path: &RelPath) -> &[Entry] {
+    pub(crate) fn subtree(&self, path: &RelPath) -> &[Entry] {
         subtree(&self.entries, path)
     }
 
@@ -162,45 +188,16 @@ impl Snapshot {
 
     /// One hash for the content, type, mode and link target of every path that counts.
     pub fn hash(&self) -> Hash {
-        self.hash_with(|_| true, |mode| mode)
-    }
-
-    /// A hash that a checkout of the same files on another machine has too: it covers what git
-    /// would, which is no folder and of the mode only whether a file is executable.
-    pub fn portable_hash(&self, is_covered: impl Fn(&Entry) -> bool) -> Hash {
-        self.hash_with(|entry| !entry.node.is_folder() && is_covered(entry), |mode| mode & 0o100)
-    }
-
-    fn hash_with(&self, is_covered: impl Fn(&Entry) -> bool, keep: fn(u32) -> u32) -> Hash {
-        let mut hasher = blake3::Hasher::new_derive_key("checkjail tree 1");
-        let mut buffer: Vec<u8> = Vec::new();
-        for entry in self.entries.iter().filter(|entry| entry.counts() && is_covered(entry)) {
-            let ctime;
-            let (kind, mode, content): (u8, u32, &[u8]) = match &entry.node {
-                Node::File { mode, hash } => (b'f', *mode, hash.0.as_bytes()),
-                Node::Folder { mode } => (b'd', *mode, &[]),
-                Node::Link { target } => (b'l', 0, target.bytes()),
-                Node::Special { mode } => (b's', *mode, &[]),
-                Node::Unreadable { mode, ctime: time } => {
-                    ctime = time.to_le_bytes();
-                    (b'u', *mode, &ctime)
-                }
-            };
-            for part in [entry.path.bytes(), &[0, kind], &keep(mode).to_le_bytes(), content, &[0]] {
-                buffer.extend_from_slice(part);
-            }
-            if buffer.len() >= 64 * 1024 {
-                hasher.update(&buffer);
-                buffer.clear();
-            }
-        }
-        Hash(hasher.update(&buffer).finalize())
+        *self.hash.get_or_init(|| hash_of(self.entries.iter().filter(|it| it.counts()), u32::MAX))
     }
 
     /// The paths that count and differ in `after`, without folders that only came or went with
     /// what they hold.
     pub fn changes(&self, after: &Self) -> Vec<(RelPath, ChangeKind)> {
         let mut changes: Vec<(RelPath, ChangeKind)> = Vec::new();
+        if std::ptr::eq(self, after) {
+            return changes;
+        }
         for (old, new) in pairs(&self.entries, &after.entries) {
             let (entry, side, kind) =
                 match (old.filter(|old| old.counts()), new.filter(|new| new.counts())) {
@@ -222,7 +219,41 @@ impl Snapshot {
     }
 }
 
-pub(crate) fn find<'a>(entries: &'a [Entry], path: &RelPath) -> Option<&'a Entry> {
+/// A hash that a checkout of these files on another machine has too: it covers what git would,
+/// which is no folder and of the mode only whether a file is executable.
+pub fn portable_hash<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Hash {
+    hash_of(entries.into_iter().filter(|entry| entry.counts() && !entry.node.is_folder()), 0o100)
+}
+
+fn hash_of<'a>(entries: impl Iterator<Item = &'a Entry>, mode_bits: u32) -> Hash {
+    let mut hasher = blake3::Hasher::new_derive_key("checkjail tree 1");
+    let mut buffer: Vec<u8> = Vec::new();
+    for entry in entries {
+        let ctime;
+        let (kind, mode, content): (u8, u32, &[u8]) = match &entry.node {
+            Node::File { mode, hash } => (b'f', *mode, hash.0.as_bytes()),
+            Node::Folder { mode } => (b'd', *mode, &[]),
+            Node::Link { target } => (b'l', 0, target.bytes()),
+            Node::Special { mode } => (b's', *mode, &[]),
+            Node::Unreadable { mode, ctime: time } => {
+                ctime = time.to_le_bytes();
+                (b'u', *mode, &ctime)
+            }
+        };
+        for part in
+            [entry.path.bytes(), &[0, kind], &(mode & mode_bits).to_le_bytes(), content, &[0]]
+        {
+            buffer.extend_from_slice(part);
+        }
+        if buffer.len() >= 64 * 1024 {
+            hasher.update(&buffer);
+            buffer.clear();
+        }
+    }
+    Hash(hasher.update(&buffer).finalize())
+}
+
+fn find<'a>(entries: &'a [Entry], path: &RelPath) -> Option<&'a Entry> {
     entries.binary_search_by(|entry| entry.path.cmp(path)).ok().map(|index| &entries[index])
 }
 

@@ -5,16 +5,13 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use checkjail_model::{Classifier, RelPath};
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 
-use crate::files::{self, Durability, at};
+use crate::files::{self, at};
 use crate::{Snapshot, walk};
-
-/// Changes with the layout of [`Snapshot`]. An index of another version is made again.
-const INDEX_VERSION: &[u8] = b"checkjail index 1\n";
 
 /// A folder, held open.
 pub struct Tree {
@@ -22,7 +19,8 @@ pub struct Tree {
     root: OwnedFd,
     /// The latest snapshot, whose hashes the next one reuses.
     latest: RefCell<Rc<Snapshot>>,
-    index: Option<(PathBuf, RefCell<Rc<Snapshot>>)>,
+    /// The file of the index, and the snapshot that it holds.
+    index: Option<(PathBuf, RefCell<Weak<Snapshot>>)>,
 }
 
 impl Tree {
@@ -45,8 +43,8 @@ impl Tree {
     pub fn indexed(path: &Path, index: PathBuf) -> io::Result<Self> {
         let saved = Rc::new(Snapshot::load(&index).unwrap_or_default());
         Ok(Self {
-            latest: Rc::clone(&saved).into(),
-            index: Some((index, saved.into())),
+            index: Some((index, Rc::downgrade(&saved).into())),
+            latest: saved.into(),
             ..Self::open(path)?
         })
     }
@@ -56,9 +54,9 @@ impl Tree {
         &self.path
     }
 
-    /// Reads the whole tree. Only files whose `stat` has changed are hashed again.
+    /// Reads the whole tree. Only what `stat` shows to have changed is read again.
     pub fn snapshot(&self, classifier: &Classifier) -> io::Result<Rc<Snapshot>> {
-        let snapshot = Rc::new(walk::walk(self.root.as_fd(), classifier, &self.latest.borrow())?);
+        let snapshot = walk::walk(self.root.as_fd(), classifier, &self.latest.borrow())?;
         self.latest.replace(Rc::clone(&snapshot));
         Ok(snapshot)
     }
@@ -69,24 +67,23 @@ impl Tree {
         self.latest.replace(Rc::clone(snapshot));
     }
 
-    /// Saves the latest snapshot, if that would spare the next run any hashing.
+    /// Saves the latest snapshot, unless it is the one that was saved before.
     pub fn save_index(&self) -> io::Result<()> {
         let Some((path, saved)) = &self.index else { return Ok(()) };
-        let latest = Rc::clone(&self.latest.borrow());
-        let saved = saved.replace(Rc::clone(&latest));
-        let was_unsettled =
-            saved.entries.iter().any(|entry| entry.counts() && entry.stamp.ctime >= saved.taken);
-        let is_same = saved
-            .entries
-            .iter()
-            .filter(|entry| entry.node.hash().is_some())
-            .eq(latest.entries.iter().filter(|entry| entry.node.hash().is_some()));
-        if is_same && !was_unsettled { Ok(()) } else { latest.save(path) }
+        let latest = self.latest.borrow();
+        if !std::ptr::eq(saved.replace(Rc::downgrade(&latest)).as_ptr(), &**latest) {
+            latest.save(path)?;
+        }
+        Ok(())
     }
 
     /// Reads a regular file of at most `limit` bytes.
     pub fn read(&self, path: &RelPath, limit: usize) -> io::Result<Vec<u8>> {
-        files::read_at_most(&self.file(path)?, limit).map_err(at("read", path))
+        let as_refusal = |error: io::Error| match error.kind() {
+            io::ErrorKind::FileTooLarge => io::Error::new(io::ErrorKind::InvalidInput, error),
+            _ => error,
+        };
+        files::read_at_most(&self.file(path)?, limit).map_err(as_refusal).map_err(at("read", path))
     }
 
     /// Saves the folder at `path`, if there is one, as `to`. This tree is about to be thrown away,
@@ -94,12 +91,16 @@ impl Tree {
     pub fn salvage(&self, path: &RelPath, to: &Path) -> io::Result<()> {
         let is_folder = |place: &Place| place.path.symlink_metadata().is_ok_and(|it| it.is_dir());
         let Some(place) = self.place(path).ok().filter(is_folder) else { return Ok(()) };
-        std::fs::rename(&place.path, to).or_else(|_| files::copy_all(&place.path, to))
+        std::fs::rename(&place.path, to).or_else(|_| files::copy_readable(&place.path, to))
     }
 
     /// Opens a regular file, through no link.
     pub fn file(&self, path: &RelPath) -> io::Result<File> {
-        files::open_regular(rustix::fs::CWD, &self.place(path)?.path).map_err(at("read", path))
+        files::open_below(self.root.as_fd(), path)
+    }
+
+    pub(crate) fn root(&self) -> BorrowedFd<'_> {
+        self.root.as_fd()
     }
 
     /// A name for `path` that leads through no link, whatever becomes of the folders above it.
@@ -124,23 +125,4 @@ pub(crate) fn handle_path(handle: BorrowedFd<'_>) -> PathBuf {
 pub(crate) struct Place {
     pub(crate) path: PathBuf,
     _folder: OwnedFd,
-}
-
-impl Snapshot {
-    /// Reads a saved snapshot. `None` if it is missing, damaged or from another version.
-    pub fn load(path: &Path) -> Option<Self> {
-        let bytes = std::fs::read(path).ok()?;
-        let (checksum, body) = bytes.strip_prefix(INDEX_VERSION)?.split_first_chunk()?;
-        (blake3::hash(body) == *checksum).then(|| postcard::from_bytes(body).ok())?
-    }
-
-    /// Saves this snapshot, as a cache.
-    pub fn save(&self, path: &Path) -> io::Result<()> {
-        let body = postcard::to_stdvec(self).map_err(io::Error::other)?;
-        files::replace(
-            path,
-            &[INDEX_VERSION, blake3::hash(&body).as_bytes(), &body].concat(),
-            Durability::Cached,
-        )
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::BorrowedFd;
+use std::rc::Rc;
 
 use checkjail_model::{Classifier, RelPath};
 use rustix::fs::FileType;
@@ -15,7 +16,7 @@ pub fn writes_in_upper(
     base: &Snapshot,
     classifier: &Classifier,
 ) -> io::Result<Vec<(RelPath, Option<Node>)>> {
-    let layer = walk::walk(upper, classifier, &Snapshot::default())?;
+    let layer = walk::walk(upper, classifier, &Rc::default())?;
     let mut writes: Vec<(RelPath, Option<Node>)> = Vec::new();
     for entry in layer.entries().iter().filter(|entry| entry.counts()) {
         // A jail can make no device, so this is overlayfs's mark of a deleted path.

@@ -147,7 +147,7 @@ impl<'a> Setup<'a> {
         for path in paths.filter(|path| path.is_dir() || path.is_file()) {
             let hash = if path.is_dir() {
                 let classifier = Classifier::new(self.rules.clone()).map_err(refused)?;
-                Tree::open(path)?.snapshot(&classifier)?.portable_hash(|_| true)
+                checkjail_tree::portable_hash(Tree::open(path)?.snapshot(&classifier)?.entries())
             } else {
                 Hash::of(&fs_err::read(path)?)
             };

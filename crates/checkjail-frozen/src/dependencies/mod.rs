@@ -58,13 +58,13 @@ type Reader = fn(&str) -> Result<Listing, Syntax>;
 
 fn reader(path: &Path) -> Option<Reader> {
     let name = path.file_name()?.to_str()?;
-    let in_requirements = path.parent().is_some_and(|folder| folder.ends_with("requirements"));
+    let in_requirements = || path.parent().is_some_and(|folder| folder.ends_with("requirements"));
     match name {
         "Cargo.toml" => Some(cargo),
         "package.json" => Some(npm),
         "go.mod" => Some(|text| Ok(go::module(text))),
         "pyproject.toml" => Some(python::pyproject),
-        _ if name.ends_with(".txt") && (name.contains("requirements") || in_requirements) => {
+        _ if name.ends_with(".txt") && (name.contains("requirements") || in_requirements()) => {
             Some(|text| Ok(python::requirements(text)))
         }
         _ => None,

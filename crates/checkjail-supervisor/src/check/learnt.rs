@@ -27,6 +27,10 @@ pub(crate) struct Learnt {
 impl Learnt {
     pub(crate) fn load(state: &State, seal: &Seal) -> io::Result<Self> {
         let stored = state.read::<Self>(FILE)?.filter(|learnt| learnt.seal == seal.id);
+        if stored.as_ref().is_some_and(|learnt| learnt.version > VERSION) {
+            let why = "the known tests are from a newer checkjail; `checkjail seal` forgets them";
+            return Err(io::Error::new(io::ErrorKind::InvalidData, why));
+        }
         Ok(stored.unwrap_or_else(|| Self {
             version: VERSION,
             seal: seal.id.clone(),

@@ -1,7 +1,7 @@
 //! `checkjail check`.
 
 use checkjail_model::{
-    Check, Ending, Event, Evidence, GateKind, Kind, Reason, Role, Tier, Verdict,
+    Audit, Check, Ending, Event, Evidence, GateKind, Kind, Reason, Role, Tier, Verdict,
 };
 use checkjail_policy::{Flags, Policy};
 use checkjail_verdict::unchecked;
@@ -10,6 +10,7 @@ use crate::check::{Learnt, Weight};
 use crate::receipt::Grounds;
 use crate::sealing::Standing;
 use crate::session::Session;
+use crate::turn::{ask_for_advice, is_in_makers_jail};
 use crate::{Context, Error, Observer, Result, Status};
 
 /// The result of `checkjail check`.
@@ -49,12 +50,8 @@ pub async fn check(
     let makers = session.state.makers()?;
     let found = session.standing()?;
     // With the configuration deleted there is no gate either, and that is tampering.
-    if found
-        .as_ref()
-        .map(|standing| session.verify(standing))
-        .transpose()?
-        .is_none_or(|tampered| tampered.is_empty())
-    {
+    let tampered = found.as_ref().map(|standing| session.verify(standing)).transpose()?;
+    if tampered.is_none_or(|tampered| tampered.is_empty()) {
         session.insist_on_gates()?;
     }
     let run = session.begin(Kind::Check).await?;
@@ -71,6 +68,27 @@ pub async fn check(
         ending,
         is_advice: !is_undisturbed()?,
     })
+}
+
+/// Inside a maker's jail, the supervisor's check. It has its own rules, so flags that would change
+/// them are refused: the maker would take the answer for one about its own gates.
+pub fn check_from_inside(flags: &Flags) -> Option<Result<Checked>> {
+    let given = [
+        ("--gate", !flags.gates.is_empty()),
+        ("--guard", !flags.guards.is_empty()),
+        ("--protect", !flags.protect.is_empty()),
+        ("--config", flags.config.is_some()),
+        ("--key", flags.key.is_some()),
+        ("--no-audit", flags.audit == Some(Audit::Off)),
+        ("--audit-reads", flags.audit == Some(Audit::Reads)),
+    ];
+    match given.iter().find(|(_, is_given)| *is_given) {
+        Some((flag, _)) if is_in_makers_jail() => Some(Err(Error::Refused(format!(
+            "{flag} can't be used inside a maker's jail, where the supervisor's own gates run.\n\
+             Run `checkjail check` with no flags, or run your command directly."
+        )))),
+        _ => ask_for_advice(),
+    }
 }
 
 impl Session<'_> {

@@ -20,7 +20,7 @@ use checkjail_model::Ending;
 pub use checkjail_verdict::describe_failure;
 
 pub use self::base::{Base, check_against};
-pub use self::check::{Checked, Sealing, check};
+pub use self::check::{Checked, Sealing, check, check_from_inside};
 pub use self::doctor::{Diagnosis, Protection, Strength, doctor};
 pub use self::examine::examine;
 pub use self::exec::exec;

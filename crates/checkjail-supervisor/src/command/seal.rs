@@ -61,20 +61,13 @@ pub async fn restore(context: &Context, observer: &dyn Observer) -> Result<Seale
     session.insist_on_same_branch(&standing).await?;
 
     let changes = session.verify(&standing)?;
-    let Standing { seal, classifier, snapshot } = &standing;
+    let Standing { seal, classifier, .. } = &standing;
     let has_no_copy = |tamper: &&Tamper| {
         seal.holds(&tamper.path)
             && classifier.marks(&tamper.path, || true).class() == Class::Installed
     };
     let mut keeper = Keeper::new(&session.tree, session.state.kept());
-    // What was added goes first: it may stand where a folder must be.
-    let (added, others): (Vec<&Tamper>, Vec<&Tamper>) = changes
-        .iter()
-        .filter(|tamper| !has_no_copy(tamper))
-        .partition(|tamper| tamper.change == checkjail_model::ChangeKind::Added);
-    for tamper in added.into_iter().rev().chain(others) {
-        seal.undo(tamper, snapshot, classifier, &session.objects, &mut keeper)?;
-    }
+    session.undo(&standing, changes.iter().filter(|tamper| !has_no_copy(tamper)), &mut keeper)?;
     let kept = keeper.finish();
     if let Some(tamper) = changes.iter().find(has_no_copy) {
         session.recorder.notice(format!("the seal keeps no copy of installed packages such as {}: install them again, then run `checkjail seal`", tamper.path))?;

@@ -125,7 +125,7 @@ impl Session<'_> {
         let mut rounds = 0;
         let outside = loop {
             self.refresh(standing)?;
-            let Standing { seal, classifier, snapshot } = &*standing;
+            let Standing { seal, snapshot, .. } = &*standing;
             let mut found = self.verify(standing)?;
             if rounds == MOST_ROUNDS || !found.iter().all(|tamper| seal.is_within_reach(tamper)) {
                 break found;
@@ -142,10 +142,7 @@ impl Session<'_> {
                 self.state.mark_closed()?;
                 break found;
             }
-            // Backwards, so that what lies in a folder is dealt with before the folder.
-            found.iter().rev().try_for_each(|tamper| {
-                seal.undo(tamper, snapshot, classifier, &self.objects, &mut keeper)
-            })?;
+            self.undo(standing, &found, &mut keeper)?;
             turn.undone.extend(found);
             rounds += 1;
         };

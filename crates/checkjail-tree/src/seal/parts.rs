@@ -7,24 +7,23 @@ use checkjail_frozen::{Declared, Parts};
 use checkjail_model::{ChangeKind, Class, Classifier, List, RelPath, Tamper};
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, Node, Objects, Seal, Snapshot, Tree};
-
-/// The largest manifest or source file that is parsed.
-pub(crate) const TEXT_LIMIT: usize = 16 << 20;
+use super::Seal;
+use crate::content::TEXT_LIMIT;
+use crate::{Entry, Node, Objects, Snapshot, Tree};
 
 /// One such file as it was sealed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Partial {
-    pub(crate) parts: Parts,
+pub(super) struct Partial {
+    pub(super) parts: Parts,
     /// `None` for a file that didn't exist: its frozen parts must stay absent.
-    pub(crate) node: Option<Node>,
-    pub(crate) has_tests: bool,
+    pub(super) node: Option<Node>,
+    pub(super) has_tests: bool,
     /// Whether a `mod` line on the way to it has a condition.
     #[serde(default)]
     is_conditional: bool,
 }
 
-pub(crate) fn unreadable(path: &RelPath) -> impl FnOnce(checkjail_frozen::Error) -> io::Error {
+pub(super) fn unreadable(path: &RelPath) -> impl FnOnce(checkjail_frozen::Error) -> io::Error {
     move |error| {
         io::Error::new(io::ErrorKind::InvalidInput, format!("can't seal parts of {path}: {error}"))
     }
@@ -41,13 +40,11 @@ fn frozen_keys(entry: &Entry, classifier: &Classifier) -> Option<Parts> {
 }
 
 fn is_source(entry: &&Entry) -> bool {
-    entry.class() == Class::Ordinary
-        && entry.node.hash().is_some()
-        && entry.size() <= TEXT_LIMIT as u64
+    entry.class() == Class::Ordinary && entry.is_text_sized()
 }
 
 /// Finds the files that have parts to seal.
-pub(crate) fn collect(
+pub(super) fn collect(
     tree: &Tree,
     snapshot: &Snapshot,
     classifier: &Classifier,
@@ -125,6 +122,16 @@ impl Seal {
         objects.read(self.partial.get(path)?.node.as_ref()?.hash()?).ok()
     }
 
+    /// The Rust sources that were too large to look for tests in.
+    pub fn unparsed_sources<'a>(
+        &'a self,
+        snapshot: &'a Snapshot,
+    ) -> impl Iterator<Item = &'a RelPath> {
+        let sources = snapshot.entries().iter().filter(|entry| entry.marks.has(List::RustTests));
+        let files = sources.filter(|it| it.class() == Class::Ordinary && it.node.hash().is_some());
+        files.map(|entry| &entry.path).filter(|path| !self.covers(path))
+    }
+
     /// Whether this is a Rust module that only some builds have.
     pub fn is_conditional(&self, path: &RelPath) -> bool {
         self.partial.get(path).is_some_and(|partial| partial.is_conditional)
@@ -138,7 +145,7 @@ impl Partial {
     }
 
     /// For a manifest or a Rust source that has appeared since the seal.
-    pub(crate) fn absent(entry: &Entry, classifier: &Classifier) -> Option<Self> {
+    pub(super) fn absent(entry: &Entry, classifier: &Classifier) -> Option<Self> {
         let parts = frozen_keys(entry, classifier).or((entry.marks.has(List::RustTests)
             && is_source(&entry))
         .then_some(Parts::RustTests))?;
@@ -146,7 +153,7 @@ impl Partial {
     }
 
     /// The text at the seal and the text now.
-    pub(crate) fn texts(
+    pub(super) fn texts(
         &self,
         path: &RelPath,
         now: Option<&Entry>,
@@ -159,13 +166,12 @@ impl Partial {
     }
 
     /// Whether both sides are text or absent. Anything else is compared, and put back, whole.
-    pub(crate) fn is_comparable(&self, now: Option<&Entry>) -> bool {
-        let is_text =
-            |entry: &Entry| entry.node.hash().is_some() && entry.size() <= TEXT_LIMIT as u64;
-        now.is_none_or(is_text) && self.node.as_ref().is_none_or(|node| node.hash().is_some())
+    pub(super) fn is_comparable(&self, now: Option<&Entry>) -> bool {
+        now.is_none_or(Entry::is_text_sized)
+            && self.node.as_ref().is_none_or(|node| node.hash().is_some())
     }
 
-    pub(crate) fn verify(
+    pub(super) fn verify(
         &self,
         path: &RelPath,
         now: Option<&Entry>,

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use checkjail_model::{Class, Classifier, Layout, RelPath};
 
-use crate::{Entry, Seal, Snapshot};
+use super::Seal;
+use crate::{Entry, Snapshot};
 
 /// Whether a jail may read the hidden paths.
 #[derive(Clone, Copy, PartialEq, Eq)]

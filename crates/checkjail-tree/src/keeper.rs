@@ -1,4 +1,4 @@
-//! Putting sealed paths back. Whatever that replaces is kept.
+//! Changing a workspace. Whatever that replaces is kept.
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
@@ -6,15 +6,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use checkjail_model::{Classifier, Kept, RelPath, Tamper};
+use checkjail_model::{Kept, RelPath};
 
 use crate::files::{self, at, if_present};
-use crate::parts::{self, Partial};
-use crate::{Node, Objects, Seal, Snapshot, Tree};
+use crate::{Node, Objects, Tree};
 
 /// Moves things out of a workspace, into a folder that is never cleaned up.
 pub struct Keeper<'a> {
-    tree: &'a Tree,
+    pub(crate) tree: &'a Tree,
     folder: PathBuf,
     kept: Vec<Kept>,
 }
@@ -132,50 +131,4 @@ fn with_folder_writable(
     std::fs::set_permissions(&folder, Permissions::from_mode(before.mode() | 0o200))?;
     let changed = change();
     std::fs::set_permissions(&folder, before).and(changed)
-}
-
-impl Seal {
-    /// Whether this is a change to a file that a maker may write, rather than to a read-only one.
-    pub fn is_within_reach(&self, tamper: &Tamper) -> bool {
-        !self.holds(&tamper.path)
-    }
-
-    /// Undoes one difference that [`Self::verify`] found in `snapshot`.
-    pub fn undo(
-        &self,
-        tamper: &Tamper,
-        snapshot: &Snapshot,
-        classifier: &Classifier,
-        objects: &Objects,
-        keeper: &mut Keeper<'_>,
-    ) -> io::Result<()> {
-        let (path, now) = (&tamper.path, snapshot.get(&tamper.path));
-        if let Some(node) = self.entries.get(path) {
-            if now.is_some() {
-                return keeper.put(path, node, objects);
-            }
-            let mut subtree =
-                self.entries.range(path..).take_while(|(inner, _)| path.covers(inner));
-            return subtree.try_for_each(|(inner, node)| keeper.put(inner, node, objects));
-        }
-        let new_manifest = || Partial::absent(now?, classifier);
-        let Some(partial) = self.partial.get(path).cloned().or_else(new_manifest) else {
-            return keeper.take(path);
-        };
-        if !partial.is_comparable(now) {
-            return match &partial.node {
-                Some(node) => keeper.put(path, node, objects),
-                None => keeper.take(path),
-            };
-        }
-        let [sealed, text] = partial.texts(path, now, keeper.tree, objects)?;
-        let mended = partial
-            .parts
-            .put_back(path, sealed.as_deref(), text.as_deref())
-            .map_err(parts::unreadable(path))?;
-        match (mended, now.map(|entry| &entry.node).or(partial.node.as_ref())) {
-            (Some(text), Some(Node::File { mode, .. })) => keeper.put_text(path, &text, *mode),
-            _ => keeper.take(path),
-        }
-    }
 }
