@@ -1,4 +1,4 @@
-//! How time and memory grow with files, laps, events and output.
+//! How time and memory grow with files, laps, events, rows and output.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -43,6 +43,23 @@ pub fn last_laps(bench: &Bench<'_>) -> Result<Figure> {
     ensure!(starts.len() == 1_001, "the run had {} laps", starts.len());
     let time = |lap: usize| Duration::from_nanos(starts[lap + 1] - starts[lap]);
     Ok(Figure::Race((0..100).map(|lap| [time(900 + lap), time(lap)]).collect()))
+}
+
+/// `compare --from` on 100,000 rows: four arms, 2,500 tasks and ten runs.
+pub fn compare(bench: &Bench<'_>) -> Result<Figure> {
+    let project = Project::new(bench)?;
+    let row = |n: usize| {
+        let (arm, task, run) = (["a", "b", "c", "d"][n % 4], n / 40, n / 4 % 10 + 1);
+        format!("{arm},t{task},{run},0.{:02},1.{:02}\n", n * 37 % 97, n * 53 % 89)
+    };
+    let rows: String = (0..100_000).map(row).collect();
+    project.file("rows.csv", &format!("arm,task,run,score,cost_usd\n{rows}"))?;
+    project.file("plan.toml", "runs = 10\n[arm.a]\n[arm.b]\n[arm.c]\n[arm.d]\n")?;
+    let job = project.checkjail(&["--json", "compare", "plan.toml", "--from", "rows.csv"]);
+    let times = (0..bench.rounds).map(|_| project.run(&job)).collect::<Result<_>>()?;
+    let result: serde_json::Value = fs::read_to_string(project.log())?.parse()?;
+    ensure!(result["arms"][0]["runs"] == 25_000, "not every row was read");
+    Ok(Figure::Alone(times))
 }
 
 pub fn memory_of_laps(bench: &Bench<'_>) -> Result<Figure> {

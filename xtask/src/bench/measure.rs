@@ -9,6 +9,8 @@ use super::project::{Job, Project};
 pub enum Figure {
     /// The two times of each round, checkjail's first.
     Race(Vec<[Duration; 2]>),
+    /// The time of each round, for a job that has no peer.
+    Alone(Vec<Duration>),
     /// The peak resident memory.
     Megabytes(f64),
     /// That of two jobs.

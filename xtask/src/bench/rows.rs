@@ -8,7 +8,8 @@ use super::{Bench, builds, growth, starts, trees};
 pub struct Row {
     pub name: &'static str,
     pub peer: &'static str,
-    /// The highest ratio to the peer or, with no peer, the most megabytes. A second is the aim.
+    /// The highest ratio to the peer or, with no peer, the most seconds or megabytes.
+    /// A second is the aim.
     pub goal: &'static [f64],
     pub rounds: usize,
     pub measure: fn(&Bench<'_>) -> Result<Figure>,
@@ -32,6 +33,7 @@ pub const ROWS: &[Row] = &[
     Row { name: "tenfold-laps",    peer: "20 laps",      goal: &[11.0],      rounds: 5,   measure: growth::laps },
     Row { name: "tenfold-events",  peer: "10,000 reads", goal: &[11.0],      rounds: 5,   measure: growth::events },
     Row { name: "flat-laps",       peer: "laps 1-100",   goal: &[1.1],       rounds: 1,   measure: growth::last_laps },
+    Row { name: "compare-rows",    peer: "",             goal: &[2.0],       rounds: 5,   measure: growth::compare },
     Row { name: "memory-laps",     peer: "100 laps",     goal: &[1.1],       rounds: 1,   measure: growth::memory_of_laps },
     Row { name: "memory-files",    peer: "",             goal: &[100.0],     rounds: 1,   measure: growth::memory_of_files },
     Row { name: "memory-output",   peer: "",             goal: &[30.0],      rounds: 1,   measure: growth::memory_of_output },

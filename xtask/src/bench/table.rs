@@ -1,6 +1,7 @@
 //! The results as a Markdown table, a line at a time.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -37,6 +38,10 @@ pub fn line(row: &Row, figure: &Figure) {
                 quartiles(rounds.iter().map(|[own, peer]| own.div_duration_f64(*peer)));
             let spread = format!("{low:.2}-{high:.2}");
             (ratio, "", [time(median(0)), time(median(1)), format!("{ratio:.2}"), spread])
+        }
+        Figure::Alone(rounds) => {
+            let [_, median, _] = quartiles(rounds.iter().map(Duration::as_secs_f64));
+            (median, " s", [time(median), none(), none(), none()])
         }
         Figure::Megabytes(peak) => (*peak, " MB", [size(*peak), none(), none(), none()]),
         Figure::MegabytesBeside([own, peer]) => {
