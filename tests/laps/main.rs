@@ -12,6 +12,7 @@ mod protocol;
 mod restore;
 mod seal;
 mod statuses;
+mod stored;
 mod story;
 mod strange_trees;
 

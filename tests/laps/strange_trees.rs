@@ -62,6 +62,29 @@ fn nothing_can_be_changed_unseen_inside_a_closed_folder() {
     tidy(&project);
 }
 
+jail_test!(one_user: odd_files_in_scratch_or_the_checkers_cache_stop_nothing, |project| {
+    let guard = "[[gate]]\nkind = 'guard'\nrun = './oddities signals/$$ && ./oddities built/$$'";
+    prepare(project, &format!("{guard}\n[checker]\ncache = ['built']"));
+    project.run(&[], &format!("./oddities signals/made; {FIX}")).exits(0);
+    project.checkjail(&["check"]).exits(0);
+    tidy(project);
+});
+
+jail_test!(one_user: an_odd_file_cannot_stand_in_for_one_that_is_parsed, |project| {
+    project.file("package.json", r#"{"scripts": {"test": "false"}}"#).file("a.rs", "#[test]\nfn a() {}");
+    project.config("protect.keys = {'package.json' = ['scripts']}\nprotect.presets = ['cargo']");
+    let run = |maker: &str| project.run(&["--laps", "1", "--gate", "test -e done"], maker);
+    for make in ["mkfifo $f", "ln -s $f $f", "truncate -s 100G $f", "mkdir -m 0 $f"] {
+        let maker = format!("touch done; for f in package.json a.rs; do rm $f; {make}; done");
+        let undone = json!([{"path": "a.rs"}, {"path": "package.json"}]);
+        run(&maker).exits(1).holds(json!({"laps": [{"reason": "tampered", "tampered": undone}]}));
+        assert!(project.read("package.json").contains("false"), "{make}");
+        project.sh("rm done").exits(0);
+    }
+    run("touch done; truncate -s 100G requirements.txt b.rs; mkfifo go.mod").exits(0);
+    tidy(project);
+});
+
 jail_test!(one_user: a_tree_too_deep_to_read_is_refused_by_name, |project| {
     prepare(project, "");
     let run = project.run(&[], &format!("{FIX}; ./nest abyss")).exits(2).says("below abyss");
@@ -77,6 +100,14 @@ jail_test!(one_user: a_tree_too_deep_to_read_is_refused_by_name, |project| {
     project.checkjail(&["check"]).exits(0);
     tidy(project);
 });
+
+#[test]
+fn five_thousand_folders_from_a_gate_are_no_pass_and_go_with_its_layer() {
+    let project = Project::ordinary();
+    project.script("dig", ABYSS);
+    project.checkjail(&["check", "--no-audit", "--gate", "./dig"]).exits(2).says("below abyss");
+    project.checkjail(&["check", "--gate", "test ! -e abyss"]).exits(0);
+}
 
 jail_test!(one_user: deep_folders_that_are_thrown_away_leave_nothing_behind, |project| {
     prepare(project, "[[gate]]\nkind = 'guard'\nrun = './nest signals/deep && ./nest $(mktemp -d)'");
