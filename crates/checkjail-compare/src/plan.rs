@@ -122,8 +122,7 @@ impl Plan {
 
     /// The plan's own spelling of an arm's name.
     pub(crate) fn arm_called(&self, name: &str) -> Option<&str> {
-        let name = name.to_lowercase();
-        self.arms.iter().map(|arm| arm.name.as_str()).find(|own| own.to_lowercase() == name)
+        self.arms.iter().map(|arm| arm.name.as_str()).find(|own| own.eq_ignore_ascii_case(name))
     }
 
     pub(crate) fn no_such_arm(&self, name: &str) -> String {

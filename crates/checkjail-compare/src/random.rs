@@ -9,6 +9,7 @@ impl Random {
         Self(Self(Self(seed).next() ^ stream).next())
     }
 
+    #[inline]
     fn next(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -17,6 +18,7 @@ impl Random {
     }
 
     /// A number in `0..bound`, with a bias of at most `bound / 2^64`.
+    #[inline]
     pub(crate) fn below(&mut self, bound: usize) -> usize {
         ((u128::from(self.next()) * bound as u128) >> 64) as usize
     }

@@ -5,12 +5,13 @@ use rayon::prelude::*;
 use crate::random::Random;
 
 const RESAMPLES: u64 = 10_000;
+const LANES: usize = 8;
 
 /// The sum of each column, in each resample of the tasks. A column has one value for each task,
 /// and all of them get the same draws, which is what pairs the arms.
 pub(super) fn resample(columns: &[Vec<f64>], seed: u64) -> Vec<Vec<f64>> {
     let tasks = columns.first().map_or(0, Vec::len);
-    let sums = |draws: &mut Vec<u32>, stream: u64| {
+    let sums = |draws: &mut Vec<i32>, stream: u64| {
         let mut random = Random::new(seed, stream);
         draws.fill(0);
         for _ in 0..tasks {
@@ -22,17 +23,18 @@ pub(super) fn resample(columns: &[Vec<f64>], seed: u64) -> Vec<Vec<f64>> {
 }
 
 /// In lanes, which the processor adds side by side. Their number fixes the order of rounding.
-fn weighted_sum(values: &[f64], weights: &[u32]) -> f64 {
-    let mut lanes = [0.0; 8];
-    let mut add = |values: &[f64], weights: &[u32]| {
-        for ((lane, value), weight) in lanes.iter_mut().zip(values).zip(weights) {
-            *lane += value * f64::from(*weight as i32);
-        }
-    };
+fn weighted_sum(values: &[f64], weights: &[i32]) -> f64 {
+    let mut lanes = [0.0; LANES];
     let ((values, last_values), (weights, last_weights)) =
-        (values.as_chunks::<8>(), weights.as_chunks::<8>());
-    values.iter().zip(weights).for_each(|(values, weights)| add(values, weights));
-    add(last_values, last_weights);
+        (values.as_chunks::<LANES>(), weights.as_chunks::<LANES>());
+    for (values, weights) in values.iter().zip(weights) {
+        for lane in 0..LANES {
+            lanes[lane] += values[lane] * f64::from(weights[lane]);
+        }
+    }
+    for lane in 0..last_values.len() {
+        lanes[lane] += last_values[lane] * f64::from(last_weights[lane]);
+    }
     lanes.iter().sum()
 }
 

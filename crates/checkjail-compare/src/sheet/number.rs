@@ -18,6 +18,10 @@ pub(super) fn decimal_mark(cell: &str) -> Option<char> {
 
 /// A number that isn't negative, if `mark` is the decimal mark and the other groups thousands.
 pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
+    // Most cells are plain, and a file may have a million.
+    if cell.bytes().all(|byte| byte.is_ascii_digit() || (byte == b'.' && mark == '.')) {
+        return cell.parse().ok();
+    }
     let bare = cell.trim_start_matches("US").trim_start_matches('D').trim_end_matches("USD");
     let bare = bare.trim_matches(|c: char| c == '$' || c.is_whitespace());
     let (bare, is_percent) = bare.strip_suffix('%').map_or((bare, false), |it| (it.trim(), true));

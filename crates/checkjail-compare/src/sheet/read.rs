@@ -190,15 +190,16 @@ impl Cells<'_> {
     fn number(&self, column: &str, what: &str, fits: fn(&f64) -> bool) -> Parsed<Option<f64>> {
         let Some(cell) = self.known(column) else { return Ok(None) };
         let read = |mark: char| number::parse(cell, mark).filter(fits);
-        match (read('.'), read(','), self.mark) {
-            (None, None, _) => Err(format!("`{column}` is {cell:?}, which is not {what}")),
-            (Some(point), Some(comma), None) if point != comma && cell.contains(',') => {
-                Err(format!(
-                    "`{column}` is {cell:?}, which may be {comma} or {point}; write it as one of those"
-                ))
-            }
-            (point, comma, Some(',')) => Ok(comma.or(point)),
-            (point, comma, _) => Ok(point.or(comma)),
+        let (usual, other) = if self.mark == Some(',') { (',', '.') } else { ('.', ',') };
+        let Some(value) = read(usual).or_else(|| read(other)) else {
+            return Err(format!("`{column}` is {cell:?}, which is not {what}"));
+        };
+        let is_in_doubt = self.mark.is_none() && cell.contains(',');
+        match is_in_doubt.then(|| read(',')).flatten().filter(|comma| *comma != value) {
+            Some(comma) => Err(format!(
+                "`{column}` is {cell:?}, which may be {comma} or {value}; write it as one of those"
+            )),
+            None => Ok(Some(value)),
         }
     }
 
