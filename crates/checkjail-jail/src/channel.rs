@@ -14,6 +14,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const CHUNK: usize = 32 * 1024;
+/// One page: a larger buffer on the stack costs a short-lived warden more in faults than it saves.
+const READ: usize = 4096;
 const FD_SPACE: usize = rustix::cmsg_space!(ScmRights(253));
 
 /// Each message is its length, then its bytes.
@@ -86,7 +88,7 @@ impl Channel {
     /// Reads what has arrived. The other end's closing is an `UnexpectedEof`.
     pub(crate) fn fill(&mut self, flags: RecvFlags) -> io::Result<()> {
         self.inbox.drain(..std::mem::take(&mut self.consumed));
-        let mut data = [0; CHUNK];
+        let mut data = [0; READ];
         let mut space = [MaybeUninit::uninit(); FD_SPACE];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let flags = flags | RecvFlags::CMSG_CLOEXEC;

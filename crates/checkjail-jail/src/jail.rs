@@ -36,7 +36,6 @@ impl Launch {
         let warden = std::process::Command::new("/proc/self/exe")
             .arg0(warden::NAME)
             .env_clear()
-            .current_dir("/")
             .stdin(theirs)
             .stdout(Stdio::null())
             .spawn()

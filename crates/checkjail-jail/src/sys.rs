@@ -117,6 +117,13 @@ pub(crate) fn landlock_abi() -> Result<u32, Errno> {
         .map(|abi| abi as u32)
 }
 
+/// Confines this process with a Landlock rule set that another one has made.
+pub(crate) fn landlock_restrict_self(rules: BorrowedFd<'_>) -> Result<(), Errno> {
+    // SAFETY: the call takes a descriptor and flags, and no pointer.
+    check(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) })
+        .map(drop)
+}
+
 /// Installs a filter, and returns the descriptor that its notifications come from.
 ///
 /// Once a notification has been received, only a fatal signal interrupts the call that it is

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use checkjail_model::{Grant, Tier, View};
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 /// The links that a path leads through, each with its target, and where it ends.
 pub(crate) struct Route {
@@ -13,6 +14,19 @@ pub(crate) struct Route {
 
 /// Resolves an absolute path, as far as it exists.
 pub(crate) fn route(path: &Path) -> Route {
+    // Few paths hold a link, and the kernel tells that in one call rather than one for each part.
+    let is_plain = path.components().all(|part| part != Component::ParentDir)
+        && openat2(
+            CWD,
+            path,
+            OFlags::PATH | OFlags::CLOEXEC,
+            Mode::empty(),
+            ResolveFlags::NO_SYMLINKS,
+        )
+        .is_ok();
+    if is_plain {
+        return Route { links: Vec::new(), end: path.components().collect() };
+    }
     let mut route = Route { links: Vec::new(), end: PathBuf::new() };
     let mut rest: PathBuf = path.into();
     loop {

@@ -8,6 +8,7 @@ use checkjail_model::{
     View,
 };
 use checkjail_tree::Holdouts;
+use rustix::fs::{Access, AtFlags, CWD, accessat};
 
 use crate::grants::Grants;
 use crate::role::Named;
@@ -261,12 +262,10 @@ impl Policy {
         for line in &self.base.secrets {
             // What the user can't read either needs no cover.
             let is_readable = |path: &PathBuf| {
-                path.is_dir() && path.read_dir().is_ok()
-                    || path.is_file() && std::fs::File::open(path).is_ok()
+                accessat(CWD, path, Access::READ_OK, AtFlags::empty()).is_ok()
+                    && (path.is_file() || path.is_dir())
             };
-            if let Some(path) =
-                self.host.expand(line.get_ref()).filter(|path| path.exists()).filter(is_readable)
-            {
+            if let Some(path) = self.host.expand(line.get_ref()).filter(is_readable) {
                 grants.set_real(&path, View::Hidden, &self.base.source.origin(line));
             }
         }

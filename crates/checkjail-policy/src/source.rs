@@ -29,7 +29,13 @@ impl Source {
         toml::from_str(&self.text).map_err(|error| {
             let span = error.span().unwrap_or_default();
             let found = self.text.get(span.clone()).unwrap_or_default();
-            self.error(span, reword(error.message(), found))
+            let line = self.text.lines().nth(self.line(&span) - 1).unwrap_or_default();
+            let unseen = if line.contains('\u{a0}') {
+                "; this line has a no-break space, so retype it"
+            } else {
+                ""
+            };
+            self.error(span, reword(error.message(), found) + unseen)
         })
     }
 
@@ -79,7 +85,8 @@ fn expected(wanted: &str, found: &str) -> Option<String> {
     Some(match wanted {
         "a sequence" if found.starts_with('[') => format!("a list of tables: write `[{found}]`"),
         "a sequence" => "a list, such as [\"…\"]".into(),
-        "a nonzero u32" => "a whole number from 1, with no quotes".into(),
+        "f64" => "a number, with no quotes".into(),
+        "a nonzero u32" | "a nonzero u64" => "a whole number from 1, with no quotes".into(),
         "a boolean" => "true or false, with no quotes".into(),
         "a string" => "a string, in quotes".into(),
         _ if wanted == "a map" || wanted.starts_with("struct ") => "a table".into(),

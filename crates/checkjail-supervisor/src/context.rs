@@ -94,11 +94,17 @@ impl Context {
         runs.retain(|run| run.starts_with(name) || run.ends_with(name));
         match <[String; 1]>::try_from(runs) {
             Ok([run]) => Ok(run),
-            Err(runs) => Err(Error::Refused(format!(
-                "{} runs are called `{}`; `checkjail runs` lists them",
-                runs.len(),
-                name.escape_debug()
-            ))),
+            Err(runs) => {
+                let how_many = if runs.is_empty() {
+                    "no run is".into()
+                } else {
+                    format!("{} runs are", runs.len())
+                };
+                Err(Error::Refused(format!(
+                    "{how_many} called `{}`; `checkjail runs` lists them",
+                    name.escape_debug()
+                )))
+            }
         }
     }
 }

@@ -87,13 +87,15 @@ impl<'a> Session<'a> {
 
     /// Starts a journal, and returns the run's id.
     pub(crate) async fn begin(&self, kind: Kind) -> Result<String> {
-        let tier = self.jails.kernel().await?.shape.tier();
         let (journals, policy) = (&self.journals, &self.policy);
-        if kind == Kind::Run {
-            self.insist_on_tier_for_hosts(Role::Maker, tier)?;
-        }
+        // Made while the warden is still on its way.
         let journal = journals.create()?;
         let run: String = journal.run().into();
+        let tier = self.jails.tier().await.and_then(|tier| match kind {
+            Kind::Run => self.insist_on_tier_for_hosts(Role::Maker, tier).map(|()| tier),
+            _ => Ok(tier),
+        });
+        let tier = tier.inspect_err(|_| drop(journals.remove(&run)))?;
         self.recorder.attach(journal, journals.folder(&run), Progress::default());
         if kind == Kind::Run {
             self.store_flags()?;

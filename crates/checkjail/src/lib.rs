@@ -31,7 +31,9 @@ use crate::show::style;
 
 /// The definition of the command line.
 pub fn command_line() -> clap::Command {
-    Cli::command()
+    let mut command = Cli::command();
+    command.build();
+    command
 }
 
 /// The whole program.

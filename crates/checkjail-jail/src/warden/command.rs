@@ -1,12 +1,12 @@
-//! Starting a command: fork, confine, exec.
+//! Starting a command: fork, filter, wait for the cue, confine, exec.
 
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 
 use caps::CapSet;
 use checkjail_model::Audit;
-use landlock::RulesetCreated;
+
 use nix::sched::CloneFlags;
 use nix::sys::signal::SigSet;
 use rustix::net::RecvFlags;
@@ -14,20 +14,52 @@ use rustix::process::{Pid, getpid, ioctl_tiocsctty, setpgid};
 use serde::{Deserialize, Serialize};
 
 use super::Cell;
-use super::filter::Filters;
+
 use crate::cgroup::Meter;
 use crate::channel::Channel;
 use crate::error::{Error, Result, Step};
-use crate::protocol::{Command, Shape};
+use crate::protocol::{Command, Report, Shape};
 use crate::sys::{self, Notifications};
 
 /// What the child tells the warden before its program takes over.
 #[derive(Serialize, Deserialize)]
 enum Word {
     /// Comes with the listener, unless that wasn't asked for or this says why it can't be had.
-    Confined(Option<String>),
+    Filtered(Option<String>),
     Failed(Error),
     NotStarted(i32),
+}
+
+/// Comes with the command's three streams, then its Landlock rules.
+#[derive(Serialize, Deserialize)]
+struct Cue {
+    command: Command,
+    /// Which of the streams is its terminal.
+    terminal: Option<usize>,
+}
+
+/// A child that installs its seccomp filters, and then waits to be told what to run. It ends when
+/// this is dropped.
+pub(super) struct Understudy {
+    pid: Pid,
+    channel: Channel,
+}
+
+impl Understudy {
+    pub(super) fn fork(cell: &Cell) -> Result<Self> {
+        let (channel, theirs) = Channel::pair().step("make a socket pair")?;
+        if let Some(pid) = sys::fork(CloneFlags::empty()).step("fork")? {
+            return Ok(Self { pid, channel });
+        }
+        drop(channel);
+        let mut channel = Channel::new(theirs);
+        let word = match filter(cell, &mut channel).and_then(|()| perform(&mut channel)) {
+            Ok(error) => Word::NotStarted(error.raw_os_error().unwrap_or(libc::EINVAL)),
+            Err(error) => Word::Failed(error),
+        };
+        let _ = channel.send(&word, &[]);
+        sys::exit_child(127)
+    }
 }
 
 pub(super) struct Child {
@@ -39,69 +71,52 @@ pub(super) struct Child {
 }
 
 impl Child {
-    /// Returns once the child is confined. Its `exec` may be waiting for the listener by then.
+    /// Returns once the child has its cue. Its calls may be waiting for the listener by then.
     pub(super) fn start(
-        command: &Command,
+        ready: Option<Understudy>,
+        command: Command,
         stdio: [OwnedFd; 3],
         cell: &Cell,
-        filters: &Filters,
     ) -> Result<Self> {
         let streams = stdio.each_ref().map(AsFd::as_fd);
-        let rules = super::rules::for_command(&cell.plan, cell.kernel, streams)?;
         // The warden leads the session, so that the command's group can be stopped by Ctrl-Z.
         let terminal = streams
-            .into_iter()
-            .find(|stream| stream.is_terminal() && ioctl_tiocsctty(stream).is_ok());
-        let (mut channel, theirs) = Channel::pair().step("make a socket pair")?;
-        let Some(pid) = sys::fork(CloneFlags::empty()).step("fork")? else {
-            let mut channel = Channel::new(theirs);
-            let word = match confine(command, terminal, rules, cell, filters, &mut channel) {
-                Ok(()) => {
-                    Word::NotStarted(exec(command, stdio).raw_os_error().unwrap_or(libc::EINVAL))
-                }
-                Err(error) => Word::Failed(error),
-            };
-            let _ = channel.send(&word, &[]);
-            sys::exit_child(127)
+            .iter()
+            .position(|stream| stream.is_terminal() && ioctl_tiocsctty(stream).is_ok());
+        // Only a child that is forked from now on has that terminal.
+        let ready = ready.filter(|_| terminal.is_none());
+        let Understudy { pid, mut channel } = ready.map_or_else(|| Understudy::fork(cell), Ok)?;
+        let rules = super::rules::for_command(&cell.plan, cell.kernel, streams)?;
+        let unheard = match channel.receive().step("confine the command")? {
+            Word::Filtered(unheard) => unheard,
+            Word::Failed(error) => return Err(error),
+            Word::NotStarted(_) => return Err(Error::new("the command wasn't confined")),
         };
-        drop(theirs);
-        match channel.receive().step("confine the command")? {
-            Word::Confined(unheard) => {
-                let notifications = channel.take_fds().pop().map(Notifications::new);
-                Ok(Self { pid, notifications, unheard, channel })
-            }
-            Word::Failed(error) => Err(error),
-            Word::NotStarted(_) => Err(Error::new("the command wasn't confined")),
-        }
+        let notifications = channel.take_fds().pop().map(Notifications::new);
+        let [stdin, stdout, stderr] = streams;
+        channel
+            .send(&Cue { command, terminal }, &[stdin, stdout, stderr, rules.as_fd()])
+            .step("start the command")?;
+        Ok(Self { pid, notifications, unheard, channel })
     }
 
-    /// For a child that has ended: the `errno` of its `exec`, if that is why.
-    pub(super) fn not_started(&mut self) -> Option<i32> {
+    /// For a child that has ended: why its program never ran, if it didn't.
+    pub(super) fn not_started(&mut self) -> Option<Report> {
         let _ = self.channel.fill(RecvFlags::DONTWAIT);
-        match self.channel.pop() {
-            Ok(Some(Word::NotStarted(errno))) => Some(errno),
-            _ => None,
+        match self.channel.pop().ok()?? {
+            Word::NotStarted(errno) => Some(Report::NotStarted(errno)),
+            Word::Failed(error) => Some(Report::Failed(error)),
+            Word::Filtered(_) => None,
         }
     }
 }
 
-fn confine(
-    command: &Command,
-    terminal: Option<BorrowedFd<'_>>,
-    rules: RulesetCreated,
-    cell: &Cell,
-    filters: &Filters,
-    channel: &mut Channel,
-) -> Result<()> {
+/// All of the confinement that doesn't depend on the command or the mounts.
+fn filter(cell: &Cell, channel: &mut Channel) -> Result<()> {
+    let filters = &cell.filters;
     cell.meter.iter().try_for_each(Meter::join).step("join the jail's cgroup")?;
     setpgid(None, None).step("start a process group")?;
-    if let Some(terminal) = terminal {
-        rustix::termios::tcsetpgrp(terminal, getpid()).step("take the terminal")?;
-    }
-    SigSet::empty().thread_set_mask().step("unblock signals")?;
     drop_privileges()?;
-    rustix::process::chdir(&*command.cwd).step(format_args!("enter {}", command.cwd))?;
-    rules.restrict_self().step("enforce the Landlock rules")?;
     seccompiler::apply_filter(&filters.refusing).step("install the seccomp filter")?;
 
     // Without a PID namespace the listener also enforces, so there it is a must.
@@ -120,8 +135,23 @@ fn confine(
         seccompiler::apply_filter(&filters.quiet).step("install the seccomp filter")?;
     }
     channel
-        .send(&Word::Confined(unheard), listener.as_ref().map(AsFd::as_fd).as_slice())
+        .send(&Word::Filtered(unheard), listener.as_ref().map(AsFd::as_fd).as_slice())
         .step("pass the listener on")
+}
+
+/// The rest of it. Returns only if the program can't be run.
+fn perform(channel: &mut Channel) -> Result<io::Error> {
+    let Cue { command, terminal } = channel.receive().step("hear what to run")?;
+    let [stdin, stdout, stderr, rules] = <[OwnedFd; 4]>::try_from(channel.take_fds())
+        .map_err(|_| Error::new("a command came without its streams or rules"))?;
+    let stdio = [stdin, stdout, stderr];
+    if let Some(terminal) = terminal {
+        rustix::termios::tcsetpgrp(&stdio[terminal], getpid()).step("take the terminal")?;
+    }
+    SigSet::empty().thread_set_mask().step("unblock signals")?;
+    rustix::process::chdir(&*command.cwd).step(format_args!("enter {}", command.cwd))?;
+    sys::landlock_restrict_self(rules.as_fd()).step("enforce the Landlock rules")?;
+    Ok(exec(&command, stdio))
 }
 
 fn why_no_listener(error: io::Error) -> String {

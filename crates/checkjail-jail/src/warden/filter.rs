@@ -35,6 +35,24 @@ struct Argument {
 /// The newest call that the policy has been checked against: `file_setattr`.
 const NEWEST_CALL: u32 = 469;
 
+/// The part of the filters that is the same for every plan, and can be made before there is one.
+pub(super) struct Common {
+    refusing: BpfProgram,
+    quiet: Builder,
+}
+
+impl Common {
+    pub(super) fn compile() -> Result<Self> {
+        let policy: Policy =
+            toml::from_str(include_str!("../../seccomp.toml")).step("read the seccomp policy")?;
+        let mut quiet = Builder::new();
+        for name in &policy.absent {
+            quiet.call(number(name)?, errno(libc::ENOSYS));
+        }
+        Ok(Self { refusing: refusing(&policy)?, quiet })
+    }
+}
+
 pub(super) struct Filters {
     pub(super) refusing: BpfProgram,
     /// Answers `ENOSYS`. Installed where [`Self::notifying`] isn't.
@@ -44,13 +62,11 @@ pub(super) struct Filters {
 }
 
 impl Filters {
-    pub(super) fn compile(kernel: Kernel, plan: &Plan) -> Result<Self> {
-        let policy: Policy =
-            toml::from_str(include_str!("../../seccomp.toml")).step("read the seccomp policy")?;
-        let mut quiet = Builder::new();
-        for name in &policy.absent {
-            quiet.call(number(name)?, errno(libc::ENOSYS));
-        }
+    pub(super) fn compile(
+        Common { refusing, mut quiet }: Common,
+        kernel: Kernel,
+        plan: &Plan,
+    ) -> Self {
         if kernel.shape != Shape::Full {
             keep_from_host_processes(&mut quiet, kernel);
         }
@@ -59,11 +75,7 @@ impl Filters {
         }
         let mut notifying = quiet.clone();
         notify(&mut notifying, kernel, plan);
-        Ok(Self {
-            refusing: refusing(&policy)?,
-            quiet: quiet.finish(),
-            notifying: notifying.finish(),
-        })
+        Self { refusing, quiet: quiet.finish(), notifying: notifying.finish() }
     }
 }
 

@@ -17,7 +17,9 @@ use std::os::unix::net::UnixListener;
 
 use checkjail_model::{Door, Plan, Rights};
 
+use self::command::Understudy;
 pub(crate) use self::family::{Stat, descends_from_us};
+use self::filter::Filters;
 pub(crate) use self::workspace::Workspace;
 use crate::cgroup::Meter;
 use crate::channel::Channel;
@@ -43,16 +45,18 @@ pub(crate) struct Cell {
     pub(crate) workspace: Option<Workspace>,
     /// Absent where the limits are polled, or there are none.
     meter: Option<Meter>,
+    filters: Filters,
 }
 
 fn serve() -> Result<()> {
+    rustix::process::chdir("/").step("leave the supervisor's folder")?;
     sys::close_inherited().step("close inherited descriptors")?;
     let socket = rustix::stdio::stdin().try_clone_to_owned().step("take the channel")?;
     // Only the channel may hold the socket, so that the supervisor sees it close.
     rustix::stdio::dup2_stdin(rustix::stdio::stdout()).step("close stdin")?;
     let mut channel = Channel::new(socket);
-    let cell = match build(&mut channel) {
-        Ok(cell) => cell,
+    let (cell, mut ready) = match build(&mut channel) {
+        Ok(built) => built,
         Err(error) => return answer(&mut channel, &Answer::Failed(error), &[]),
     };
     let mut watch = watch::Watch::new(&cell)?;
@@ -61,13 +65,14 @@ fn serve() -> Result<()> {
         let Order::Run(command) = hear(&mut channel)? else { continue };
         let stdio = <[OwnedFd; 3]>::try_from(channel.take_fds());
         let stdio = stdio.map_err(|_| Error::new("a command came without its streams"))?;
-        let last = watch.run(&command, stdio, &mut channel);
+        let last = watch.run(ready.take(), command, stdio, &mut channel);
         family::kill_all(cell.kernel.shape);
         channel.send(&last.unwrap_or_else(Report::Failed), &[]).step("report")?;
     }
 }
 
-fn build(channel: &mut Channel) -> Result<Cell> {
+/// Also returns a child for the first command, if one could be confined meanwhile.
+fn build(channel: &mut Channel) -> Result<(Cell, Option<Understudy>)> {
     let Order::Begin(shape, network) = hear(channel)? else {
         return Err(Error::new("the jail was given no shape"));
     };
@@ -76,26 +81,34 @@ fn build(channel: &mut Channel) -> Result<Cell> {
     let stage = (shape != Shape::Bare).then(|| stage::Stage::mount(shape)).transpose()?;
     answer(channel, &Answer::Begun(kernel), &[])?;
 
+    let common = filter::Common::compile()?;
     let Order::Build(plan) = hear(channel)? else {
         return Err(Error::new("the jail was given no plan"));
     };
-    let meter = Meter::new(channel.take_fds());
-    let mut workspace = None;
+    let (meter, filters) =
+        (Meter::new(channel.take_fds()), Filters::compile(common, kernel, &plan));
+    let mut cell = Cell { kernel, plan: *plan, workspace: None, meter, filters };
+    let mut ready: Option<Understudy> = None;
     match stage {
-        Some(stage) => workspace = mounts::build(&plan, stage)?,
+        Some(stage) => {
+            // The kernel takes as long to install the filters as to make the mounts.
+            ready = Some(Understudy::fork(&cell)?);
+            cell.workspace = mounts::build(&cell.plan, stage)?;
+        }
         None => {
             command::drop_privileges()?;
-            rules::confine_warden(&plan, kernel)?;
+            rules::confine_warden(&cell.plan, kernel)?;
         }
     }
+    let Cell { plan, workspace, .. } = &cell;
     if let Some(borrowed) = &plan.borrowed_home {
-        crate::listener::furnish(borrowed, &Rights::new(&plan)).step("make a private home")?;
+        crate::listener::furnish(borrowed, &Rights::new(plan)).step("make a private home")?;
     }
     let doors: Vec<OwnedFd> = plan.doors.iter().map(open_door).collect::<Result<_>>()?;
     let upper = workspace.as_ref().and_then(|workspace| workspace.upper.as_ref());
     let fds: Vec<BorrowedFd<'_>> = doors.iter().chain(upper).map(AsFd::as_fd).collect();
     answer(channel, &Answer::Built, &fds)?;
-    Ok(Cell { kernel, plan: *plan, workspace, meter })
+    Ok((cell, ready))
 }
 
 fn open_door(door: &Door) -> Result<OwnedFd> {

@@ -3,14 +3,14 @@
 //! The host's tree stays where it is and turns read-only; each grant is then mounted over it.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, Permissions};
+use std::fs;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
 
 use checkjail_model::{Grant, Plan, View};
-use rustix::fs::{CWD, FileType};
+use rustix::fs::{CWD, FileType, Mode, mkdirat, mknodat};
 use rustix::mount::MountFlags;
 
 use super::layer;
@@ -75,7 +75,7 @@ fn pin_above_hidden(plan: &Plan, stage: &Stage) -> io::Result<()> {
         }
     }
     for folder in folders.into_iter().rev().filter(|folder| folder.is_dir()) {
-        attach(&bind(CWD, stage.folder()?)?, CWD, folder)?;
+        attach(&stage.cover(FileType::Directory)?, CWD, folder)?;
     }
     Ok(())
 }
@@ -102,18 +102,12 @@ fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<
         // A read-only mount stops `chmod`, and leaves a device or socket usable.
         View::ReadOnly | View::Device | View::Socket => read_only(&grant.path)?,
         View::Shown(other) => read_only(other)?,
-        View::Hidden if grant.path.is_dir() => bind(CWD, stage.folder()?)?,
-        View::Hidden => bind(CWD, stage.file()?)?,
+        View::Hidden if grant.path.is_dir() => stage.cover(FileType::Directory)?,
+        View::Hidden => stage.cover(FileType::RegularFile)?,
         View::Private => {
-            let folder = stage.folder()?;
             // Not sticky throughout: `> /dev/null` is refused in a sticky folder of another owner.
-            if let Ok(host) = grant.path.metadata() {
-                fs::set_permissions(
-                    &folder,
-                    Permissions::from_mode(host.permissions().mode() | 0o700),
-                )?;
-            }
-            bind(CWD, folder)?
+            let host = grant.path.metadata().map_or(0o755, |host| host.mode() & 0o7777);
+            stage.empty(FileType::Directory, host | 0o700)?
         }
     };
     Ok((Some(mount), None))
@@ -121,26 +115,35 @@ fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<
 
 fn place(grant: &Grant, mount: Option<&OwnedFd>) -> io::Result<()> {
     let path: &Path = &grant.path;
-    let is_there = path.symlink_metadata().is_ok();
-    if let Some(folder) = path.parent().filter(|_| !is_there) {
-        fs::create_dir_all(folder)?;
-    }
     match (&grant.view, mount) {
-        (View::Link(_), _) if is_there => Ok(()),
-        (View::Link(target), _) => symlink(target, path),
+        (View::Link(target), _) => make_way(path, || symlink(target, path)),
         (_, None) => {
             fs::create_dir_all(path)?;
             let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
             Ok(rustix::mount::mount("devpts", path, "devpts", flags, c"ptmxmode=666,mode=620")?)
         }
         (_, Some(mount)) => {
-            match FileType::from_raw_mode(rustix::fs::fstat(mount)?.st_mode) {
-                _ if is_there => {}
-                FileType::Directory => fs::create_dir(path)?,
-                _ => drop(File::create_new(path)?),
+            let make = || match FileType::from_raw_mode(rustix::fs::fstat(mount)?.st_mode) {
+                FileType::Directory => mkdirat(CWD, path, Mode::from(0o777)),
+                _ => mknodat(CWD, path, FileType::RegularFile, Mode::from(0o666), 0),
+            };
+            if attach(mount, CWD, path).is_err() {
+                make_way(path, || Ok(make()?))?;
+                attach(mount, CWD, path)?;
             }
-            Ok(attach(mount, CWD, path)?)
+            Ok(())
         }
+    }
+}
+
+/// Has `make` put something at `path` if nothing is there, with the folders above it.
+fn make_way(path: &Path, make: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    match make() {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| make())
+        }
+        other => other,
     }
 }
 

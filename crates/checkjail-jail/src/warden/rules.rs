@@ -1,6 +1,6 @@
 //! A plan as Landlock rules. Every right is a hard requirement: none is dropped in silence.
 
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use checkjail_model::{Door, Plan, Rights, View};
@@ -33,7 +33,7 @@ pub(super) fn for_command(
     plan: &Plan,
     kernel: Kernel,
     stdio: [BorrowedFd<'_>; 3],
-) -> Result<RulesetCreated> {
+) -> Result<OwnedFd> {
     let mut rules = Rules::new(kernel, AccessFs::from_all)?;
     let read = AccessFs::from_read(rules.abi);
     let open = read | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::IoctlDev;
@@ -48,7 +48,10 @@ pub(super) fn for_command(
         rules.allow_path(Path::new("/proc"), open)?;
     }
     let rights = Rights::new(plan);
+    // Grants come in order, and a rule reaches through the mounts below it.
+    let mut written: Option<&Path> = None;
     for grant in &plan.grants {
+        let is_written = written.is_some_and(|folder| grant.path.starts_with(folder));
         match &grant.view {
             // Rights can't be taken away below a folder, so the listener does all the writing there.
             // Binding a socket is the one thing that it can't do in a process's stead.
@@ -60,9 +63,12 @@ pub(super) fn for_command(
                 rules.allow_reading(&grant.path, plan)?
             }
             View::Terminals if kernel.shape == Shape::Bare => {}
-            View::Device | View::Terminals => rules.allow_path(&grant.path, open)?,
+            View::Device | View::Terminals if !is_written => rules.allow_path(&grant.path, open)?,
             View::Socket => rules.allow_path(&grant.path, AccessFs::ResolveUnix.into())?,
-            view if view.is_writable() => rules.allow_path(&grant.path, write)?,
+            view if view.is_writable() && !is_written => {
+                rules.allow_path(&grant.path, write)?;
+                written = Some(&*grant.path).filter(|_| kernel.shape != Shape::Bare);
+            }
             _ => {}
         }
     }
@@ -76,7 +82,7 @@ pub(super) fn for_command(
     for (stream, rights) in stdio.into_iter().zip([AccessFs::ReadFile.into(), open, open]) {
         let _ = rules.allow(stream, rights);
     }
-    Ok(rules.created)
+    Option::from(rules.created).ok_or_else(|| Error::new("the kernel gave no Landlock rule set"))
 }
 
 /// Without namespaces the warden writes in a command's stead, so it is confined as well.

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, Mode, OFlags, mkdirat, openat};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, chmodat, mkdirat, mknodat};
 use rustix::io;
 use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags};
 
@@ -62,11 +62,20 @@ impl Stage {
         Ok(sys::fd_path(&self.root).join(name))
     }
 
-    /// A new empty file.
-    pub(super) fn file(&self) -> io::Result<PathBuf> {
-        let name = self.next_name();
-        openat(&self.root, &name, OFlags::CREATE | OFlags::CLOEXEC, Mode::from(0o444))?;
-        Ok(sys::fd_path(&self.root).join(name))
+    /// A bind mount of a new empty folder or file, with exactly this mode.
+    pub(super) fn empty(&self, kind: FileType, mode: u32) -> io::Result<OwnedFd> {
+        let (name, mode) = (self.next_name(), Mode::from(mode));
+        match kind {
+            FileType::Directory => mkdirat(&self.root, &name, mode)?,
+            _ => mknodat(&self.root, &name, FileType::RegularFile, mode, 0)?,
+        }
+        chmodat(&self.root, &name, mode, AtFlags::empty())?;
+        bind(&self.root, name)
+    }
+
+    /// The same, for a path of this kind to be hidden or pinned under.
+    pub(super) fn cover(&self, kind: FileType) -> io::Result<OwnedFd> {
+        self.empty(kind, if kind.is_dir() { 0o755 } else { 0o444 })
     }
 
     fn next_name(&self) -> String {

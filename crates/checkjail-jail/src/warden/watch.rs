@@ -10,8 +10,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::RecvFlags;
 use rustix::process::{Pid, WaitOptions, kill_process_group, wait};
 
-use super::command::Child;
-use super::filter::Filters;
+use super::command::{Child, Understudy};
 use super::{Cell, family};
 use crate::cgroup::Meter;
 use crate::channel::Channel;
@@ -24,7 +23,7 @@ const TICK: Duration = Duration::from_millis(50);
 
 pub(super) struct Watch<'a> {
     cell: &'a Cell,
-    filters: Filters,
+
     listener: Listener<'a>,
     children: SignalFd,
 }
@@ -36,14 +35,15 @@ impl<'a> Watch<'a> {
         let flags = SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK;
         let children =
             SignalFd::with_flags(&Signal::SIGCHLD.into(), flags).step("watch for children")?;
-        let filters = Filters::compile(cell.kernel, &cell.plan)?;
-        Ok(Self { cell, filters, listener: Listener::new(cell), children })
+
+        Ok(Self { cell, listener: Listener::new(cell), children })
     }
 
     /// Runs a command to its end, and returns the last report on it. What it started still lives.
     pub(super) fn run(
         &mut self,
-        command: &Command,
+        ready: Option<Understudy>,
+        command: Command,
         stdio: [OwnedFd; 3],
         channel: &mut Channel,
     ) -> Result<Report> {
@@ -51,7 +51,7 @@ impl<'a> Watch<'a> {
         let meter = self.cell.meter.as_ref();
         let before = meter.map(Meter::hits).unwrap_or_default();
         let hit = || meter.and_then(|meter| meter.exceeded(before));
-        let mut child = Child::start(command, stdio, self.cell, &self.filters)?;
+        let mut child = Child::start(ready, command, stdio, self.cell)?;
         if let Some(why) = child.unheard.take() {
             let gap = format!(
                 "the audit is off: it needs a seccomp listener, and {why}. The jail still holds"
@@ -127,9 +127,7 @@ impl<'a> Watch<'a> {
                 .or(status.terminating_signal().map(Exit::Signal))
             {
                 Some(exit) => {
-                    return Ok(Some(
-                        child.not_started().map_or(Report::Ended(exit), Report::NotStarted),
-                    ));
+                    return Ok(Some(child.not_started().unwrap_or(Report::Ended(exit))));
                 }
                 None => channel.send(&Report::Stopped, &[]).step("report")?,
             }

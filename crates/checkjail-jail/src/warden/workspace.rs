@@ -67,13 +67,12 @@ impl Workspace {
     }
 
     fn make_private(&self, path: &RelPath) -> rustix::io::Result<()> {
-        attach(&bind(CWD, self.stage.folder()?)?, &self.visible, path)
+        attach(&self.stage.cover(FileType::Directory)?, &self.visible, path)
     }
 
     fn hide(&self, path: &RelPath) -> io::Result<()> {
         let mode = statat(&self.visible, &**path, AtFlags::SYMLINK_NOFOLLOW)?.st_mode;
-        let is_folder = FileType::from_raw_mode(mode).is_dir();
-        let cover = bind(CWD, if is_folder { self.stage.folder()? } else { self.stage.file()? })?;
+        let cover = self.stage.cover(FileType::from_raw_mode(mode))?;
         sys::remount(&cover, Remount::ReadOnly)?;
         Ok(attach(&cover, &self.visible, path)?)
     }

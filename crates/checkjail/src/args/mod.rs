@@ -46,7 +46,9 @@ pub(crate) struct Global {
     pub(crate) verbose: u8,
 }
 
+// Only the subcommand that is given has its arguments built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Run a real loop on a sample project, with a scripted maker
     #[command(after_help = examples::DEMO)]

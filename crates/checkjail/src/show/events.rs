@@ -136,7 +136,7 @@ fn quoted(word: &str) -> String {
 }
 
 fn turn_summary(turn: &Turn) -> String {
-    let exit = turn.exit.map_or("was cut off".into(), |exit| exit.to_string());
+    let exit = turn.exit.map_or("didn't run to its end".into(), |exit| exit.to_string());
     let changed = match &turn.changes[..] {
         [] => "nothing".into(),
         changes => text::some_of(changes.iter().map(|change| &change.path), 4),
