@@ -12,6 +12,18 @@ pub(crate) struct Route {
     pub(crate) end: PathBuf,
 }
 
+impl Route {
+    /// For an absolute path that exists.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        (path.is_absolute() && path.exists()).then(|| route(path))
+    }
+
+    pub(crate) fn of_file_or_folder(path: &Path) -> Option<Self> {
+        let is_one = || path.metadata().is_ok_and(|found| found.is_file() || found.is_dir());
+        (path.is_absolute() && is_one()).then(|| route(path))
+    }
+}
+
 /// Resolves an absolute path, as far as it exists.
 pub(crate) fn route(path: &Path) -> Route {
     // Few paths hold a link, and the kernel tells that in one call rather than one for each part.
@@ -62,10 +74,10 @@ impl Grants {
 
     /// A grant for wherever `path` leads, if it exists. The links on the way still resolve.
     pub(crate) fn set_real(&mut self, path: &Path, view: View, origin: &str) {
-        if !path.is_absolute() || !path.exists() {
-            return;
-        }
-        let Route { links, end } = route(path);
+        Route::of(path).into_iter().for_each(|route| self.set_at_end(route, view.clone(), origin));
+    }
+
+    pub(crate) fn set_at_end(&mut self, Route { links, end }: Route, view: View, origin: &str) {
         if view == View::Hidden {
             for shown in self.shown.extract_if(.., |shown| shown.starts_with(&end)) {
                 self.all.remove(&shown);
@@ -80,12 +92,12 @@ impl Grants {
 
     /// Shows `path` read-only, if it leads into a folder that is covered by one of `covers`.
     pub(crate) fn show_through(&mut self, path: &Path, covers: &[View], origin: &str) {
-        if !path.is_absolute()
-            || !path.metadata().is_ok_and(|found| found.is_file() || found.is_dir())
-        {
-            return;
-        }
-        let Route { links, end } = route(path);
+        Route::of_file_or_folder(path)
+            .into_iter()
+            .for_each(|route| self.show_end(route, covers, origin));
+    }
+
+    pub(crate) fn show_end(&mut self, Route { links, end }: Route, covers: &[View], origin: &str) {
         self.keep_links(links, origin);
         if !self.all.contains_key(&end)
             && self.view_of(&end).is_some_and(|view| covers.contains(view))

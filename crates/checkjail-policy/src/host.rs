@@ -21,6 +21,11 @@ impl Host {
         self.env.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 
+    /// Their home, unless that is `/` or `/tmp` itself, which can't have a layer of its own.
+    pub fn own_home(&self) -> Option<&Path> {
+        self.home.as_deref().filter(|home| home.parent().is_some() && *home != Path::new("/tmp"))
+    }
+
     /// Expands a leading `~` or `$NAME`. `None` if that isn't set.
     pub fn expand(&self, path: &str) -> Option<PathBuf> {
         let (first, rest) = path.split_once('/').unwrap_or((path, ""));

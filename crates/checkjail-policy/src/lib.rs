@@ -22,6 +22,7 @@ mod role;
 mod schema;
 mod source;
 mod spanned;
+mod survey;
 
 pub use agent::{Chosen, load_agent};
 pub use environment::Environment;
@@ -37,6 +38,7 @@ pub use repository::Repository;
 pub use respondent::{Respondent, Voice};
 pub use role::RolePolicy;
 pub use schema::schema;
+pub use survey::Survey;
 
 /// The name of the configuration file.
 pub const CONFIG_FILE: &str = "checkjail.toml";

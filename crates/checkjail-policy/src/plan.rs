@@ -8,11 +8,11 @@ use checkjail_model::{
     View,
 };
 use checkjail_tree::Holdouts;
-use rustix::fs::{Access, AtFlags, CWD, accessat};
 
-use crate::grants::Grants;
+use crate::grants::{Grants, Route};
 use crate::role::Named;
-use crate::{Environment, Error, GitMode, Policy, Result};
+use crate::survey::Found;
+use crate::{Environment, Error, GitMode, Policy, Result, Survey};
 
 /// How a jail has the workspace.
 pub enum Workspace {
@@ -42,6 +42,8 @@ pub struct Site<'a> {
     pub role: Role,
     /// How it is enforced.
     pub tier: Tier,
+    /// The machine.
+    pub survey: Survey,
     /// Whether the host's sockets must be covered, since Landlock can't refuse them.
     pub covers_sockets: bool,
     /// The rules for paths that don't exist yet.
@@ -76,12 +78,17 @@ impl Policy {
         let table = self.role(site.role);
         let mut env = self.environment(site.role);
         let mut grants = Grants::default();
-        self.cover_system(&mut grants, site.tier);
+        let Survey { private, devices, secrets, resolved, logins, dotfiles } = site.survey;
+        set_found(&mut grants, private, &View::Private);
+        set_found(&mut grants, devices, &View::Device);
+        furnish_dev(&mut grants, site.tier);
         let borrowed_home = self.lay_home(&mut grants, &mut env, site.home);
         self.place_repository(&mut grants, site.role);
         let (root, layout) = self.place_workspace(&mut grants, site.workspace, site.tier);
-        self.hide_secrets(&mut grants, site.role);
+        set_found(&mut grants, secrets, &View::Hidden);
+        self.hide_from_role(&mut grants, site.role, logins);
         self.show_tools(&mut grants, &env, &site.words);
+        self.show_settings(&mut grants, resolved, dotfiles);
         open_named(&mut grants, &table.read, &View::ReadOnly);
         open_named(&mut grants, &table.write, &View::Writable);
         if site.covers_sockets {
@@ -131,41 +138,6 @@ impl Policy {
         Ok(Blueprint { plan, env, root })
     }
 
-    fn cover_system(&self, grants: &mut Grants, tier: Tier) {
-        let base = &self.base;
-        for (lines, view) in [(&base.private, View::Private), (&base.devices, View::Device)] {
-            for (line, path) in
-                lines.iter().filter_map(|line| Some((line, self.host.expand(line.get_ref())?)))
-            {
-                if !path.starts_with(&self.workspace) || self.workspace == path {
-                    grants.set_real(&path, view.clone(), &base.source.origin(line));
-                }
-            }
-        }
-        let origin = "the jail's own /dev";
-        grants.set("/dev/pts", View::Terminals, origin);
-        if tier == Tier::Landlock {
-            grants.set_real(Path::new("/dev/ptmx"), View::Device, origin);
-            // Its path is fixed in the C library, so without mounts it can only be shared.
-            grants.set_real(
-                Path::new("/dev/shm"),
-                View::Writable,
-                "tier landlock, which shares it",
-            );
-            return;
-        }
-        let links = [
-            ("ptmx", "pts/ptmx"),
-            ("fd", "/proc/self/fd"),
-            ("stdin", "fd/0"),
-            ("stdout", "fd/1"),
-            ("stderr", "fd/2"),
-        ];
-        for (name, target) in links {
-            grants.set(Path::new("/dev").join(name), View::Link(target.into()), origin);
-        }
-    }
-
     fn lay_home(
         &self,
         grants: &mut Grants,
@@ -173,12 +145,7 @@ impl Policy {
         home: Home,
     ) -> Option<BorrowedHome> {
         let origin = "the throw-away home";
-        // A home that is `/`, or `/tmp` itself, can't have a layer of its own.
-        let real = self
-            .host
-            .home
-            .as_deref()
-            .filter(|real| real.parent().is_some() && *real != Path::new("/tmp"));
+        let real = self.host.own_home();
         env.set("HOME", real.unwrap_or(Path::new("/tmp")));
         match (home, real) {
             (Home::Layer(layer), Some(real)) => grants.set(real, View::Layer(layer), origin),
@@ -258,26 +225,16 @@ impl Policy {
         (root, is_guarded.then_some(layout))
     }
 
-    fn hide_secrets(&self, grants: &mut Grants, role: Role) {
-        for line in &self.base.secrets {
-            // What the user can't read either needs no cover.
-            let is_readable = |path: &PathBuf| {
-                accessat(CWD, path, Access::READ_OK, AtFlags::empty()).is_ok()
-                    && (path.is_file() || path.is_dir())
-            };
-            if let Some(path) = self.host.expand(line.get_ref()).filter(is_readable) {
-                grants.set_real(&path, View::Hidden, &self.base.source.origin(line));
+    /// Other agents' logins, and what the maker writes outside the workspace.
+    fn hide_from_role(&self, grants: &mut Grants, role: Role, logins: Vec<(&str, Route)>) {
+        for (login, route) in logins {
+            if !self.role(role).logins.iter().any(|own| own == login) {
+                grants.set_at_end(
+                    route,
+                    View::Hidden,
+                    "policies/agents/, where it is an agent's login; `--agent` opens it",
+                );
             }
-        }
-        for login in checkjail_agents::all_logins()
-            .iter()
-            .filter(|login| !self.role(role).logins.iter().any(|own| own == *login))
-        {
-            let origin = "policies/agents/, where it is an agent's login; `--agent` opens it";
-            self.host
-                .expand(login)
-                .iter()
-                .for_each(|path| grants.set_real(path, View::Hidden, origin));
         }
         if role == Role::Maker {
             return;
@@ -288,12 +245,14 @@ impl Policy {
         }
     }
 
-    /// Programs, scripts and settings that lie in a private folder must still be found.
+    /// What the maker writes is covered as private too, and must stay so.
+    fn is_makers(&self, path: &Path) -> bool {
+        self.role(Role::Maker).writes().any(|written| path.starts_with(written))
+    }
+
+    /// Programs and scripts that lie in a private folder must still be found.
     fn show_tools(&self, grants: &mut Grants, env: &Environment, words: &[OsText]) {
-        let private = [View::Private];
-        // What the maker writes is covered as private too, and must stay so.
-        let is_makers =
-            |path: &Path| self.role(Role::Maker).writes().any(|written| path.starts_with(written));
+        let (private, is_makers) = ([View::Private], |path: &Path| self.is_makers(path));
         let is_under_cover =
             |path: &Path, grants: &Grants| grants.view_of(path) == Some(&View::Private);
         for path in env.paths().filter(|path| !is_makers(path)) {
@@ -324,43 +283,22 @@ impl Policy {
             .var("PWD")
             .iter()
             .for_each(|start| grants.show_through(Path::new(start), &[], "the current folder"));
+    }
 
-        for line in &self.base.resolved {
-            grants.show_through(
-                Path::new(line.get_ref()),
-                &private,
-                &self.base.source.origin(line),
-            );
+    /// So must the settings that links lead to.
+    fn show_settings(&self, grants: &mut Grants, resolved: Vec<Found>, dotfiles: Vec<Route>) {
+        for Found { route, origin } in resolved {
+            grants.show_end(route, &[View::Private], &origin);
         }
-        let is_secret = |path: &Path| {
-            self.base
-                .secrets
-                .iter()
-                .any(|line| self.host.expand(line.get_ref()).is_some_and(|secret| secret == path))
-        };
-        for link in self.dotfile_links().into_iter().filter(|link| !is_secret(link)) {
-            if link
-                .canonicalize()
-                .is_ok_and(|end| !is_makers(&end) && !end.starts_with(&self.host.state))
-            {
-                grants.show_through(
-                    &link,
+        for route in dotfiles {
+            if !self.is_makers(&route.end) && !route.end.starts_with(&self.host.state) {
+                grants.show_end(
+                    route,
                     &[View::Private, View::Hidden],
                     "a dotfile that links to it",
                 );
             }
         }
-    }
-
-    fn dotfile_links(&self) -> Vec<PathBuf> {
-        let Some(home) = &self.host.home else { return Vec::new() };
-        let links = |folder: &Path| {
-            let entries = folder.read_dir().into_iter().flatten().flatten();
-            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()))
-        };
-        let dotted =
-            links(home).filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"."));
-        dotted.chain(links(&home.join(".config"))).map(|entry| entry.path()).collect()
     }
 
     /// What no `read` or `write` opens.
@@ -373,6 +311,33 @@ impl Policy {
         self.flags.key.iter().for_each(|key| grants.set_real(key, View::Hidden, "--key"));
         let view = if holdouts == Holdouts::Readable { View::ReadOnly } else { View::Hidden };
         open_named(grants, &self.hidden_outside, &view);
+    }
+}
+
+fn set_found(grants: &mut Grants, found: Vec<Found>, view: &View) {
+    found
+        .into_iter()
+        .for_each(|Found { route, origin }| grants.set_at_end(route, view.clone(), &origin));
+}
+
+fn furnish_dev(grants: &mut Grants, tier: Tier) {
+    let origin = "the jail's own /dev";
+    grants.set("/dev/pts", View::Terminals, origin);
+    if tier == Tier::Landlock {
+        grants.set_real(Path::new("/dev/ptmx"), View::Device, origin);
+        // Its path is fixed in the C library, so without mounts it can only be shared.
+        grants.set_real(Path::new("/dev/shm"), View::Writable, "tier landlock, which shares it");
+        return;
+    }
+    let links = [
+        ("ptmx", "pts/ptmx"),
+        ("fd", "/proc/self/fd"),
+        ("stdin", "fd/0"),
+        ("stdout", "fd/1"),
+        ("stderr", "fd/2"),
+    ];
+    for (name, target) in links {
+        grants.set(Path::new("/dev").join(name), View::Link(target.into()), origin);
     }
 }
 

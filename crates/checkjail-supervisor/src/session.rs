@@ -88,7 +88,8 @@ impl<'a> Session<'a> {
     /// Starts a journal, and returns the run's id.
     pub(crate) async fn begin(&self, kind: Kind) -> Result<String> {
         let (journals, policy) = (&self.journals, &self.policy);
-        // Made while the warden is still on its way.
+        // These are made while the warden is still on its way.
+        self.jails.look_ahead(policy);
         let journal = journals.create()?;
         let run: String = journal.run().into();
         let tier = self.jails.tier().await.and_then(|tier| match kind {

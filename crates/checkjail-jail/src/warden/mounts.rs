@@ -25,13 +25,21 @@ struct Prepared<'a> {
     mount: Option<OwnedFd>,
 }
 
+/// A writable folder in its first mount, and the upper folder if that is a layer.
+struct Base {
+    folder: OwnedFd,
+    upper: Option<OwnedFd>,
+}
+
 pub(super) fn build(plan: &Plan, stage: Stage) -> Result<Option<Workspace>> {
     let mut prepared: Vec<Prepared<'_>> = Vec::new();
     let mut source: Option<Source> = None;
     for grant in &plan.grants {
-        let (mount, found) = prepare(grant, &stage).map_err(|error| explain(grant, &error))?;
-        if plan.guard.as_ref().is_some_and(|guard| guard.root == grant.path) {
-            source = found;
+        let is_guarded = plan.guard.as_ref().is_some_and(|guard| guard.root == grant.path);
+        let (mount, base) = prepare(grant, &stage).map_err(|error| explain(grant, &error))?;
+        if let Some(Base { folder, upper }) = base.filter(|_| is_guarded) {
+            let writable = bind(&folder, "").map_err(|error| explain(grant, &error.into()))?;
+            source = Some(Source { base: folder, writable, upper });
         }
         prepared.push(Prepared { grant, mount });
     }
@@ -81,15 +89,14 @@ fn pin_above_hidden(plan: &Plan, stage: &Stage) -> io::Result<()> {
 }
 
 /// The mount for a grant and, if it is a writable folder of the host's, where that comes from.
-fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<Source>)> {
+fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<Base>)> {
     let read_only = |path: &Path| -> io::Result<OwnedFd> {
         let mount = bind(CWD, path)?;
         sys::remount(&mount, Remount::ReadOnlyTree)?;
         Ok(mount)
     };
-    let writable = |base: OwnedFd, upper: Option<OwnedFd>| {
-        let source = Source { writable: bind(&base, "")?, base, upper };
-        Ok((Some(bind(&source.base, "")?), Some(source)))
+    let writable = |folder: OwnedFd, upper: Option<OwnedFd>| {
+        Ok((Some(bind(&folder, "")?), Some(Base { folder, upper })))
     };
     let mount = match &grant.view {
         View::Writable => return writable(locate(&grant.path)?, None),

@@ -78,6 +78,7 @@ pub fn explain(context: &Context, flags: Flags, path: &Path) -> Result<Explanati
         let site = Site {
             role,
             tier: Tier::Full,
+            survey: policy.survey(),
             covers_sockets: false,
             rules: classifier.rules().clone(),
             classifier: &classifier,

@@ -27,12 +27,7 @@ impl Session<'_> {
 
     /// Gives the jail a layer over the home or, where there can be none, a home of links.
     pub(crate) async fn lay_home(&self, draft: &mut Draft<'_>, store: HomeStore<'_>) -> Result<()> {
-        let real: Option<&Path> = self
-            .policy
-            .host
-            .home
-            .as_deref()
-            .filter(|home| home.parent().is_some() && *home != Path::new("/tmp"));
+        let real: Option<&Path> = self.policy.host.own_home();
         let is_layer = match real {
             Some(real) => self.jails.can_layer(real).await?,
             None => false,

@@ -7,12 +7,14 @@ mod terminal;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use checkjail_jail::{Command, Jail, Kernel, Launch, Obstacle, Shape};
 use checkjail_model::{Classifier, Door, Network, OsText, Role, Tier, View};
-use checkjail_policy::{Blueprint, Environment, Home, Site, Workspace};
+use checkjail_policy::{Blueprint, Environment, Home, Policy, Site, Survey, Workspace};
 use checkjail_tree::{Holdouts, files};
 
 pub(crate) use self::drive::{Job, Output, Stream, Streams};
@@ -30,6 +32,8 @@ pub(crate) struct Jails {
     kernel: OnceCell<Kernel>,
     /// The probe, which becomes the first jail.
     spare: RefCell<Option<Launch>>,
+    /// For the first plan.
+    survey: Cell<Option<Survey>>,
     /// Why tier `full` can't be had.
     pub(crate) obstacle: RefCell<Option<checkjail_jail::Error>>,
     layers_work: Cell<bool>,
@@ -43,10 +47,17 @@ impl Jails {
             wanted,
             kernel: OnceCell::new(),
             spare: Some(Launch::start(shape, network)?).into(),
+            survey: Cell::default(),
             obstacle: RefCell::default(),
             layers_work: Cell::new(true),
             mount_points: OnceCell::new(),
         })
+    }
+
+    /// Does what can be done for the first plan while its warden starts.
+    pub(crate) fn look_ahead(&self, policy: &Policy) {
+        self.survey.set(Some(policy.survey()));
+        self.mount_points.get_or_init(mount_points);
     }
 
     /// The strongest jail that works, or the one that was insisted on.
@@ -111,7 +122,9 @@ impl Jails {
 }
 
 fn mount_points() -> Vec<PathBuf> {
-    let table = std::fs::read("/proc/self/mounts").unwrap_or_default();
+    // With room, since the file has no size and would be read a few bytes at a time.
+    let mut table: Vec<u8> = Vec::with_capacity(8192);
+    let _ = File::open("/proc/self/mounts").and_then(|mut file| file.read_to_end(&mut table));
     let unescape = |field: &[u8]| {
         let mut pieces = field.split(|byte| *byte == b'\\');
         let mut bytes: Vec<u8> = pieces.next()?.into();
@@ -206,6 +219,7 @@ impl Session<'_> {
         let site = Site {
             role,
             tier,
+            survey: self.jails.survey.take().unwrap_or_else(|| self.policy.survey()),
             covers_sockets: tier == Tier::Full && !kernel.guards_sockets(),
             rules: classifier.rules().clone(),
             classifier,

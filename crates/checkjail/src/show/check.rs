@@ -74,7 +74,9 @@ pub(super) fn evidence(evidence: Evidence) -> &'static str {
 
 pub(crate) fn sealed(sealed: &Sealed) -> Vec<String> {
     let accepted = sealed.changes.iter().map(|change| format!("accepted {change}"));
-    accepted.chain([format!("sealed {}", text::count(sealed.files, "file"))]).collect()
+    let hint =
+        if sealed.files == 0 { "; give --protect PATH, or run `checkjail init`" } else { "" };
+    accepted.chain([format!("sealed {}{hint}", text::count(sealed.files, "file"))]).collect()
 }
 
 pub(crate) fn restored(sealed: &Sealed) -> Vec<String> {

@@ -62,7 +62,7 @@ pub async fn improve(
         .policy
         .improve
         .as_ref()
-        .ok_or_else(|| Error::Refused("checkjail.toml has no [improve] table".into()))?;
+        .ok_or_else(|| Error::Refused("checkjail.toml has no [improve] table; it needs the keys `propose`, `score` and `primary`".into()))?;
     session.repository()?;
     session.become_maker("improve")?;
     let run = session.begin(Kind::Improve).await?;
