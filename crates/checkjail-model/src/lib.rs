@@ -40,6 +40,7 @@ mod pattern;
 mod plan;
 mod result;
 pub mod text;
+mod usage;
 
 pub use access::{Access, Decision, Denial, Op, Process, Role};
 pub use class::{BadPattern, Class, Classifier, Marks};
@@ -54,9 +55,10 @@ pub use path::{OsText, RelPath};
 pub use pattern::{List, Pattern, Rules};
 pub use plan::{Audit, BorrowedHome, Door, Grant, Layer, Network, Plan, Resources, Tier, View};
 pub use result::{
-    Change, ChangeKind, Check, Cost, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason,
-    Requests, Tamper, Times, Usage, Verdict,
+    Change, ChangeKind, Check, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason, Tamper,
+    Verdict,
 };
+pub use usage::{Cost, Requests, Times, Usage};
 
 /// The `schema` field of every JSON document.
 pub const SCHEMA: u32 = 1;

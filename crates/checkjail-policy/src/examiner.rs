@@ -6,8 +6,8 @@ use checkjail_model::{Delivery, OsText, Role};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::command::{DEFAULT_TIMEOUT_MS, Words};
 use crate::file::{Millis, Text};
-use crate::graded::{DEFAULT_TIMEOUT_MS, Words};
 use crate::respondent::keys_of;
 use crate::source::Source;
 use crate::spanned::Spanned;

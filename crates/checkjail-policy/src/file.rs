@@ -7,9 +7,12 @@ use checkjail_model::GateKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::command::Words;
 use crate::examiner::ExaminerTable;
-use crate::graded::{ImproveTable, JudgeTable, TaskTable, Words};
+use crate::improve::ImproveTable;
+use crate::judges::JudgeTable;
 use crate::spanned::Spanned;
+use crate::tasks::TaskTable;
 
 pub(crate) type Text = Spanned<String>;
 

@@ -5,14 +5,16 @@
 
 mod agent;
 mod base;
+mod command;
 mod environment;
 mod examiner;
 mod file;
 mod flags;
 mod gates;
-mod graded;
 mod grants;
 mod host;
+mod improve;
+mod judges;
 mod patterns;
 mod plan;
 mod policy;
@@ -23,15 +25,19 @@ mod schema;
 mod source;
 mod spanned;
 mod survey;
+mod tasks;
+mod typos;
 
 pub use agent::{Chosen, load_agent};
+pub use command::programs;
 pub use environment::Environment;
 pub use examiner::Examiner;
 pub use file::GitMode;
 pub use flags::Flags;
 pub use gates::GateSpec;
-pub use graded::{Improve, Judge, Sight, Task, programs};
 pub use host::Host;
+pub use improve::Improve;
+pub use judges::{Judge, Sight};
 pub use plan::{Blueprint, Home, Site, Workspace};
 pub use policy::{Policy, Setup, find_workspace};
 pub use repository::Repository;
@@ -39,6 +45,7 @@ pub use respondent::{Respondent, Voice};
 pub use role::RolePolicy;
 pub use schema::schema;
 pub use survey::Survey;
+pub use tasks::Task;
 
 /// The name of the configuration file.
 pub const CONFIG_FILE: &str = "checkjail.toml";

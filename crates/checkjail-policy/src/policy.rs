@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{
-    Audit, Class, Classifier, GateKind, Limits, List, Network, OsText, RelPath, Role, Rules, Usage,
-    text,
+    Audit, GateKind, Limits, List, Network, OsText, RelPath, Role, Rules, Usage,
 };
 use checkjail_tree::files::read_untrusted;
 
 use crate::base::Base;
+use crate::command::{self, programs};
 use crate::file::{self, File};
-use crate::graded::{self, Improve, Judge, Task};
 use crate::patterns::{Inputs, Patterns};
 use crate::role::Named;
 use crate::source::Source;
 use crate::{
-    CONFIG_FILE, Chosen, Error, Examiner, Flags, GateSpec, GitMode, Host, Repository, Result,
-    RolePolicy, gates,
+    CONFIG_FILE, Chosen, Error, Examiner, Flags, GateSpec, GitMode, Host, Improve, Judge,
+    Repository, Result, RolePolicy, Task, gates,
 };
 
 const CONFIG_LIMIT: usize = 1 << 20;
@@ -88,7 +87,7 @@ pub struct Policy {
     pub(crate) base: Base,
     pub(crate) hidden_outside: Vec<Named>,
     pub(crate) gate_env: BTreeMap<String, String>,
-    expected: Rules,
+    pub(crate) expected: Rules,
     prices: BTreeMap<String, file::Price>,
     roles: [RolePolicy; 6],
     /// Those of every task.
@@ -188,9 +187,9 @@ impl Policy {
         } else {
             written
         };
-        let judges = graded::judges(&file.judge, &source, &host)?;
+        let judges = crate::judges::judges(&file.judge, &source, &host)?;
         let on_end =
-            file.on_end.as_ref().map(|words| graded::command(words, &source)).transpose()?;
+            file.on_end.as_ref().map(|words| command::command(words, &source)).transpose()?;
         let improve = file.improve.as_ref().map(|table| table.resolve(&source)).transpose()?;
         let mut trusted: Vec<&Vec<OsText>> = on_end
             .iter()
@@ -206,8 +205,7 @@ impl Policy {
             // One that reads the workspace would load these from there.
             patterns.rules.extend(respondent.agent().into_iter().flat_map(Chosen::patterns));
         }
-        for program in trusted.into_iter().flat_map(|command| graded::programs(command, workspace))
-        {
+        for program in trusted.into_iter().flat_map(|command| programs(command, workspace)) {
             patterns.add_file(
                 List::Always,
                 &program,
@@ -248,7 +246,7 @@ impl Policy {
         Ok(Self {
             task,
             command,
-            tasks: graded::tasks(&file.tasks, &gates, &source)?,
+            tasks: crate::tasks::tasks(&file.tasks, &gates, &source)?,
             criteria: Vec::new(),
             all_gates: gates.clone(),
             judges,
@@ -346,56 +344,6 @@ impl Policy {
     pub fn lap_timeout_ms(&self) -> u64 {
         self.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS)
     }
-
-    /// Fails if a plain protected path would protect nothing, as a typo does.
-    pub fn check_protected(&self, classifier: &Classifier, root: &Path) -> Result<()> {
-        for (pattern, path) in
-            self.expected.iter().filter_map(|pattern| Some((pattern, pattern.literal()?)))
-        {
-            let why = match root.join(&path).symlink_metadata() {
-                Err(_) => format!("matches nothing{}", nearest(root, &path)),
-                Ok(found) if pattern.text.ends_with('/') && found.is_file() => {
-                    "matches nothing: it is no folder".into()
-                }
-                Ok(found)
-                    if classifier.marks(&path, || found.is_dir()).class() == Class::Scratch =>
-                {
-                    let scratch = classifier.deciding(List::Scratch, &path, || found.is_dir());
-                    format!(
-                        "is scratch ({}), and scratch is never sealed",
-                        scratch.map_or("", |pattern| &pattern.origin)
-                    )
-                }
-                Ok(_) => continue,
-            };
-            return Err(Error(format!(
-                "{}: the protected path `{}` {why}",
-                pattern.origin,
-                text::line(&pattern.text)
-            )));
-        }
-        Ok(())
-    }
-}
-
-/// `; did you mean `tests`?`
-fn nearest(root: &Path, path: &RelPath) -> String {
-    let folder = path.folder().unwrap_or_default();
-    let siblings = root
-        .join(&folder)
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| folder.child(&entry.file_name()));
-    let distance = |other: &RelPath| {
-        strsim::damerau_levenshtein(&path.spelled().to_lowercase(), &other.spelled().to_lowercase())
-    };
-    siblings
-        .min_by_key(distance)
-        .filter(|other| distance(other) <= 2)
-        .map(|other| format!("; did you mean `{other}`?"))
-        .unwrap_or_default()
 }
 
 impl Setup {

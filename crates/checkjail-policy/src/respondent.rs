@@ -6,8 +6,8 @@ use std::ops::Range;
 use checkjail_agents::Duty;
 use checkjail_model::{OsText, Role};
 
+use crate::command::{DEFAULT_TIMEOUT_MS, Words, command};
 use crate::file::{Millis, Text};
-use crate::graded::{DEFAULT_TIMEOUT_MS, Words, command};
 use crate::source::Source;
 use crate::{Chosen, Host, Result, RolePolicy};
 

@@ -9,6 +9,7 @@ mod broker;
 mod call;
 mod caller;
 mod decide;
+mod decode;
 mod home;
 mod place;
 mod signals;
@@ -21,9 +22,9 @@ use checkjail_model::{Access, Audit, Decision, Rights};
 use rustix::io::Errno;
 
 use self::call::Call;
-pub(crate) use self::call::{AIMED, TRAPPED};
 use self::caller::{Caller, Processes};
 use self::decide::{Finding, OwnSockets};
+pub(crate) use self::decode::{AIMED, TRAPPED};
 pub(crate) use self::home::furnish;
 use crate::channel::Channel;
 use crate::protocol::{Report, Shape};

@@ -13,6 +13,7 @@ mod resume;
 mod run;
 mod runs;
 mod seal;
+mod task_tree;
 mod tasks;
 mod worktree;
 

@@ -5,24 +5,20 @@
 
 mod proposals;
 mod scoring;
+mod stored;
 
-use checkjail_model::{
-    Ending, Event, Holdout, Improvement, Iteration, Kind, Outcome, RelPath, Role, text,
-};
+use checkjail_model::{Ending, Event, Holdout, Improvement, Iteration, Kind, Outcome, Role, text};
 use checkjail_policy::{Flags, Improve, Policy};
 use checkjail_tree::{Keeper, files};
 use checkjail_verdict::improve as rules;
-use serde::{Deserialize, Serialize};
 
 use self::scoring::Scenarios;
+use self::stored::{FILE, Loop};
 use super::Finished;
 use super::run::ending;
 use crate::sealing::Standing;
 use crate::session::Session;
 use crate::{Context, Error, Observer, Result};
-
-const FILE: &str = "improve.json";
-const VERSION: u32 = 1;
 
 /// A person's answer to the proposals that await one.
 pub enum Ack {
@@ -32,19 +28,6 @@ pub enum Ack {
     All,
     /// Apply these, counted from 1.
     Only(Vec<usize>),
-}
-
-#[derive(Serialize, Deserialize)]
-struct Loop {
-    version: u32,
-    /// The commit and the tree that the proposals were made for.
-    head: String,
-    tree: String,
-    /// Whether a person has approved what is left in `improvement.proposals`.
-    is_approved: bool,
-    /// The commit of those proposals, once it has been scored below the best.
-    to_revert: Option<String>,
-    improvement: Improvement,
 }
 
 /// Takes the loop to its next stop.
@@ -73,7 +56,7 @@ pub async fn improve(
 impl<'a> Session<'a> {
     async fn improve(&'a self, settings: &Improve, ack: Ack) -> Result<Ending> {
         let (head, dirty) = self.head_and_dirt().await?;
-        let stored: Option<(Loop, Standing)> = self.state.read(FILE)?.zip(self.standing()?);
+        let stored: Option<(Loop, Standing)> = Loop::load(&self.state)?.zip(self.standing()?);
         let is_current = |(state, standing): &(Loop, Standing)| {
             state.head == head && state.tree == standing.snapshot.hash().to_string()
         };
@@ -102,17 +85,7 @@ impl<'a> Session<'a> {
                     text::some_of(dirty, 5)
                 )));
             }
-            (_, Ack::None) => {
-                let state = Loop {
-                    version: VERSION,
-                    head,
-                    tree: String::new(),
-                    is_approved: false,
-                    to_revert: None,
-                    improvement: Improvement::default(),
-                };
-                (state, self.seal_afresh().await?)
-            }
+            (_, Ack::None) => (Loop::starting_at(head), self.seal_afresh().await?),
         };
         self.insist_on_seal(&standing)?;
         if let Some(blocked) = self.iterate(settings, &mut state, &mut standing).await? {
@@ -288,36 +261,5 @@ impl<'a> Session<'a> {
             .flat_map(|proposal| [&mut proposal.content, &mut proposal.diff, &mut proposal.why]);
         texts.for_each(|text| *text = self.mask.text(text));
         masked
-    }
-}
-
-impl Loop {
-    /// Once an iteration has its score, only the tree that was scored, or its revert, will do.
-    fn can_go_on(&self, head: &str, dirty: &[RelPath]) -> bool {
-        let is_scored =
-            |last: &Iteration| dirty.is_empty() && (last.commit == head || last.reverted);
-        !self.improvement.proposals.is_empty()
-            || self.improvement.iterations.last().is_some_and(is_scored)
-    }
-
-    fn approve(&mut self, ack: &Ack) -> Result<()> {
-        let proposals = &mut self.improvement.proposals;
-        if let Ack::Only(numbers) = ack {
-            if numbers.is_empty()
-                || !numbers.iter().all(|number| (1..=proposals.len()).contains(number))
-            {
-                return Err(Error::Refused(format!(
-                    "--only takes numbers from 1 to {}",
-                    proposals.len()
-                )));
-            }
-            let mut number = 0;
-            proposals.retain(|_| {
-                number += 1;
-                numbers.contains(&number)
-            });
-        }
-        self.is_approved = true;
-        Ok(())
     }
 }
