@@ -84,3 +84,15 @@ fn a_version_1_improvement_loop_goes_on_where_it_stood_and_a_later_version_is_re
     let done = project.file(&file, stored).checkjail(&["--json", "improve", "--ack"]).exits(0);
     done.holds(json!({"outcome": "converged", "iterations": [{"score": 30.0}, {"score": 90.0}]}));
 }
+
+#[test]
+fn a_version_1_journal_gives_back_what_the_examiner_did() {
+    let (project, journal) = (workspace(), include_str!("../fixtures/v1/examined.jsonl"));
+    let first: Value = journal.lines().next().unwrap().parse().unwrap();
+    let run = text(&first["event"]["started"]["run"]);
+    project.file(state(&project).join(format!("runs/{run}/journal.jsonl")), journal);
+    project.checkjail(&["--json", "report"]).exits(0).holds(json!({"examiner": {
+        "delivery": "stop", "delivered": true, "shown": 1, "shown_passed": 1,
+        "checks": [{"name": "says", "needs": ["greeting"], "at_delivery": {"message": "no hello"}}],
+    }}));
+}

@@ -101,6 +101,66 @@ jail_test!(early_advice_comes_once_when_the_files_exist_and_no_check_errors, |pr
 });
 
 #[test]
+fn a_maker_that_calls_the_advice_wrong_still_gets_its_pass() {
+    let project = Project::ordinary();
+    examined(&project, "check wrong '' 'exit 1'", "[[gate]]\nrun = 'test -e greeting'");
+    let maker = r#"[ -e greeting ] && echo '{"blocked": "wrong"}' > "$CHECKJAIL_RESULT_FILE"; touch greeting"#;
+    assert_eq!(
+        each(&project.run(&[], maker).exits(0).json()["laps"], "reason"),
+        json!(["advice", null])
+    );
+}
+
+#[test]
+fn checks_that_all_end_in_an_error_are_no_delivery_and_a_stopped_examiner_has_no_whole_cost() {
+    let project = Project::ordinary();
+    let cost = r#"echo '{"cost_usd": 1}' > "$CHECKJAIL_RESULT_FILE""#;
+    examined(&project, &format!("check broken '' 'exit 3'; {cost}; sleep 600"), "timeout = '2s'");
+    let run = project.run(&[], cost).exits(1).json();
+    assert_eq!(
+        (record(&run), &run["cost"]),
+        (json!([1, false, 0, 0]), &json!({"usd": 2.0, "complete": false}))
+    );
+    project.checkjail(&["report"]).says("each ended in an error");
+
+    examined(&project, "echo started; sleep 600", "");
+    let mut running = project.command(&["run", "--", "true"]).start();
+    wait_until("the examiner starts", || {
+        project
+            .sh("grep -q started ~/.local/state/checkjail/workspaces/*/runs/*/lap-0-examiner-*")
+            .status
+            == 0
+    });
+    running.signal(Signal::INT);
+    running.wait().exits(130);
+    examined(&project, cost, "");
+    let run = project.run(&["--resume"], cost).exits(1).json();
+    assert_eq!(
+        (&run["cost"]["complete"], &run["requests"]),
+        (&json!(false), &json!({"total": 3, "with_usage": 2}))
+    );
+}
+
+#[test]
+fn a_file_that_goes_while_early_checks_run_stays_in_the_trajectory() {
+    let project = Project::ordinary();
+    let signals = project.top.join("signals");
+    let check = format!(
+        "touch {0}/begun; until [ -e {0}/removed ]; do sleep 0.01; done; exit 1",
+        signals.display()
+    );
+    let more = format!("delivery = 'early'\n[checker]\nwrite = [{signals:?}]");
+    examined(project.folder(&signals), &format!("check slow greeting '{check}'"), &more);
+    let maker = "touch greeting draft; checkjail hook";
+    let running =
+        project.command(&["run", "--trajectory", "../then", "--", "sh", "-c", maker]).start();
+    wait_until("the check begins", || project.has("../signals/begun"));
+    project.sh("rm draft; touch ../signals/removed").exits(0);
+    running.wait().exits(1).says("delivered early");
+    assert!(project.has("../then/draft"));
+}
+
+#[test]
 fn a_maker_that_never_calls_the_hook_gets_no_round_at_the_stop() {
     let project = Project::ordinary();
     examined(&project, TWO_CHECKS, "delivery = 'early'");
@@ -251,7 +311,7 @@ fn a_model_behind_a_url_sees_the_files_but_no_secret_and_its_scripts_become_chec
 }
 
 jail_test!(one_user: examine_writes_checks_that_a_person_can_adopt_as_printed, |project| {
-    examined(project, &format!("{TWO_CHECKS}\ncheck 'sti ll' '' true"), "");
+    examined(project, &format!("{TWO_CHECKS}\necho 1 > $CHECKJAIL_CHECKS_DIR/data; check 'sti ll' '' 'cat $CHECKJAIL_CHECKS_DIR/data'"), "");
     project.sh("rm checkjail.toml").exits(0);
     let examine = ["examine", "--task", "Write hello! into greeting.", "--", "examiner"];
     let printed = project.checkjail(&examine).exits(0).says("greeting lacks hello").stdout;

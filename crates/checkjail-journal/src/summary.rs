@@ -3,8 +3,8 @@
 use std::io;
 
 use checkjail_model::{
-    Call, Check, Cost, Decision, Ending, Event, Examination, Improvement, Lap, Requests, Role,
-    Start, TaskResult, Tier, Times, Turn,
+    Call, Check, Cost, Decision, Ending, Event, Examination, Improvement, Kind, Lap, Requests,
+    Role, Start, TaskResult, Tier, Times, Turn,
 };
 use jiff::Timestamp;
 
@@ -68,7 +68,8 @@ pub struct Summary {
     pub time_ms: Times,
     /// How it ended, unless it is live or was killed.
     pub ending: Option<Ending>,
-    makers_started: usize,
+    /// The commands that were started and are expected to make a [`Call`].
+    callers: usize,
     /// The task that is being worked on, if there are several.
     pub task: Option<String>,
 }
@@ -115,7 +116,7 @@ impl Summary {
             denied: 0,
             time_ms: Times::default(),
             ending: None,
-            makers_started: 0,
+            callers: 0,
         }
     }
 
@@ -133,7 +134,10 @@ impl Summary {
                     note.map_or("resumed".into(), |note| format!("resumed with the note: {note}")),
                 );
             }
-            Event::Running { role: Role::Maker, .. } => self.makers_started += 1,
+            Event::Running { role: Role::Maker | Role::Examiner, .. } => self.callers += 1,
+            Event::Running { role: Role::Judge, .. } if self.start.kind == Kind::Run => {
+                self.callers += 1
+            }
             Event::TaskStarted(task) => self.task = task,
             Event::TaskEnded(result) => {
                 self.task = None;
@@ -191,20 +195,20 @@ impl Summary {
         }
     }
 
-    /// A maker that was killed with its supervisor has cost something too.
-    fn has_unheard_maker(&self) -> bool {
-        self.makers_started > self.calls.iter().filter(|(_, call)| call.role == Role::Maker).count()
+    /// One that was cut off with its supervisor has cost something too.
+    fn unheard(&self) -> usize {
+        self.callers.saturating_sub(self.calls.len())
     }
 
     /// What the makers, judges and examiner say that they cost.
     pub fn cost(&self) -> Cost {
-        let unheard = self.has_unheard_maker().then_some(None);
+        let unheard = (self.unheard() > 0).then_some(None);
         self.calls.iter().flat_map(|(_, call)| call.costs()).chain(unheard).collect()
     }
 
     /// Their requests to models.
     pub fn requests(&self) -> Requests {
-        let unheard = Requests { total: self.has_unheard_maker().into(), with_usage: 0 };
+        let unheard = Requests { total: self.unheard() as u64, with_usage: 0 };
         self.calls.iter().map(|(_, call)| call.requests()).chain([unheard]).sum()
     }
 }

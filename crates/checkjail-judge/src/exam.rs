@@ -27,7 +27,8 @@ pub fn exam_prompt(task: &str, folder: &str) -> String {
     format!(
         "{RULES}\n\nThe workspace is your current folder, and is read-only. Write each check as a file in \
          {folder} and make it executable with `chmod +x`. List the files that the check NAME needs in \
-         NAME.needs beside it, one to a line.\n\n# Task\n\n{}\n",
+         NAME.needs beside it, one to a line. The folder will move, so a check finds any helper file of \
+         yours under $CHECKJAIL_CHECKS_DIR.\n\n# Task\n\n{}\n",
         task.trim()
     )
     .replace('\0', "")

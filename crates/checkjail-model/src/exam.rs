@@ -104,6 +104,11 @@ impl Sitting {
         self.results.iter().filter(move |result| result.status == status)
     }
 
+    /// Whether any check passed or failed.
+    pub fn has_news(&self) -> bool {
+        self.results.iter().any(|result| result.status != Grade::Error)
+    }
+
     /// How long the checks ran.
     pub fn duration_ms(&self) -> u64 {
         self.results.iter().map(|result| result.duration_ms).sum()
@@ -143,14 +148,17 @@ impl Examination {
                     }
                     Occasion::Stop => {
                         (this.planned, this.is_delivered) =
-                            (Some(sitting.clone()), !has(Grade::Fail));
+                            (Some(sitting.clone()), has(Grade::Pass) && !has(Grade::Fail));
                     }
                     _ => {}
                 }
                 this.latest = Some(sitting.clone());
             }
             (Event::LapStarted { n, .. }, Some(this)) => {
-                this.is_delivered |= this.planned.as_ref().is_some_and(|sitting| sitting.lap < *n);
+                this.is_delivered |= this
+                    .planned
+                    .as_ref()
+                    .is_some_and(|sitting| sitting.lap < *n && sitting.has_news());
             }
             _ => {}
         }

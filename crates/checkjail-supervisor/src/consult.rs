@@ -21,6 +21,14 @@ const ANSWER_LIMIT: usize = 16 << 20;
 pub(crate) struct Heard {
     pub(crate) reply: Reply,
     pub(crate) denials: Vec<Denial>,
+    /// Whether it was stopped, and so may have used more than it said.
+    is_cut_off: bool,
+}
+
+impl From<Reply> for Heard {
+    fn from(reply: Reply) -> Self {
+        Self { reply, denials: Vec::new(), is_cut_off: false }
+    }
 }
 
 /// A command to put a prompt to.
@@ -143,6 +151,7 @@ impl Session<'_> {
                 usage: Some(usage).filter(|usage| *usage != Default::default()),
             },
             denials,
+            is_cut_off: exit.code().is_none(),
         })
     }
 
@@ -186,20 +195,15 @@ impl Session<'_> {
     }
 
     /// Enters what one answer used in the ledger.
-    pub(crate) fn record_call(
-        &self,
-        role: Role,
-        usage: Option<Usage>,
-        duration_ms: u64,
-    ) -> Result<()> {
+    pub(crate) fn record_call(&self, role: Role, heard: &Heard, duration_ms: u64) -> Result<()> {
         let priced = |usage: Usage| Usage {
             cost_usd: usage.cost_usd.or(self.policy.price(&usage)),
             ..usage
         };
         Ok(self.recorder.record(&Event::Call(Call {
             role,
-            usage: usage.map(priced).into_iter().collect(),
-            is_cut_off: false,
+            usage: heard.reply.usage.clone().map(priced).into_iter().collect(),
+            is_cut_off: heard.is_cut_off,
             duration_ms,
             first_output_ms: None,
             busy: None,

@@ -70,10 +70,10 @@ impl Session<'_> {
         };
         for _ in 0..TRIES {
             let started = Instant::now();
-            let Heard { reply: Reply { answer, usage }, denials } =
-                self.hear(judge, standing, &prompt).await?;
+            let heard = self.hear(judge, standing, &prompt).await?;
             let duration_ms = started.elapsed().as_millis() as u64;
-            self.record_call(Role::Judge, usage, duration_ms)?;
+            self.record_call(Role::Judge, &heard, duration_ms)?;
+            let Heard { reply: Reply { answer, .. }, denials, .. } = heard;
             (vote.duration_ms, vote.denials) = (vote.duration_ms + duration_ms, denials);
             match answer.and_then(|answer| read_ballot(&answer)) {
                 Ok(ballot) => {
@@ -120,12 +120,12 @@ impl Session<'_> {
     /// One try, from a clean start.
     async fn hear(&self, judge: &Judge, standing: &Standing, prompt: &str) -> Result<Heard> {
         let Judge { name, respondent, sight, .. } = judge;
-        let unjailed = |reply: Reply| Heard { reply, denials: Vec::new() };
+
         let Voice::Command(command, agent) = &respondent.voice else {
             return self
                 .ask_url(Role::Judge, name, respondent, vote_schema(), prompt)
                 .await
-                .map(unjailed);
+                .map(Heard::from);
         };
         let (mut room, shared) = self
             .open_reader(Role::Judge, standing, *sight, command, |draft| self.share(draft))
@@ -135,7 +135,7 @@ impl Session<'_> {
             Speaker { name, command, agent: agent.as_deref(), timeout_ms: respondent.timeout_ms };
         match self.consult(&mut room, &shared, &speaker, prompt).await {
             Err(error @ Error::NotStarted { .. }) => {
-                Ok(unjailed(Reply { answer: Err(error.to_string()), usage: None }))
+                Ok(Heard::from(Reply { answer: Err(error.to_string()), usage: None }))
             }
             other => other,
         }

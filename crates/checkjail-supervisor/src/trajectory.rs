@@ -14,6 +14,19 @@ use crate::{Error, Result};
 /// It waits in the run's folder until the run ends, since it holds the holdouts too.
 const WAITING: &str = "trajectory";
 
+/// A copy of the tree that may become the trajectory, and else is removed.
+pub(crate) struct Draft {
+    folder: PathBuf,
+    waiting: PathBuf,
+    failure: Option<std::io::Error>,
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = files::remove_all(&self.folder);
+    }
+}
+
 /// Before a new run: the folder must be new, and no part of the workspace.
 pub(crate) fn check_destination(policy: &Policy) -> Result<()> {
     let why = match &policy.flags.trajectory {
@@ -33,26 +46,35 @@ impl Session<'_> {
         Some((self.recorder.file(WAITING)?, destination))
     }
 
-    /// Copies the tree, unless an earlier moment has been copied.
-    pub(crate) fn keep_trajectory(
+    /// Copies the tree, if a trajectory is wanted and no earlier moment has been kept.
+    pub(crate) fn copy_for_trajectory(
         &self,
         Standing { snapshot, classifier, .. }: &Standing,
-    ) -> Result<()> {
+    ) -> Result<Option<Draft>> {
         let Some((waiting, _)) = self.trajectory_paths().filter(|(waiting, _)| !waiting.exists())
         else {
-            return Ok(());
+            return Ok(None);
         };
-        let draft = self.work.folder()?;
+        let folder = self.work.folder()?;
         let copied =
-            Tree::open(&draft)?.mirror(&self.tree, snapshot, classifier, &draft, |entry| {
+            Tree::open(&folder)?.mirror(&self.tree, snapshot, classifier, &folder, |entry| {
                 entry.class() != Class::Git
             });
-        Ok(copied.and_then(|()| fs_err::rename(draft, waiting))?)
+        Ok(Some(Draft { folder, waiting, failure: copied.err() }))
+    }
+
+    /// Makes that copy the trajectory. A maker at work can spoil it, which costs the run nothing.
+    pub(crate) fn keep_trajectory(&self, draft: Option<Draft>) -> Result<()> {
+        let Some(Draft { folder, waiting, failure }) = &draft else { return Ok(()) };
+        let Some(failure) = failure else { return Ok(fs_err::rename(folder, waiting)?) };
+        // An empty file, so that no later moment passes for this one.
+        fs_err::write(waiting, "")?;
+        Ok(self.recorder.notice(format!("there is no trajectory: {failure}"))?)
     }
 
     pub(crate) fn hand_over_trajectory(&self) -> Result<()> {
         if let Some((waiting, destination)) =
-            self.trajectory_paths().filter(|(waiting, _)| waiting.exists())
+            self.trajectory_paths().filter(|(waiting, _)| waiting.is_dir())
         {
             fs_err::create_dir_all(destination.parent().unwrap_or(destination))?;
             files::move_all(&waiting, destination)?;

@@ -95,7 +95,7 @@ pub fn advice(sitting: &Sitting) -> Option<String> {
     };
     Some(format!(
         "An examiner who saw only the task wrote checks for it, and some fail on your work. \
-         A check can be wrong: hold each message against the task, and mend what the task really asks for.{}",
+         A check can be wrong: hold each message against the task, and mend only what the task really asks for. A wrong check needs no change and blocks nothing.{}",
         failed.into_iter().map(describe).collect::<String>().replace('\0', "")
     ))
 }

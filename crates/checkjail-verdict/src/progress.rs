@@ -197,12 +197,16 @@ impl Progress {
         self.judged.contains(tree)
     }
 
+    /// Whether advice has put off the verdict on this tree.
+    pub fn is_deferred(&self, tree: &str) -> bool {
+        self.last_lap
+            .as_ref()
+            .is_some_and(|lap| lap.check.reason == Some(Reason::Advice) && lap.check.tree == tree)
+    }
+
     /// Whether this tree waits for a maker: it has failed, or advice has put its verdict off.
     pub fn awaits_maker(&self, tree: &str) -> bool {
-        let is_deferred =
-            |lap: &Lap| lap.check.reason == Some(Reason::Advice) && lap.check.tree == tree;
-        self.last_lap.as_ref().is_some_and(is_deferred)
-            || (self.has_judged(tree) && self.passed_tree() != Some(tree))
+        self.is_deferred(tree) || (self.has_judged(tree) && self.passed_tree() != Some(tree))
     }
 
     /// The tree of the last lap, if that lap passed.

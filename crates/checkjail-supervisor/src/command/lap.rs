@@ -128,9 +128,7 @@ impl Session<'_> {
         let (turn, outside) = self.record_turn(standing, &before, turn)?;
         self.import_commits(standing, desk.git.take().as_ref()).await?;
         self.go_on()?;
-        if stuck.is_none() {
-            self.keep_trajectory(standing)?;
-        }
+
         let has_no_news = outside.is_empty()
             && self.recorder.progress().awaits_maker(&standing.snapshot.hash().to_string());
         match stuck {
@@ -191,6 +189,9 @@ impl Session<'_> {
         started: Instant,
     ) -> Result<Option<Passed>> {
         let tree = standing.snapshot.hash().to_string();
+        self.keep_trajectory(self.copy_for_trajectory(standing)?)?;
+        // Advice is only advice: a maker that refuses it still gets the verdict on its work.
+        let is_blocked = turn.blocked.is_some() && !self.recorder.progress().is_deferred(&tree);
         let failed = |reason: Reason, detail: Option<String>| {
             unchecked(&self.gates(), tree.clone(), reason, detail)
         };
@@ -204,7 +205,7 @@ impl Session<'_> {
                 tampered: outside,
                 ..failed(Reason::Tampered, None)
             })
-        } else if turn.blocked.is_some() {
+        } else if is_blocked {
             Some(Check {
                 tampered: turn.undone.clone(),
                 ..failed(Reason::Blocked, turn.blocked.clone())

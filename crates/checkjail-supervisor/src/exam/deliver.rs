@@ -68,6 +68,7 @@ impl Session<'_> {
         if !needs.all(|path| self.tree.path().join(path).symlink_metadata().is_ok()) {
             return Ok(());
         }
+        let copy = self.copy_for_trajectory(standing)?;
         // The tree can change under the checks, and the next call tries again.
         let Ok(sitting) = self.sit(&exam, standing, Occasion::Early).await.inspect_err(|error| {
             let _ = self
@@ -82,8 +83,7 @@ impl Session<'_> {
             if client.write_all(advice.as_bytes()).await.is_err() {
                 return Ok(());
             }
-            // The hook holds the agent until `client` is dropped.
-            self.keep_trajectory(standing)?;
+            self.keep_trajectory(copy)?;
         }
         Ok(self.recorder.record(&Event::Sat(sitting))?)
     }

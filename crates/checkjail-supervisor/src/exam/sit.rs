@@ -56,9 +56,10 @@ impl Session<'_> {
             let outside = draft.litter(self.work.folder()?).join("checks");
             files::copy_all(sealed, &outside)?;
             let (inside, view): (PathBuf, View) = match draft.site.tier {
-                Tier::Full => {
-                    (Path::new(JAIL_FOLDER).join("checks"), View::Shown(outside.as_path().into()))
-                }
+                Tier::Full => (
+                    Path::new(JAIL_FOLDER).join("files/checks"),
+                    View::Shown(outside.as_path().into()),
+                ),
                 Tier::Landlock => (outside.clone(), View::ReadOnly),
             };
             draft.grant(&inside, view, "the examiner's checks");

@@ -12,7 +12,7 @@ use checkjail_policy::{Examiner, Respondent, Sight, Voice};
 use checkjail_tree::{Entry, Node, files};
 
 use super::paper::{self, Paper};
-use crate::consult::Speaker;
+use crate::consult::{Heard, Speaker};
 use crate::sealing::Standing;
 use crate::session::Session;
 use crate::{Error, Result};
@@ -31,9 +31,10 @@ impl Session<'_> {
         let (folder, started) = (self.exam_folder()?, Instant::now());
         // A run that was cut off may have left some.
         files::remove_all(&folder)?;
-        let Reply { answer, usage } = self.have_written(respondent, standing, &folder).await?;
+        let heard = self.have_written(respondent, standing, &folder).await?;
         let duration_ms = started.elapsed().as_millis() as u64;
-        self.record_call(Role::Examiner, usage, duration_ms)?;
+        self.record_call(Role::Examiner, &heard, duration_ms)?;
+        let answer = heard.reply.answer;
 
         let (Paper { seal, checks }, error) = match paper::read(&folder, &self.policy.workspace) {
             Ok(paper) if paper.checks.is_empty() => {
@@ -62,7 +63,7 @@ impl Session<'_> {
         respondent: &Respondent,
         standing: &Standing,
         folder: &Path,
-    ) -> Result<Reply> {
+    ) -> Result<Heard> {
         let task = self.policy.task.as_deref().unwrap_or_default();
         let Voice::Command(command, agent) = &respondent.voice else {
             files::make_private_folder(folder)?;
@@ -71,7 +72,7 @@ impl Session<'_> {
                 .ask_url(Role::Examiner, "examiner", respondent, exam_schema(), &prompt)
                 .await?;
             let saved = reply.answer.and_then(|answer| save(&answer, folder).map(|()| answer));
-            return Ok(Reply { answer: saved, ..reply });
+            return Ok(Reply { answer: saved, ..reply }.into());
         };
         let (mut room, shared) = self
             .open_reader(Role::Examiner, standing, Sight::Read, command, |draft| self.share(draft))
@@ -93,7 +94,7 @@ impl Session<'_> {
             files::move_all(&outside, folder)?;
         }
         files::make_private_folder(folder)?;
-        Ok(heard.reply)
+        Ok(heard)
     }
 
     /// Ignored files are left out, since that is where people keep secrets.

@@ -58,7 +58,8 @@ pub(super) fn outcome(state: &Examination) -> String {
             sitting.lap,
             state.shown_passed()
         ),
-        (Some(_), _) => "not delivered: no lap was left".into(),
+        (Some(sitting), _) if !sitting.has_news() => "not delivered: each ended in an error".into(),
+(Some(_), _) => "not delivered: no lap was left".into(),
         (None, Delivery::Stop) => "not delivered: the maker never finished a lap".into(),
         (None, Delivery::Early) if state.latest.as_ref().is_some_and(|latest| latest.occasion == Occasion::Early) => {
             "not delivered: one always ended in an error".into()
@@ -67,7 +68,13 @@ pub(super) fn outcome(state: &Examination) -> String {
             "not delivered: the maker never ran `checkjail hook` with all the files there that they need".into()
         }
     };
-    format!("examiner: {}, {fate}", text::count(state.exam.checks.len(), "check"))
+    let errors = state.planned.iter().flat_map(|sitting| sitting.with(Grade::Error)).count();
+    let errors = if errors > 0 && state.is_delivered {
+        format!("; {errors} ended in an error")
+    } else {
+        String::new()
+    };
+    format!("examiner: {}, {fate}{errors}", text::count(state.exam.checks.len(), "check"))
 }
 
 /// The result of `checkjail examine`, whose checks are in `folder`.
@@ -86,8 +93,12 @@ pub(crate) fn examined(summary: &Summary, folder: &OsText) -> Vec<String> {
         lines.push(format!("\n[protect]\npaths = [{}]", quoted(&folder.to_string())));
     }
     for result in &baseline.results {
-        let path = std::path::Path::new(".").join(folder).join(&result.name);
-        let run = shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
+        let folder = std::path::Path::new(".").join(folder);
+        let word = |path: &std::path::Path| {
+            shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
+        };
+        let run =
+            format!("CHECKJAIL_CHECKS_DIR={} {}", word(&folder), word(&folder.join(&result.name)));
         let kind = if result.status == Grade::Pass { "guard" } else { "target" };
         let table = format!(
             "\n[[gate]]\nname = {}\nrun = {}\nkind = \"{kind}\"",
