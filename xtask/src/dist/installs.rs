@@ -86,7 +86,8 @@ impl Trial<'_> {
         for name in
             cmd!(sh, "find crates -mindepth 1 -maxdepth 1 -type d -printf %f\n").read()?.lines()
         {
-            cmd!(sh, "tar -xzf target/package/{name}-{VERSION}.crate -C {unpacked}")
+            // With `-m`, since their dates are fixed, and cargo would keep an earlier build.
+            cmd!(sh, "tar -xmzf target/package/{name}-{VERSION}.crate -C {unpacked}")
                 .quiet()
                 .run()?;
             let folder = unpacked.join(format!("{name}-{VERSION}"));
