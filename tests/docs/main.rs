@@ -23,12 +23,10 @@ fn unanswered(project: &Project) -> &Project {
 
 /// The command and every one below it, `help` aside.
 fn commands() -> Vec<clap::Command> {
-    let mut top = checkjail::command_line().disable_help_subcommand(true);
-    top.build();
-    let mut all = vec![top];
+    let mut all = vec![checkjail::command_line()];
     for index in 0.. {
         let Some(command) = all.get(index).cloned() else { break };
-        all.extend(command.get_subcommands().cloned());
+        all.extend(command.get_subcommands().filter(|below| below.get_name() != "help").cloned());
     }
     all
 }

@@ -10,6 +10,7 @@ use crate::{commands, unanswered};
 /// A use of every command, and its status.
 const USES: &[(&str, i32)] = &[
     ("--help", 0),
+    ("help run", 0),
     ("--version", 0),
     ("nonsense", 2),
     ("-q demo", 0),
