@@ -90,3 +90,12 @@ jail_test!(a_plan_in_the_home_itself_still_hides_its_scorer_and_says_what_it_can
     let report = experiment.compare().exits(0).says("give it a folder of its own").json();
     assert_eq!(report["arms"][0]["score"], 0.5);
 });
+
+jail_test!(a_relative_tmpdir_is_covered_too, |project| {
+    let experiment = Experiment::new(project, &["a"]);
+    let other = project.home.join("temporary/other");
+    project.file(&other, "").sh(&format!("cat {}", other.display())).exits(0);
+    experiment.script("maker", &format!("cat {} || touch done", other.display())).plan("[arm.x]");
+    let report = experiment.command(&[]).env("TMPDIR", "../home/temporary").run().exits(0).json();
+    assert_eq!(report["arms"][0]["score"], 1.0);
+});

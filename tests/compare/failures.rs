@@ -163,10 +163,10 @@ fn a_model_that_stays_busy_gives_no_result_rather_than_a_zero() {
     );
     project
         .file(bin.join("busy"), busy)
-        .script(bin.join("claude"), "cat \"$(dirname \"$0\")/busy\"; exit 1");
+        .script(bin.join("claude"), "touch half-done; cat \"$(dirname \"$0\")/busy\"; exit 1");
     // The first wait is longer than this limit.
-    experiment.plan("retries = 1\n[arm.x]\nmaker.agent = 'claude'\nlimits.time = '5s'");
-    let arm = &experiment.compare().exits(1).says("the model is busy").json()["arms"][0];
+    experiment.plan("retries = 1\n[arm.x]\ngate = []\nmaker.agent = 'claude'\nlimits.time = '5s'");
+    let arm = &experiment.compare().exits(1).says("model stayed busy").json()["arms"][0];
     assert_eq!((&arm["score"], &arm["failed_attempts"]), (&json!(null), &json!(2)));
 }
 
@@ -183,4 +183,34 @@ fn a_maker_that_wrecks_its_copy_gets_its_score_and_stops_nothing() {
     assert_eq!((&arm["score"], &arm["trajectory_score"]), (&json!(0.0), &json!(0.0)), "{arm}");
     assert_eq!((&arm["cost"]["usd"], experiment.copies()), (&json!(null), 0));
     assert_eq!(experiment.command(&["--from", "out.csv"]).run().json(), report);
+}
+
+#[test]
+fn a_judge_or_a_binding_examiner_that_is_down_is_no_result() {
+    let project = Project::ordinary();
+    let experiment = Experiment::new(&project, &["a"]);
+    experiment.plan("retries = 0\n[arm.x]\njudge = [{ command = ['false'] }]");
+    let report = experiment.compare().exits(1).says("a judge gave no vote").json();
+    assert_eq!(report["arms"][0]["score"], json!(null));
+    experiment.plan("retries = 1\n[arm.x]\nexaminer = { command = ['false'], binding = true }");
+    experiment.compare().exits(2).says("an attempt failed");
+}
+
+#[test]
+fn an_attempt_that_is_stopped_while_its_examiner_works_is_kept() {
+    let project = Project::ordinary();
+    let experiment = Experiment::new(&project, &["a"]);
+    let model = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", model.local_addr().unwrap());
+    experiment.plan(&format!("[arm.x]\nexaminer.command = ['curl', '{url}']"));
+    let mut running = experiment.command(&[]).start();
+    model.set_nonblocking(true).unwrap();
+    let mut call = None;
+    wait_until("the examiner calls", || {
+        call = model.accept().ok();
+        call.is_some()
+    });
+    running.signal(Signal::INT);
+    running.wait().exits(130);
+    assert_eq!(experiment.plan("[arm.x]").compare().json()["arms"][0]["failed_attempts"], 1);
 }

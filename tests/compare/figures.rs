@@ -84,7 +84,7 @@ fn a_rule_that_is_changed_after_the_results_is_an_amendment_for_good() {
 fn a_wrong_plan_is_refused_with_its_cause() {
     let project = Project::ordinary();
     for (plan, cause) in [
-        ("rnus = 3".into(), "line 1"),
+        ("rnus = 3".into(), "plan.toml:1: unknown key `rnus`; did you mean `runs`?"),
         ("runs = 3".into(), "1 to 16 arms"),
         (format!("runs = 0\n{TWO_ARMS}"), "`runs` is a number from 1"),
         (format!("trajectory = true\n{TWO_ARMS}"), "need a `score` command"),
@@ -96,4 +96,14 @@ fn a_wrong_plan_is_refused_with_its_cause() {
     ] {
         analyse(&project, &plan, [HEADER, AHEAD].concat()).exits(2).says(cause);
     }
+}
+
+#[test]
+fn gaps_and_surplus_in_the_rows_are_said() {
+    let rows = "arm,task,run,score,cost_usd,requests,requests_with_usage,trajectory_score\n\
+                new,a,1,1,1,5,5,1\nnew,a,2,1,1,5,,\nold,a,1,1,1,5,5,1\n";
+    let ran = analyse(&Project::ordinary(), &format!("runs = 1\n{TWO_ARMS}"), rows).exits(0);
+    let report = ran.says("1 run more than the plan's").says("Trajectory scores missing").json();
+    assert_eq!(each(&report["arms"], "missing_trajectory_scores"), json!([1, 0]));
+    assert_eq!(report["pairs"][0]["cost_bound"], "at_least");
 }

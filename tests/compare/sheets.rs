@@ -114,3 +114,21 @@ fn no_file_is_lost_to_an_output() {
     write("--csv", "out.csv").exits(0);
     assert_eq!(project.sh("cat ~/.local/state/checkjail/compare/*/replaced/*").stdout, first);
 }
+
+#[test]
+fn a_file_with_both_decimal_marks_settles_no_doubtful_number_in_either_order() {
+    for rows in ["new;a;1;0,5;1,250\nnew;a;2;0.5;1", "new;a;2;0.5;1\nnew;a;1;0,5;1,250"] {
+        let csv = format!("arm;task;run;score;cost_usd\n{rows}");
+        analyse(&Project::ordinary(), TWO_ARMS, csv).exits(2).says("may be 1250 or 1.25");
+    }
+}
+
+#[test]
+fn a_later_result_keeps_the_failed_attempts_of_an_unfinished_row() {
+    let rows = "arm,task,run,score,cost_usd,failed_attempts,failed_cost_usd,outcome\n\
+                new,a,1,,,3,9,unfinished\nnew,a,1,1,1,0,,passed\n";
+    let report =
+        analyse(&Project::ordinary(), TWO_ARMS, rows).exits(0).omits("counted once").json();
+    let arm = &report["arms"][0];
+    assert_eq!((&arm["score"], &arm["failed_cost_usd"]), (&json!(1.0), &json!(9.0)));
+}

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use checkjail_model::OsText;
+use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
@@ -24,4 +25,10 @@ pub(crate) fn read_text(path: &Path, limit_mib: u64) -> Result<String> {
         (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         (.., true) => Err(refuse("it is no UTF-8 text; save it as UTF-8".into())),
     }
+}
+
+/// With errors that read like those of a `checkjail.toml`.
+pub(crate) fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    checkjail_policy::parse_toml(&OsText::from(path).to_string(), text.into())
+        .map_err(|error| Error::Refused(error.to_string()))
 }

@@ -7,7 +7,7 @@ use checkjail_model::OsText;
 use serde::Deserialize;
 use toml::{Spanned, Table};
 
-use crate::input::read_text;
+use crate::input::{parse_toml, read_text};
 use crate::rule::Rule;
 use crate::{Error, Result};
 
@@ -61,8 +61,7 @@ impl Plan {
     pub fn load(path: &Path) -> Result<Self> {
         let text = read_text(path, 1)?;
         let refuse = |why: &str| Error::Refused(format!("{}: {why}", OsText::from(path)));
-        let file: File =
-            toml::from_str(&text).map_err(|error| refuse(error.to_string().trim_end()))?;
+        let file: File = parse_toml(path, &text)?;
         let mut arms: Vec<(Spanned<String>, Table)> = file.arm.into_iter().collect();
         arms.sort_by_key(|(name, _)| name.span().start);
         let plan = Self {

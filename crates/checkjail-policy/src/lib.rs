@@ -44,6 +44,7 @@ pub use repository::Repository;
 pub use respondent::{Respondent, Voice};
 pub use role::RolePolicy;
 pub use schema::schema;
+pub use source::parse_toml;
 pub use survey::Survey;
 pub use tasks::Task;
 

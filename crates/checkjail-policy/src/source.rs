@@ -64,6 +64,11 @@ impl Source {
     }
 }
 
+/// Parses some other TOML file, whose errors then read like those of `checkjail.toml`.
+pub fn parse_toml<T: DeserializeOwned>(name: &str, text: String) -> Result<T> {
+    Source::new(name, text).parse()
+}
+
 /// Says in TOML's words what serde says in Rust's. `found` is the text that is at fault.
 fn reword(message: &str, found: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
@@ -87,6 +92,7 @@ fn expected(wanted: &str, found: &str) -> Option<String> {
         "a sequence" => "a list, such as [\"…\"]".into(),
         "f64" => "a number, with no quotes".into(),
         "a nonzero u32" | "a nonzero u64" => "a whole number from 1, with no quotes".into(),
+        "u8" | "u32" | "u64" => "a whole number, with no quotes".into(),
         "a boolean" => "true or false, with no quotes".into(),
         "a string" => "a string, in quotes".into(),
         _ if wanted == "a map" || wanted.starts_with("struct ") => "a table".into(),

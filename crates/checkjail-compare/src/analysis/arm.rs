@@ -23,6 +23,7 @@ pub(crate) struct Arm {
     pub(crate) missing_scores: usize,
     pub(crate) requests: Option<Requests>,
     pub(crate) trajectory_score: Option<f64>,
+    pub(crate) missing_trajectory_scores: usize,
     /// Of all runs, and in no other figure.
     pub(crate) grading_cost: Cost,
     pub(crate) failed_attempts: u64,
@@ -66,12 +67,20 @@ impl Arm {
         }
         let deliveries: Vec<bool> = runs.iter().filter_map(|row| row.delivered).collect();
         let grading: Cost = runs.iter().map(|row| row.grading_cost_usd).collect();
+        let requests = Requests::of(&runs);
+        let lacks_usage =
+            requests.as_ref().is_some_and(|it| it.with_usage.is_some_and(|n| n < it.total));
+        let has_trajectories = rows.iter().any(|row| row.trajectory_score.is_some());
+        let lacks_trajectory =
+            runs.iter().filter(|row| has_trajectories && row.trajectory_score.is_none());
         Self {
             name: name.into(),
             score: overall(&scores),
             cost: Cost {
                 usd: overall(&costs),
-                complete: !runs.is_empty() && runs.iter().all(|row| row.has_whole_cost()),
+                complete: !runs.is_empty()
+                    && !lacks_usage
+                    && runs.iter().all(|row| row.has_whole_cost()),
             },
             fidelity: mean(deliveries.iter().map(|delivered| f64::from(*delivered))).map(tidy),
             delivered: deliveries.iter().filter(|delivered| **delivered).count(),
@@ -79,7 +88,8 @@ impl Arm {
             tasks,
             runs: runs.len(),
             missing_scores: runs.iter().filter(|row| row.score.is_none()).count(),
-            requests: Requests::of(&runs),
+            requests,
+            missing_trajectory_scores: lacks_trajectory.count(),
             trajectory_score: overall(&by_task(|row| row.trajectory_score)),
             grading_cost: Cost { usd: grading.usd.map(tidy), ..grading },
             failed_attempts: own().map(|row| u64::from(row.failed_attempts)).sum(),

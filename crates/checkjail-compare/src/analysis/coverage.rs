@@ -14,6 +14,8 @@ const MOST_NAMED: usize = 1000;
 pub(crate) struct Coverage {
     pub(crate) missing_runs: usize,
     pub(crate) missing: Vec<Missing>,
+    /// Beyond the plan's `runs` of their arm and task, and counted all the same.
+    pub(crate) surplus_runs: usize,
     /// Given more than once, and counted once.
     pub(crate) doubled: Vec<Key>,
     /// Empty if all runs were made under this plan, or don't say.
@@ -41,8 +43,13 @@ impl Coverage {
     pub(super) fn of(plan: &Plan, rows: &mut Vec<Row>) -> Result<Self> {
         let doubled = keep_one_of_each(rows)?;
         let runs: Vec<&Row> = rows.iter().filter(|row| row.is_finished()).collect();
-        let mut coverage =
-            Self { missing_runs: 0, missing: Vec::new(), doubled, plans: plans(plan, &runs) };
+        let mut coverage = Self {
+            missing_runs: 0,
+            missing: Vec::new(),
+            surplus_runs: 0,
+            doubled,
+            plans: plans(plan, &runs),
+        };
 
         let mut made: BTreeMap<(&str, &str), Vec<&Label>> = BTreeMap::new();
         for Row { key, .. } in runs {
@@ -67,6 +74,7 @@ impl Coverage {
     fn note_missing(&mut self, arm: &str, task: &str, labels: &[&Label], wanted: u32) {
         let count = (wanted as usize).saturating_sub(labels.len());
         self.missing_runs += count;
+        self.surplus_runs += labels.len().saturating_sub(wanted as usize);
         let is_numbered = labels
             .iter()
             .all(|label| matches!(label, Label::Number(n) if (1..=wanted).contains(n)));
@@ -82,14 +90,21 @@ impl Coverage {
 
 /// To choose between two results of one run would be to choose the outcome, so that is refused.
 fn keep_one_of_each(rows: &mut Vec<Row>) -> Result<Vec<Key>> {
-    rows.sort_by(|a, b| a.key.cmp(&b.key).then(b.is_finished().cmp(&a.is_finished())));
+    let failures = |row: &Row| (row.failed_attempts, row.failed_cost_usd.map(f64::to_bits));
+    let rank = |row: &Row| (row.is_finished(), failures(row));
+    rows.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| rank(b).cmp(&rank(a))));
     let (mut doubled, mut differing): (Vec<Key>, Vec<Key>) = Default::default();
     rows.dedup_by(|later, first| {
         if later.key != first.key {
             return false;
         }
-        let is_at_odds = later.is_finished() == first.is_finished() && later != first;
-        if is_at_odds { &mut differing } else { &mut doubled }.push(later.key.clone());
+        if later.is_finished() {
+            if later == first { &mut doubled } else { &mut differing }.push(later.key.clone());
+        } else if failures(later) > failures(first) {
+            // Not their sum: a run that was resumed from the same state counts these already.
+            (first.failed_attempts, first.failed_cost_usd) =
+                (later.failed_attempts, later.failed_cost_usd);
+        }
         true
     });
     doubled.dedup();

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Cost, Outcome};
+use checkjail_model::{Cost, Outcome, Reason, Role};
 use checkjail_tree::files;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -66,6 +66,13 @@ struct Printed {
     examiner: Option<Examiner>,
     #[serde(default)]
     ledger: Vec<Call>,
+    #[serde(default)]
+    laps: Vec<Lap>,
+}
+
+#[derive(Deserialize)]
+struct Lap {
+    reason: Option<Reason>,
 }
 
 #[derive(Deserialize)]
@@ -75,10 +82,23 @@ struct Examiner {
 
 #[derive(Deserialize)]
 struct Call {
+    role: Role,
     retried: bool,
 }
 
 impl Printed {
+    /// What was down, if it is that and not the work which kept the run from a pass.
+    fn outage(&self) -> Option<&'static str> {
+        let maker = self.ledger.iter().rfind(|call| call.role == Role::Maker);
+        if self.outcome == Outcome::Passed {
+            None
+        } else if maker.is_some_and(|call| call.retried) {
+            Some("the maker's model stayed busy")
+        } else {
+            (self.laps.last()?.reason == Some(Reason::JudgeError)).then_some("a judge gave no vote")
+        }
+    }
+
     fn end(&self) -> End {
         let why = self.detail.clone().unwrap_or_else(|| self.outcome.to_string());
         // A maker may claim any figure. One that no CSV could hold is as good as none.
@@ -86,9 +106,10 @@ impl Printed {
             .filter(|it| it.usd.is_none_or(|usd| usd <= LARGEST))
             .unwrap_or_default();
         let count = |count: u64| Some(count.min(LARGEST as u64) as u32);
-        let was_left_waiting = self.ledger.last().is_some_and(|call| call.retried);
+        if let Some(outage) = self.outage() {
+            return End::Failed { why: format!("{outage}: {why}"), cost };
+        }
         match self.outcome {
-            Outcome::Halted if was_left_waiting => End::Failed { why, cost },
             Outcome::Passed
             | Outcome::Halted
             | Outcome::Unverified
@@ -102,9 +123,7 @@ impl Printed {
                 },
                 delivered: self.examiner.as_ref().map(|examiner| examiner.delivered),
             }),
-            Outcome::Refused | Outcome::Interrupted if self.requests.total == 0 => {
-                End::Void { why }
-            }
+            Outcome::Refused if self.requests.total == 0 => End::Void { why },
             _ => End::Failed { why, cost },
         }
     }
@@ -117,7 +136,7 @@ impl Lab<'_> {
     }
 
     /// Fails where to try again would be no use.
-    pub(super) fn attempt(&self, key: &Key) -> Result<(Start, End)> {
+    pub(super) fn attempt(&self, key: &Key, retries_left: u8) -> Result<(Start, End)> {
         let folder = tempfile::Builder::new()
             .prefix("checkjail-compare-")
             .rand_bytes(12)
@@ -141,8 +160,10 @@ impl Lab<'_> {
         let why = |printed: Printed| {
             format!("{key}: {}", without_file(&printed.detail.unwrap_or_default(), &desk.config()))
         };
+        // A refusal that follows a call to a model may be the model's doing.
+        let is_final = |printed: &Printed| printed.requests.total == 0 || retries_left == 0;
         match printed {
-            Some(printed) if printed.outcome == Outcome::Refused => {
+            Some(printed) if printed.outcome == Outcome::Refused && is_final(&printed) => {
                 Err(Error::Refused(why(printed)))
             }
             Some(printed) if printed.status == NO_JAIL && printed.requests.total == 0 => {

@@ -48,6 +48,8 @@ impl Lab<'_> {
         command.args(tier.iter().flat_map(|tier| ["--tier", tier.word()]));
         command.current_dir(&desk.workspace).env_remove("PWD");
         command.env("XDG_STATE_HOME", desk.state()).env(STATE_VARIABLE, &self.store.state);
+        // By its whole path, or the child would cover some other folder than that of the copies.
+        command.envs(desk.folder.parent().map(|temporary| ("TMPDIR", temporary)));
         command.env(PARENT_VARIABLE, std::process::id().to_string());
         // In a group of its own, so that Ctrl-C reaches it through us, and only once.
         command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

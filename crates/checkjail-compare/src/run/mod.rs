@@ -170,8 +170,8 @@ impl Lab<'_> {
             Job::Run(key) => key,
             Job::Grade(start, finish) => return self.conclude(start, *finish),
         };
-        for _ in 0..=self.setup.plan.retries {
-            match self.attempt(key)? {
+        for retries_left in (0..=self.setup.plan.retries).rev() {
+            match self.attempt(key, retries_left)? {
                 (start, End::Finished(finish)) => return self.conclude(&start, finish),
                 (_, End::Failed { why, .. } | End::Void { why }) => {
                     self.go_on()?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Classifier, OsText, Rules};
+use checkjail_model::{Classifier, Rules};
 use checkjail_policy::{CONFIG_FILE, Flags, Host, Policy};
 use checkjail_tree::{Hash, Tree};
 use toml::Table;
@@ -11,7 +11,7 @@ use toml::Table;
 use super::cover::Cover;
 use super::keys::{Keys, Origin, lay_over};
 use super::scorer::Scorer;
-use crate::input::read_text;
+use crate::input::{parse_toml, read_text};
 use crate::row::Key;
 use crate::seal::{Parts, digest};
 use crate::{Error, Plan, Result, Store};
@@ -160,9 +160,7 @@ impl<'a> Setup<'a> {
 impl Task {
     fn read(folder: PathBuf) -> Result<Self> {
         let path = folder.join(CONFIG_FILE);
-        let table: Table = read_text(&path, 1)?
-            .parse()
-            .map_err(|error| refused(format!("{}: {error}", OsText::from(&*path))))?;
+        let table: Table = parse_toml(&path, &read_text(&path, 1)?)?;
         Ok(Self { keys: Origin::Task(&folder).anchor(table), folder })
     }
 }

@@ -1,5 +1,6 @@
 //! Reading results that were made elsewhere.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::OsText;
@@ -58,9 +59,11 @@ fn read_file(path: &Path, plan: &Plan) -> Result<Vec<Row>> {
     if let Some(at) = records.last().map(offset).filter(is_open) {
         return Err(refuse(at, "a quote is never closed".into()));
     }
-    let mark = header.decimal_mark(&records);
+    let marks = header.decimal_marks(&records);
     let row = |record: &StringRecord| {
-        Cells { header: &header, record, mark }.row(plan).map_err(|why| refuse(offset(record), why))
+        Cells { header: &header, record, marks: &marks }
+            .row(plan)
+            .map_err(|why| refuse(offset(record), why))
     };
     records.iter().map(row).collect()
 }
@@ -121,20 +124,21 @@ impl Header {
         self.0.iter().position(|own| own == name).and_then(|at| record.get(at)).unwrap_or_default()
     }
 
-    /// That of the first number that shows it. `1,234` shows none, except as a score.
-    fn decimal_mark(&self, records: &[StringRecord]) -> Option<char> {
-        records.iter().find_map(|record| {
+    /// Those that its numbers show. `1,234` shows none, except as a score.
+    fn decimal_marks(&self, records: &[StringRecord]) -> BTreeSet<char> {
+        let shown = records.iter().flat_map(|record| {
             let of_score = self.cell(record, "score").chars().find(|c| ".,".contains(*c));
-            of_score.or_else(|| number::decimal_mark(self.cell(record, "cost_usd")))
-        })
+            [of_score, number::decimal_mark(self.cell(record, "cost_usd"))]
+        });
+        shown.flatten().collect()
     }
 }
 
 struct Cells<'a> {
     header: &'a Header,
     record: &'a StringRecord,
-    /// The file's decimal mark.
-    mark: Option<char>,
+    /// The file's decimal marks.
+    marks: &'a BTreeSet<char>,
 }
 
 impl Cells<'_> {
@@ -190,14 +194,14 @@ impl Cells<'_> {
     fn number(&self, column: &str, what: &str, fits: fn(&f64) -> bool) -> Parsed<Option<f64>> {
         let Some(cell) = self.known(column) else { return Ok(None) };
         let read = |mark: char| number::parse(cell, mark).filter(fits);
-        let (usual, other) = if self.mark == Some(',') { (',', '.') } else { ('.', ',') };
+        let (usual, other) = if self.marks.contains(&',') { (',', '.') } else { ('.', ',') };
         let Some(value) = read(usual).or_else(|| read(other)) else {
             return Err(format!("`{column}` is {cell:?}, which is not {what}"));
         };
-        let is_in_doubt = self.mark.is_none() && cell.contains(',');
-        match is_in_doubt.then(|| read(',')).flatten().filter(|comma| *comma != value) {
-            Some(comma) => Err(format!(
-                "`{column}` is {cell:?}, which may be {comma} or {value}; write it as one of those"
+        let is_in_doubt = self.marks.len() > 1 || (self.marks.is_empty() && cell.contains(','));
+        match is_in_doubt.then(|| read(other)).flatten().filter(|rival| *rival != value) {
+            Some(rival) => Err(format!(
+                "`{column}` is {cell:?}, which may be {rival} or {value}; write it as one of those"
             )),
             None => Ok(Some(value)),
         }

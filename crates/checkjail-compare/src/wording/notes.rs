@@ -26,6 +26,10 @@ impl Report {
             let runs = count(coverage.missing_runs, "run");
             warnings.push(format!("{runs} missing: {}{more}.", some_of(first, 5)));
         }
+        if coverage.surplus_runs > 0 {
+            let runs = count(coverage.surplus_runs, "run");
+            warnings.push(format!("{runs} more than the plan's `runs`, and counted all the same."));
+        }
         if !coverage.doubled.is_empty() {
             let runs = count(coverage.doubled.len(), "run");
             let keys = some_of(coverage.doubled.iter().map(|key| format!("({key})")), 5);
@@ -37,6 +41,14 @@ impl Report {
             let total = count(self.arms.iter().map(|arm| arm.missing_scores).sum(), "score");
             format!("{total} missing, and left out of the means: {arms}.")
         }));
+        let untraced = self.by_arm(|arm| {
+            (arm.missing_trajectory_scores > 0).then(|| arm.missing_trajectory_scores.to_string())
+        });
+        warnings.extend(
+            untraced.map(|arms| {
+                format!("Trajectory scores missing, and left out of the means: {arms}.")
+            }),
+        );
         let (same, other): (Vec<_>, Vec<_>) = coverage.plans.iter().partition(|it| it.same_keys);
         let list = |plans: Vec<&MadeUnder>| {
             some_of(
