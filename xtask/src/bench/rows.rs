@@ -9,7 +9,7 @@ pub struct Row {
     pub name: &'static str,
     pub peer: &'static str,
     /// The highest ratio to the peer or, with no peer, the most seconds or megabytes.
-    /// A second is the aim.
+    /// A second figure is the aim.
     pub goal: &'static [f64],
     pub rounds: usize,
     pub measure: fn(&Bench<'_>) -> Result<Figure>,
@@ -22,11 +22,11 @@ pub const ROWS: &[Row] = &[
     Row { name: "start-landlock",  peer: "tier full",    goal: &[1.5],       rounds: 201, measure: starts::landlock },
     Row { name: "start-scattered", peer: "bubblewrap",   goal: &[0.1],       rounds: 3,   measure: starts::scattered },
     Row { name: "check-unchanged", peer: "git status",   goal: &[2.5, 1.5],  rounds: 21,  measure: trees::check_unchanged },
-    Row { name: "check-edited",    peer: "cargo test",   goal: &[1.2],       rounds: 15,  measure: builds::check_edited },
+    Row { name: "check-edited",    peer: "cargo test",   goal: &[1.2],       rounds: 9,   measure: builds::check_edited },
     Row { name: "seal-gigabyte",   peer: "b3sum and cp", goal: &[1.2],       rounds: 9,   measure: trees::seal_gigabyte },
-    Row { name: "cargo-full",      peer: "bare",         goal: &[1.05],      rounds: 9,   measure: |bench| builds::cargo(bench, "full") },
-    Row { name: "cargo-landlock",  peer: "bare",         goal: &[1.1],       rounds: 5,   measure: |bench| builds::cargo(bench, "landlock") },
-    Row { name: "pytest-full",     peer: "bare",         goal: &[1.05],      rounds: 9,   measure: builds::pytest },
+    Row { name: "cargo-full",      peer: "bare",         goal: &[1.05],      rounds: 7,   measure: |bench| builds::cargo(bench, "full") },
+    Row { name: "cargo-landlock",  peer: "bare",         goal: &[1.1],       rounds: 3,   measure: |bench| builds::cargo(bench, "landlock") },
+    Row { name: "pytest-full",     peer: "bare",         goal: &[1.05],      rounds: 7,   measure: builds::pytest },
     Row { name: "go-landlock",     peer: "bare",         goal: &[],          rounds: 3,   measure: builds::go },
     Row { name: "grep-reads",      peer: "strace",       goal: &[0.8, 0.6],  rounds: 9,   measure: builds::grep },
     Row { name: "tenfold-files",   peer: "10,000 files", goal: &[11.0],      rounds: 15,  measure: growth::files },

@@ -1,3 +1,4 @@
+use checkjail_model::ChangeKind;
 use checkjail_model::List::{Installed, Keys, RustTests, Scratch};
 
 use super::{Workspace, classifier, names, path};
@@ -55,6 +56,15 @@ fn a_manifest_cannot_escape_by_becoming_something_else() {
     assert_eq!(work.remove("package.json").folder("package.json").caught(&seal), modified);
     assert_eq!(work.grow("package.json", TOO_LARGE).caught(&seal), modified);
     assert!(work.file("package.json", "{").caught(&seal).contains("no longer parses"));
+}
+
+#[test]
+fn what_was_added_is_taken_out_before_a_manifest_is_put_back_in_its_place() {
+    let work = node();
+    let seal = work.seal();
+    assert_eq!(work.remove("package.json").verify(&seal)[0].change, ChangeKind::Deleted);
+    let caught = work.file("package.json/package.json", GUTTED).caught(&seal);
+    assert_eq!(caught, "package.json (modified), package.json/package.json (scripts.test)");
 }
 
 #[test]
@@ -143,6 +153,15 @@ fn the_files_of_test_modules_and_the_way_to_them_are_sealed() {
         seal.is_conditional(&path("src/c/inner.rs")) && !seal.is_conditional(&path("src/a.rs"))
     );
     assert_eq!(seal.files(), 7);
+}
+
+#[test]
+fn a_file_that_was_broken_at_the_seal_is_free_unless_it_is_a_test_module() {
+    let work = rust();
+    let seal = work.file("src/plain.rs", "fn test( {").file("src/b/checks.rs", "fn a( {").seal();
+    assert_eq!(work.file("src/plain.rs", "fn test() {}").caught(&seal), "");
+    let edited = work.file("src/b/checks.rs", "").snapshot();
+    assert!(seal.verify(&work.tree, &edited, &work.classifier, &work.objects).is_err());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
 
 use checkjail_model::List::{Protect, Scratch};
 use checkjail_model::{Class, Classifier};
@@ -16,6 +17,11 @@ fn project() -> Workspace {
     let work = Workspace::new(&[(Scratch, "out"), (Protect, "tests"), (Protect, "z")]);
     work.file("a", "a").file("src/b", "b").file("tests/c", "c").link("link", "a").file("z", "");
     work
+}
+
+fn write_at(work: &Workspace, file: &str, offset: u64, bytes: &[u8]) {
+    let file = fs::File::options().write(true).open(work.at(file)).unwrap();
+    file.write_all_at(bytes, offset).unwrap();
 }
 
 fn changes(before: &Snapshot, after: &Snapshot) -> String {
@@ -50,17 +56,20 @@ fn every_change_is_named_and_gives_the_tree_a_new_hash() {
 fn the_hashes_of_trees_and_large_files_never_change() {
     let work = project();
     work.grow("large", 70 << 20).file("small", "").grow("small", 3);
-    std::os::unix::fs::FileExt::write_all_at(
-        &fs::File::options().write(true).open(work.at("large")).unwrap(),
-        &[1; 2],
-        (65 << 20) - 1,
-    )
-    .unwrap();
+    write_at(&work, "large", (65 << 20) - 1, &[1; 2]);
     let snapshot = work.chmod("a", 0o744).snapshot();
     assert_eq!(snapshot.get(&path("small")).unwrap().node.hash(), Some(Hash::of(&[0; 3])));
     assert_eq!(portable_hash(snapshot.entries()).to_string(), RELEASED);
     let hash = Hash::of(b"a");
     assert_eq!(hash.short(), format!("{hash:.32}"));
+}
+
+#[test]
+fn the_last_byte_of_the_largest_plainly_hashed_file_counts() {
+    let work = Workspace::new(&[]);
+    let before = work.grow("file", 64 << 20).snapshot();
+    write_at(&work, "file", (64 << 20) - 1, &[1]);
+    assert_eq!(changes(&before, &work.snapshot()), "file modified");
 }
 
 #[test]

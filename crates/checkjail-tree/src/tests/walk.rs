@@ -3,10 +3,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use checkjail_model::List::{Protect, Scratch};
+use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::{Workspace, classifier, path};
 use crate::snapshot::{SECOND, Stamp};
-use crate::{Hash, Node, Snapshot, Tree};
+use crate::{Entry, Hash, Node, Snapshot, Tree};
 
 fn fill(work: Workspace) -> Workspace {
     work.file("a/b/c", "c").file("a/b.txt", "b").file("a-z", "z").file("out/x", "x");
@@ -104,6 +105,38 @@ fn nothing_is_taken_on_trust_from_the_tick_in_which_it_was_read() {
 fn nothing_is_taken_on_trust_in_memory() {
     let work = fill(Workspace::within(Path::new("/dev/shm"), &[]));
     work.misremember(|known| known.taken).reads_as_if_for_the_first_time();
+}
+
+#[test]
+fn a_folder_that_was_not_read_last_time_is_listed() {
+    let work = fill(Workspace::new(&[]));
+    let scratch = classifier(&[(Scratch, "a")]).marks(&path("a"), || true);
+    let settled = work.settled();
+    for unread in [
+        Entry { marks: scratch, ..settled.entries[0].clone() },
+        Entry { node: Node::Unreadable { mode: 0, ctime: 0 }, ..settled.entries[0].clone() },
+    ] {
+        work.tree.rewind(&Rc::new(Snapshot { entries: vec![unread], ..Snapshot::clone(&settled) }));
+        work.reads_as_if_for_the_first_time();
+    }
+}
+
+#[test]
+fn what_is_closed_is_recorded_and_a_folder_that_hides_its_names_is_refused() {
+    // Of this thread alone, so that modes bind root too.
+    let sets = rustix::thread::capabilities(None).unwrap();
+    let powerless = CapabilitySets { effective: CapabilitySet::empty(), ..sets };
+    rustix::thread::set_capabilities(None, powerless).unwrap();
+
+    let work = fill(Workspace::new(&[]));
+    for (name, mode) in [("a-z", 0), ("out", 0), ("out", 0o400)] {
+        let node = work.chmod(name, mode).snapshot().get(&path(name)).unwrap().node.clone();
+        assert!(matches!(node, Node::Unreadable { .. }), "{name} {mode:o}: {node:?}");
+    }
+    let error = work.chmod("out", 0o100).tree.snapshot(&work.classifier).unwrap_err();
+    assert!(error.to_string().contains("entered but not listed"), "{error}");
+    work.remove("out");
+    rustix::thread::set_capabilities(None, sets).unwrap();
 }
 
 #[test]

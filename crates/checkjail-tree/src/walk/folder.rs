@@ -63,3 +63,19 @@ pub(super) fn trusted_device(folder: &OwnedFd) -> io::Result<Option<u64>> {
         [EXT4, XFS, BTRFS, F2FS, ZFS].contains(&(rustix::fs::fstatfs(folder)?.f_type as u32));
     Ok(is_trusted.then_some(Stamp::from(&rustix::fs::fstat(folder)?).device))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_has_taken_a_folders_place_since_its_stat_is_not_entered() {
+        let top = tempfile::tempdir().unwrap();
+        std::fs::write(top.path().join("file"), "").unwrap();
+        std::os::unix::fs::symlink(".", top.path().join("link")).unwrap();
+        let top = open(rustix::fs::CWD, top.path()).unwrap();
+        for name in ["file", "link"] {
+            assert!(open(top.as_fd(), Path::new(name)).is_err(), "{name}");
+        }
+    }
+}

@@ -18,17 +18,20 @@ fn sitting(name: &str, status: Grade) -> Sitting {
     Sitting { occasion: Occasion::Gate, lap: 1, tree: "t".into(), results: vec![result] }
 }
 
-/// Against an exam whose one check is `only`.
-fn bound(sitting: &Sitting) -> (Check, Option<Pass>) {
-    let exam = Exam {
+/// Its one check is called `only`.
+pub(super) fn exam() -> Exam {
+    Exam {
         delivery: Delivery::Stop,
         binding: true,
         seal: String::new(),
         checks: vec![ExamCheck { name: "only".into(), needs: Vec::new() }],
         error: None,
-        duration_ms: 0,
-    };
-    bind(green(), &exam, sitting, "t")
+        duration_ms: 5,
+    }
+}
+
+fn bound(sitting: &Sitting) -> (Check, Option<Pass>) {
+    bind(green(), &exam(), sitting, "t")
 }
 
 #[test]

@@ -2,9 +2,10 @@ use checkjail_model::GateKind::{Guard, Target};
 use checkjail_model::GateStatus::{Fail, Pass};
 use checkjail_model::{
     Call, Check, Event, Evidence, Lap, Limits, Outcome, Reason, Role, TaskResult, Tier, Times,
-    Usage, Verdict,
+    Turn, Usage, Verdict,
 };
 
+use super::exam::exam;
 use super::{check_of, failure};
 use crate::{Progress, Step};
 
@@ -76,6 +77,7 @@ fn advice_leaves_its_tree_unjudged_for_the_maker_and_is_no_stall() {
     let progress = from(red("base")).after(red("one")).after(failure("two", Reason::Advice));
     assert!(progress.awaits_maker("two") && !progress.has_judged("two"));
     assert!(!progress.awaits_maker("three"));
+    assert!(progress.last_failure.is_none() && from(red("base")).last_failure.is_some());
     assert_eq!(progress.next(LIMITS), Step::Lap(3));
 }
 
@@ -163,6 +165,26 @@ fn a_run_halts_at_its_limit_of_laps_time_or_money() {
     let has_room = |limits| open.has_room_after_lap(limits, 50);
     assert_eq!([2, 3].map(|laps| has_room(Limits { laps, ..LIMITS })), [false, true]);
     assert_eq!([250, 251].map(time).map(has_room), [false, true]);
+}
+
+#[test]
+fn the_time_of_the_maker_and_the_examiner_is_spent_too() {
+    let turn = Turn {
+        role: Role::Maker,
+        exit: None,
+        duration_ms: 30,
+        changes: Vec::new(),
+        diff: String::new(),
+        undone: Vec::new(),
+        kept: Vec::new(),
+        denials: Vec::new(),
+        usage: Usage::default(),
+        blocked: None,
+        patch: None,
+    };
+    let progress = from(red("base")).then(Event::Examined(exam())).starting_lap();
+    let progress = progress.then(Event::Turn(turn.clone()));
+    assert_eq!((progress.spent_ms, progress.open), (100 + 5 + 30, Some(Some(turn))));
 }
 
 #[test]

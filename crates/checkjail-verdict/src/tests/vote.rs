@@ -24,7 +24,10 @@ fn counted(
     let votes: Vec<Vote> = JUDGES.iter().zip(choices).map(vote).collect();
     let (check, pass) = count_votes(check, judges, votes, tree);
     assert_eq!(check.verdict == Verdict::Pass, pass.is_some());
-    assert!(pass.is_none() || (check.reason.is_none() && check.judges.len() == judges.len()));
+    assert!(pass.is_none() || (check.reason.is_none() && check.detail.is_none()));
+    if check.reason == Some(Reason::Judge) && !check.gates.is_empty() {
+        assert!(check.detail.unwrap().contains("`second`") && check.judges.len() == 2);
+    }
     pass.is_none().then_some(check.reason)
 }
 
@@ -41,6 +44,8 @@ fn every_judge_must_vote_pass_on_the_tree_that_was_checked() {
     assert_eq!(with(&[Choice::Error, Choice::Fail], "t"), Some(Some(Reason::Judge)));
     assert_eq!(with(&[Choice::Error, Choice::Pass], "t"), Some(Some(Reason::JudgeError)));
     assert_eq!(with(&[Choice::Pass], "t"), Some(Some(Reason::JudgeError)));
+    let with_a_stranger = counted(green(), &["first", "third"], &[Choice::Pass; 2], "t");
+    assert_eq!(with_a_stranger, Some(Some(Reason::JudgeError)));
 }
 
 #[test]
