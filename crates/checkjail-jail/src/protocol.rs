@@ -37,7 +37,7 @@ pub struct Kernel {
 
 impl Kernel {
     /// Whether Landlock governs truncation.
-    pub fn guards_truncation(self) -> bool {
+    pub(crate) fn guards_truncation(self) -> bool {
         self.landlock >= 3
     }
 

@@ -160,7 +160,7 @@ impl Progress {
     }
 
     /// How many laps have a verdict. One that was cut off before it changed anything is run again.
-    pub fn laps_done(&self) -> u32 {
+    pub(crate) fn laps_done(&self) -> u32 {
         self.lap - u32::from(self.open.is_some())
     }
 

@@ -57,7 +57,7 @@ impl Session<'_> {
         let keeps_login =
             self.policy.agent.as_ref().is_some_and(|agent| !agent.preset.refreshed.is_empty());
         let git = if role == Role::Maker { self.private_git(&standing).await? } else { None };
-        let desk = Desk { home: keeps_login.then(Default::default), git };
+        let desk = Desk { home: keeps_login.then(Default::default), git, last_start: None };
         // Nothing may fail between these lines: the terminal closes only once `stdio` has.
         let mut stdio = self.streams()?;
         let terminal = Terminal::interpose(&mut stdio)?;

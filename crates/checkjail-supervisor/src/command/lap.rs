@@ -81,7 +81,7 @@ impl Session<'_> {
         standing: &mut Standing,
         mut passed: Option<Passed>,
     ) -> Result<TaskEnd> {
-        let mut desk = Desk { home: Some(OnceCell::new()), git: None };
+        let mut desk = Desk { home: Some(OnceCell::new()), ..Desk::default() };
         loop {
             if let Some(passed) = passed {
                 return Ok(Ok(passed));
@@ -111,7 +111,14 @@ impl Session<'_> {
     ) -> Result<std::result::Result<Option<Passed>, Stuck>> {
         let started = Instant::now();
         let before = Rc::clone(&standing.snapshot);
-        self.keep_for_diff(standing, before.entries().iter())?;
+        // The diff will need the old text of whatever this lap changes.
+        match desk.last_start.replace(Rc::clone(&before)) {
+            None => self.keep_for_diff(standing, before.entries().iter())?,
+            Some(last) => self.keep_for_diff(
+                standing,
+                last.changes(&before).iter().filter_map(|(path, _)| before.get(path)),
+            )?,
+        }
         self.recorder.file(LAP_TREE).map(|file| before.save(&file)).transpose()?;
         let prompt = self.prompt(standing);
         desk.git = self.private_git(standing).await?;

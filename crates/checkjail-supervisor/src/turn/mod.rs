@@ -32,6 +32,8 @@ pub(crate) struct Desk {
     pub(crate) home: Option<OnceCell<PathBuf>>,
     /// Its own git folder, for one turn.
     pub(crate) git: Option<PrivateGit>,
+    /// The tree as the lap before found it.
+    pub(crate) last_start: Option<Rc<Snapshot>>,
 }
 
 /// A turn of which nothing is known yet.
