@@ -66,3 +66,18 @@ jail_test!(what_setup_put_in_its_home_reaches_the_other_roles, |project| {
     project.exec("checker", "test ! -s ~/.cache/fetched").exits(0);
     assert!(!project.has(project.home.join(".cache/fetched")));
 });
+
+jail_test!(full: a_secret_that_appears_while_the_seal_is_awaited_is_hidden, |project| {
+    project.file("tests/a", "").checkjail(&["seal"]).exits(0);
+    let state = project.state.join("workspaces").read_dir().unwrap().next().unwrap().unwrap().path();
+    let lock = std::fs::File::open(state.join("seal.lock")).unwrap();
+    lock.lock().unwrap();
+    let read = "cat ~/.aws/credentials";
+    let waiting = project.command(&["exec", "--protect", "tests", "--as", "maker", "--", "sh", "-c", read]).start();
+    support::wait_until("it has begun", || state.join("heads").exists());
+    project.file(project.home.join(".aws/credentials"), "dummy").sh(read).says("dummy");
+    // Longer than a survey of the machine counts as fresh.
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    lock.unlock().unwrap();
+    waiting.wait().fails().omits("dummy");
+});

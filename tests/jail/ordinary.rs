@@ -168,3 +168,7 @@ jail_test!(git_works_in_a_folder_of_a_larger_repository, |project| {
             .says("pkg/a");
     }
 });
+
+jail_test!(a_device_on_stdin_can_be_opened_again_for_writing, |project| {
+    project.exec("maker", "echo x > /dev/stdin").exits(0);
+});

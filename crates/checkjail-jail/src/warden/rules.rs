@@ -63,7 +63,9 @@ pub(super) fn for_command(
                 rules.allow_reading(&grant.path, plan)?
             }
             View::Terminals if kernel.shape == Shape::Bare => {}
-            View::Device | View::Terminals if !is_written => rules.allow_path(&grant.path, open)?,
+            // Its own rule, for a stream that was opened on it outside the jail.
+            View::Device => rules.allow_path(&grant.path, open)?,
+            View::Terminals if !is_written => rules.allow_path(&grant.path, open)?,
             View::Socket => rules.allow_path(&grant.path, AccessFs::ResolveUnix.into())?,
             view if view.is_writable() && !is_written => {
                 rules.allow_path(&grant.path, write)?;

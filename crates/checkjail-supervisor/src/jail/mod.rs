@@ -11,6 +11,7 @@ use std::fs::File;
 use std::io::Read;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use checkjail_jail::{Command, Jail, Kernel, Launch, Obstacle, Shape};
 use checkjail_model::{Classifier, Door, Network, OsText, Role, Tier, View};
@@ -32,8 +33,8 @@ pub(crate) struct Jails {
     kernel: OnceCell<Kernel>,
     /// The probe, which becomes the first jail.
     spare: RefCell<Option<Launch>>,
-    /// For the first plan.
-    survey: Cell<Option<Survey>>,
+    /// For the first plan, and when it was made.
+    survey: Cell<Option<(Survey, Instant)>>,
     /// Why tier `full` can't be had.
     pub(crate) obstacle: RefCell<Option<checkjail_jail::Error>>,
     layers_work: Cell<bool>,
@@ -56,8 +57,15 @@ impl Jails {
 
     /// Does what can be done for the first plan while its warden starts.
     pub(crate) fn look_ahead(&self, policy: &Policy) {
-        self.survey.set(Some(policy.survey()));
+        self.survey.set(Some((policy.survey(), Instant::now())));
         self.mount_points.get_or_init(mount_points);
+    }
+
+    /// A secret may have appeared if sealing, or a wait for it, came between.
+    fn survey(&self, policy: &Policy) -> Survey {
+        let fresh =
+            self.survey.take().filter(|(_, made)| made.elapsed() < Duration::from_millis(20));
+        fresh.map_or_else(|| policy.survey(), |(survey, _)| survey)
     }
 
     /// The strongest jail that works, or the one that was insisted on.
@@ -219,7 +227,7 @@ impl Session<'_> {
         let site = Site {
             role,
             tier,
-            survey: self.jails.survey.take().unwrap_or_else(|| self.policy.survey()),
+            survey: self.jails.survey(&self.policy),
             covers_sockets: tier == Tier::Full && !kernel.guards_sockets(),
             rules: classifier.rules().clone(),
             classifier,
