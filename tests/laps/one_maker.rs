@@ -42,13 +42,13 @@ jail_test!(one_user: two_worktrees_run_side_by_side, |project| {
 });
 
 #[test]
-fn a_check_inside_a_makers_jail_refuses_rules_of_its_own() {
+fn a_check_inside_a_makers_jail_says_which_flags_it_ignores() {
     let project = story("");
-    project.exec("maker", "checkjail check").exits(1);
+    project.exec("maker", "checkjail check").exits(1).omits("is ignored");
     for flag in ["--gate true", "--guard true", "--protect answer", "--config other.toml"] {
         let name = flag.split(' ').next().unwrap();
         let asked = project.exec("maker", &format!("checkjail check {flag}"));
-        asked.exits(2).says(&format!("{name} can't be used inside a maker's jail"));
+        asked.exits(1).says(&format!("{name} is ignored inside a maker's jail"));
     }
 }
 

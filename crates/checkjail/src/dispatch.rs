@@ -183,7 +183,7 @@ async fn check(global: &Global, flags: Flags, base: Option<Base<'_>>) -> Result<
         (|| Context::enter(global.start(), global.tier), Live::new(global, Kind::Check));
     let checked = match base {
         Some(base) => command::check_against(&enter()?, flags, base, &live).await?,
-        None => match command::check_from_inside(&flags) {
+        None => match command::check_from_inside(&flags, &live) {
             Some(advice) => advice?,
             None => command::check(&enter()?, flags, Sealing::AsNeeded, &live).await?,
         },

@@ -10,7 +10,7 @@ use crate::check::{Learnt, Weight};
 use crate::receipt::Grounds;
 use crate::sealing::Standing;
 use crate::session::Session;
-use crate::turn::{ask_for_advice, is_in_makers_jail};
+use crate::turn::ask_for_advice;
 use crate::{Context, Error, Observer, Result, Status};
 
 /// The result of `checkjail check`.
@@ -71,8 +71,9 @@ pub async fn check(
 }
 
 /// Inside a maker's jail, the supervisor's check. It has its own rules, so flags that would change
-/// them are refused: the maker would take the answer for one about its own gates.
-pub fn check_from_inside(flags: &Flags) -> Option<Result<Checked>> {
+/// them get a note: the maker could take the answer for one about its own gates.
+pub fn check_from_inside(flags: &Flags, observer: &dyn Observer) -> Option<Result<Checked>> {
+    let advice = ask_for_advice()?;
     let given = [
         ("--gate", !flags.gates.is_empty()),
         ("--guard", !flags.guards.is_empty()),
@@ -82,13 +83,12 @@ pub fn check_from_inside(flags: &Flags) -> Option<Result<Checked>> {
         ("--no-audit", flags.audit == Some(Audit::Off)),
         ("--audit-reads", flags.audit == Some(Audit::Reads)),
     ];
-    match given.iter().find(|(_, is_given)| *is_given) {
-        Some((flag, _)) if is_in_makers_jail() => Some(Err(Error::Refused(format!(
-            "{flag} can't be used inside a maker's jail, where the supervisor's own gates run.\n\
-             Run `checkjail check` with no flags, or run your command directly."
-        )))),
-        _ => ask_for_advice(),
+    for (flag, _) in given.iter().filter(|(_, is_given)| *is_given) {
+        observer.event(&Event::Notice(format!(
+            "{flag} is ignored inside a maker's jail, where the supervisor's own gates run"
+        )));
     }
+    Some(advice)
 }
 
 impl Session<'_> {

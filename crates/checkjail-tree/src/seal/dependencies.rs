@@ -2,7 +2,7 @@
 
 use std::io;
 
-use checkjail_model::{Class, Dependency};
+use checkjail_model::{Class, Dependency, RelPath};
 
 use super::Seal;
 use crate::content::TEXT_LIMIT;
@@ -11,9 +11,19 @@ use crate::{Entry, Objects, Snapshot, Tree};
 pub(super) fn manifests(snapshot: &Snapshot) -> impl Iterator<Item = &Entry> {
     snapshot.entries().iter().filter(|entry| {
         entry.class() == Class::Ordinary
-            && entry.is_text_sized()
+            && entry.node.hash().is_some()
             && checkjail_frozen::lists_dependencies(&entry.path)
     })
+}
+
+/// Stands for whatever has changed, so that padding a manifest hides nothing.
+fn too_large(manifest: &RelPath) -> Dependency {
+    Dependency {
+        manifest: manifest.clone(),
+        name: "(too large to compare)".into(),
+        from: Some("?".into()),
+        to: Some("?".into()),
+    }
 }
 
 impl Seal {
@@ -25,13 +35,20 @@ impl Seal {
         objects: &Objects,
     ) -> io::Result<Vec<Dependency>> {
         let mut changes: Vec<Dependency> = Vec::new();
-        for Entry { path, node, .. } in manifests(snapshot) {
+        for entry @ Entry { path, node, .. } in manifests(snapshot) {
             let sealed = self.manifests.get(path).copied();
             if node.hash() == sealed {
                 continue;
             }
-            let (before, after) =
-                (sealed.map(|hash| objects.read(hash)).transpose()?, tree.read(path, TEXT_LIMIT)?);
+            let before = match sealed.map(|hash| objects.read(hash)).transpose() {
+                Ok(before) if entry.is_text_sized() => before,
+                Err(error) if error.kind() != io::ErrorKind::FileTooLarge => return Err(error),
+                _ => {
+                    changes.push(too_large(path));
+                    continue;
+                }
+            };
+            let after = tree.read(path, TEXT_LIMIT)?;
             let found = checkjail_frozen::dependency_changes(path, before.as_deref(), Some(&after));
             changes.extend(found.into_iter().map(|change| Dependency {
                 manifest: path.clone(),

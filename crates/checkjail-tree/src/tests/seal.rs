@@ -152,9 +152,14 @@ fn changed_dependencies_are_listed() {
     for folder in ["same", "src", "venv"] {
         work.file(&format!("{folder}/requirements.txt"), &needs("7"));
     }
-    let seal = work.seal();
+    let seal = work.grow("shrunk/requirements.txt", 100 << 30).seal();
+    work.file("shrunk/requirements.txt", "");
     work.file("src/requirements.txt", &needs("8")).file("venv/requirements.txt", &needs("8"));
     work.grow("huge/requirements.txt", 100 << 30);
     let changes = seal.dependency_changes(&work.tree, &work.snapshot(), &work.objects).unwrap();
-    assert_eq!(names(changes.iter().map(|change| &change.manifest)), "src/requirements.txt");
+    assert_eq!(
+        names(changes.iter().map(|change| format!("{} {}", change.manifest, change.name))),
+        "huge/requirements.txt (too large to compare), \
+         shrunk/requirements.txt (too large to compare), src/requirements.txt pytest"
+    );
 }

@@ -25,6 +25,7 @@ fn counted(
     let (check, pass) = count_votes(check, judges, votes, tree);
     assert_eq!(check.verdict == Verdict::Pass, pass.is_some());
     assert!(pass.is_none() || (check.reason.is_none() && check.detail.is_none()));
+    assert!(pass.is_none() || check.judges.len() == judges.len());
     if check.reason == Some(Reason::Judge) && !check.gates.is_empty() {
         assert!(check.detail.unwrap().contains("`second`") && check.judges.len() == 2);
     }
