@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
+use std::thread::JoinHandle;
 
 use checkjail_model::{Network, Plan, Resources};
 use rustix::net::{RecvFlags, Shutdown};
@@ -17,9 +18,43 @@ use crate::error::{Error, Result, Step};
 use crate::protocol::{Answer, Command, Kernel, Order, Report, Shape};
 use crate::{sys, warden};
 
-/// A warden that is making its namespaces. That takes a millisecond, which the caller can use.
+/// A warden that has yet to be told which jail to make.
+pub struct Warden {
+    channel: AsyncFd<Channel>,
+    /// If the process can't be started, the channel says why.
+    spawning: JoinHandle<Option<Child>>,
+}
+
+impl Warden {
+    /// Returns at once. Starting this program again takes two milliseconds, which the caller can use.
+    pub fn spawn() -> Result<Self> {
+        let (channel, theirs) = Channel::pair().step("make a socket pair")?;
+        let spawn = move || {
+            #[expect(
+                clippy::disallowed_methods,
+                reason = "the one program run outside a jail is this one"
+            )]
+            let mut command = std::process::Command::new("/proc/self/exe");
+            command.arg0(warden::NAME).env_clear().stdout(Stdio::null());
+            let spawned = theirs.try_clone().and_then(|stdin| command.stdin(stdin).spawn());
+            let failed = |error: Error| Channel::new(theirs).send(&Answer::Failed(error), &[]);
+            spawned.step("start checkjail again through /proc/self/exe").map_err(failed).ok()
+        };
+        let spawning = std::thread::Builder::new().spawn(spawn).step("start a thread")?;
+        Ok(Self { channel: sys::watch(channel).step("watch the jail")?, spawning })
+    }
+
+    /// Has it make its namespaces, and returns at once.
+    pub fn begin(mut self, shape: Shape, network: Network) -> Launch {
+        // A warden that is gone has left its reason in the channel, for the probe to find.
+        let _ = self.channel.get_mut().send(&Order::Begin(shape, network), &[]);
+        Launch { warden: self, network, kernel: None }
+    }
+}
+
+/// A warden that is making its namespaces.
 pub struct Launch {
-    jail: Jail,
+    warden: Warden,
     network: Network,
     kernel: Option<Kernel>,
 }
@@ -27,25 +62,7 @@ pub struct Launch {
 impl Launch {
     /// Starts a warden and returns at once.
     pub fn start(shape: Shape, network: Network) -> Result<Self> {
-        let (mut channel, theirs) = Channel::pair().step("make a socket pair")?;
-        channel.send(&Order::Begin(shape, network), &[]).step("instruct the jail")?;
-        #[expect(
-            clippy::disallowed_methods,
-            reason = "the one program run outside a jail is this one"
-        )]
-        let warden = std::process::Command::new("/proc/self/exe")
-            .arg0(warden::NAME)
-            .env_clear()
-            .stdin(theirs)
-            .stdout(Stdio::null())
-            .spawn()
-            .step("start checkjail again through /proc/self/exe")?;
-        let channel = sys::watch(channel).step("watch the jail")?;
-        Ok(Self {
-            jail: Jail { channel, warden, doors: Vec::new(), upper: None, cgroup: None },
-            network,
-            kernel: None,
-        })
+        Ok(Warden::spawn()?.begin(shape, network))
     }
 
     /// The network that this jail was started with.
@@ -58,7 +75,7 @@ impl Launch {
         if let Some(kernel) = self.kernel {
             return Ok(kernel);
         }
-        match self.jail.receive().await? {
+        match receive(&mut self.warden.channel).await? {
             Answer::Begun(kernel) => Ok(*self.kernel.insert(kernel)),
             Answer::Failed(error) => Err(error),
             Answer::Built => Err(out_of_turn()),
@@ -68,7 +85,9 @@ impl Launch {
     /// Builds the jail. If any part of the plan can't be had, nothing can be run.
     pub async fn build(mut self, plan: Plan) -> Result<Jail> {
         self.probe().await?;
-        let mut jail = self.jail;
+        let Warden { channel, spawning } = self.warden;
+        let warden = spawning.join().ok().flatten().ok_or_else(out_of_turn)?;
+        let mut jail = Jail { channel, warden, doors: Vec::new(), upper: None, cgroup: None };
         let doors = plan.doors.len();
         let mut meter: Vec<OwnedFd> = Vec::new();
         // Without a cgroup the warden measures the processes itself.
@@ -79,7 +98,7 @@ impl Launch {
         }
         let meter: Vec<BorrowedFd<'_>> = meter.iter().map(AsFd::as_fd).collect();
         jail.send(&Order::Build(Box::new(plan)), &meter)?;
-        match jail.receive().await? {
+        match receive(&mut jail.channel).await? {
             Answer::Built => {
                 let mut fds = jail.channel.get_mut().take_fds().into_iter();
                 jail.doors = fds.by_ref().take(doors).collect();
@@ -113,7 +132,7 @@ impl Jail {
 
     /// The next report. No report is lost if the future is dropped.
     pub async fn report(&mut self) -> Result<Report> {
-        self.receive().await
+        receive(&mut self.channel).await
     }
 
     /// Signals the command's process group.
@@ -155,17 +174,17 @@ impl Jail {
     fn send(&mut self, order: &Order, fds: &[BorrowedFd<'_>]) -> Result<()> {
         self.channel.get_mut().send(order, fds).step("instruct the jail")
     }
+}
 
-    async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
-        let next = async {
-            loop {
-                if let Some(message) = self.channel.get_mut().pop()? {
-                    return io::Result::Ok(message);
-                }
-                let fill = |channel: &mut Channel| channel.fill(RecvFlags::DONTWAIT);
-                self.channel.async_io_mut(Interest::READABLE, fill).await?;
+async fn receive<T: DeserializeOwned>(channel: &mut AsyncFd<Channel>) -> Result<T> {
+    let next = async {
+        loop {
+            if let Some(message) = channel.get_mut().pop()? {
+                return io::Result::Ok(message);
             }
-        };
-        next.await.step("hear from the jail")
-    }
+            let fill = |channel: &mut Channel| channel.fill(RecvFlags::DONTWAIT);
+            channel.async_io_mut(Interest::READABLE, fill).await?;
+        }
+    };
+    next.await.step("hear from the jail")
 }

@@ -16,7 +16,7 @@ mod sys;
 mod warden;
 
 pub use error::{Error, Obstacle};
-pub use jail::{Jail, Launch};
+pub use jail::{Jail, Launch, Warden};
 pub use protocol::{Command, Kernel, Report, Shape};
 pub use sys::use_built_in_name_services;
 pub use warden::become_warden_if_asked;

@@ -3,9 +3,10 @@
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
+use checkjail_jail::Warden;
 use checkjail_journal::Journals;
 use checkjail_model::{Ending, Event, Kind, Network, Role, Start};
-use checkjail_policy::Policy;
+use checkjail_policy::{Flags, Policy};
 use checkjail_tree::{Objects, Tree};
 use checkjail_verdict::Progress;
 use tokio::signal::unix::{SignalKind, signal};
@@ -37,14 +38,35 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
+    /// Reads the configuration while the warden of a first jail, for this `role`, starts.
+    pub(crate) fn load(
+        context: &Context,
+        flags: Flags,
+        role: Role,
+        observer: &'a dyn Observer,
+    ) -> Result<Self> {
+        let warden = Warden::spawn()?;
+        let policy = Policy::load(&context.workspace, context.host.clone(), flags)?;
+        let jails = Jails::new(warden, context.tier, policy.role(role).network);
+        Self::with(context, policy, jails, observer)
+    }
+
     /// Also starts the warden of a first jail with this `network`.
     pub(crate) fn open(
         context: &Context,
-        mut policy: Policy,
+        policy: Policy,
         network: Network,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
-        let jails = Jails::new(context.tier, network)?;
+        Self::with(context, policy, Jails::new(Warden::spawn()?, context.tier, network), observer)
+    }
+
+    fn with(
+        context: &Context,
+        mut policy: Policy,
+        jails: Jails,
+        observer: &'a dyn Observer,
+    ) -> Result<Self> {
         let state = context.state.clone();
         state.create()?;
         let mask = Mask::new(policy.passed_variables());

@@ -48,6 +48,7 @@ pub(super) fn for_command(
         rules.allow_path(Path::new("/proc"), open)?;
     }
     let rights = Rights::new(plan);
+    let input = sys::fd_path(stdio[0]).read_link().ok();
     // Grants come in order, and a rule reaches through the mounts below it.
     let mut written: Option<&Path> = None;
     for grant in &plan.grants {
@@ -63,9 +64,12 @@ pub(super) fn for_command(
                 rules.allow_reading(&grant.path, plan)?
             }
             View::Terminals if kernel.shape == Shape::Bare => {}
-            // Its own rule, for a stream that was opened on it outside the jail.
-            View::Device => rules.allow_path(&grant.path, open)?,
-            View::Terminals if !is_written => rules.allow_path(&grant.path, open)?,
+            // The one on stdin was opened outside the jail, where no rule above it reaches.
+            View::Device | View::Terminals
+                if !is_written || input.as_deref() == Some(&grant.path) =>
+            {
+                rules.allow_path(&grant.path, open)?
+            }
             View::Socket => rules.allow_path(&grant.path, AccessFs::ResolveUnix.into())?,
             view if view.is_writable() && !is_written => {
                 rules.allow_path(&grant.path, write)?;

@@ -3,7 +3,7 @@
 use checkjail_model::{
     Audit, Check, Ending, Event, Evidence, GateKind, Kind, Reason, Role, Tier, Verdict,
 };
-use checkjail_policy::{Flags, Policy};
+use checkjail_policy::Flags;
 use checkjail_verdict::unchecked;
 
 use crate::check::{Learnt, Weight};
@@ -44,9 +44,7 @@ pub async fn check(
     sealing: Sealing,
     observer: &dyn Observer,
 ) -> Result<Checked> {
-    let policy = Policy::load(&context.workspace, context.host.clone(), flags)?;
-    let network = policy.role(Role::Checker).network;
-    let session = Session::open(context, policy, network, observer)?;
+    let session = Session::load(context, flags, Role::Checker, observer)?;
     let makers = session.state.makers()?;
     let found = session.standing()?;
     // With the configuration deleted there is no gate either, and that is tampering.

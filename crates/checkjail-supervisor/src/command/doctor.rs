@@ -51,7 +51,7 @@ pub struct Diagnosis {
 
 /// Probes the strongest tier that works, or the one insisted on.
 pub async fn doctor(tier: Option<Tier>) -> Result<Diagnosis> {
-    let jails = Jails::new(tier, Network::Off)?;
+    let jails = Jails::new(checkjail_jail::Warden::spawn()?, tier, Network::Off);
     let kernel = jails.kernel().await?;
     let trial = try_command(&jails, Vec::new()).await?;
     let layer = Grant {

@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
 use checkjail_model::{Ending, Event, Exit, Kind, Role, Tier, Turn, View};
-use checkjail_policy::{Flags, Policy, Sight};
+use checkjail_policy::{Flags, Sight};
 use checkjail_tree::Holdouts;
 
 use crate::check::Outlook;
@@ -22,16 +22,11 @@ pub async fn exec(
     flags: Flags,
     observer: &dyn Observer,
 ) -> Result<u8> {
-    let policy = Policy::load(
-        &context.workspace,
-        context.host.clone(),
-        Flags { role: Some(role), ..flags },
-    )?;
-    if policy.command.is_empty() {
+    let session = Session::load(context, Flags { role: Some(role), ..flags }, role, observer)?;
+    if session.policy.command.is_empty() {
         return Err(Error::Refused("give the command after `--`".into()));
     }
-    let network = policy.role(role).network;
-    let session = Session::open(context, policy, network, observer)?;
+
     if role == Role::Maker {
         session.become_maker("exec --as maker")?;
     }

@@ -13,7 +13,7 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use checkjail_jail::{Command, Jail, Kernel, Launch, Obstacle, Shape};
+use checkjail_jail::{Command, Jail, Kernel, Launch, Obstacle, Shape, Warden};
 use checkjail_model::{Classifier, Door, Network, OsText, Role, Tier, View};
 use checkjail_policy::{Blueprint, Environment, Home, Policy, Site, Survey, Workspace};
 use checkjail_tree::{Holdouts, files};
@@ -42,17 +42,17 @@ pub(crate) struct Jails {
 }
 
 impl Jails {
-    pub(crate) fn new(wanted: Option<Tier>, network: Network) -> Result<Self> {
+    pub(crate) fn new(warden: Warden, wanted: Option<Tier>, network: Network) -> Self {
         let shape = if wanted == Some(Tier::Landlock) { Shape::Bare } else { Shape::Full };
-        Ok(Self {
+        Self {
             wanted,
             kernel: OnceCell::new(),
-            spare: Some(Launch::start(shape, network)?).into(),
+            spare: Some(warden.begin(shape, network)).into(),
             survey: Cell::default(),
             obstacle: RefCell::default(),
             layers_work: Cell::new(true),
             mount_points: OnceCell::new(),
-        })
+        }
     }
 
     /// Does what can be done for the first plan while its warden starts.

@@ -8,7 +8,7 @@ mod scoring;
 mod stored;
 
 use checkjail_model::{Ending, Event, Holdout, Improvement, Iteration, Kind, Outcome, Role, text};
-use checkjail_policy::{Flags, Improve, Policy};
+use checkjail_policy::{Flags, Improve};
 use checkjail_tree::{Keeper, files};
 use checkjail_verdict::improve as rules;
 
@@ -37,10 +37,8 @@ pub async fn improve(
     ack: Ack,
     observer: &dyn Observer,
 ) -> Result<Finished> {
-    let policy =
-        Policy::load(&context.workspace, context.host.clone(), Flags { improve: true, ..flags })?;
-    let network = policy.role(Role::Checker).network;
-    let session = Session::open(context, policy, network, observer)?;
+    let session =
+        Session::load(context, Flags { improve: true, ..flags }, Role::Checker, observer)?;
     let settings = session
         .policy
         .improve
