@@ -73,19 +73,6 @@ fn a_version_1_receipt_is_authentic_and_describes_its_tree() {
 }
 
 #[test]
-fn a_version_1_improvement_loop_goes_on_where_it_stood_and_a_later_version_is_refused() {
-    let project = Project::ordinary();
-    project.sh(include_str!("../fixtures/v1/improve.sh")).exits(0);
-    project.checkjail(&["seal"]).exits(0);
-    let (file, stored) =
-        (state(&project).join("improve.json"), include_str!("../fixtures/v1/improve.json"));
-    project.file(&file, stored.replace(r#""version":1"#, r#""version":2"#));
-    project.checkjail(&["improve", "--ack"]).exits(2).says("later release");
-    let done = project.file(&file, stored).checkjail(&["--json", "improve", "--ack"]).exits(0);
-    done.holds(json!({"outcome": "converged", "iterations": [{"score": 30.0}, {"score": 90.0}]}));
-}
-
-#[test]
 fn a_version_1_journal_gives_back_what_the_examiner_did() {
     let (project, journal) = (workspace(), include_str!("../fixtures/v1/examined.jsonl"));
     let first: Value = journal.lines().next().unwrap().parse().unwrap();

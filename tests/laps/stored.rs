@@ -51,6 +51,9 @@ fn version_1_proposals_still_await_their_answer() {
         .file("scores", r#"{"scores": {"a": 2}}"#)
         .file("proposal", json!({"proposals": [proposal]}).to_string());
     project.commit().checkjail(&["improve"]).exits(4);
-    swap(&project, "improve.json", include_str!("../fixtures/v1/improve.json"), &["head", "tree"]);
+    let stored = include_str!("../fixtures/v1/improve.json");
+    swap(&project, "improve.json", stored, &["head", "tree"]);
     project.checkjail(&["improve"]).exits(4).says("It helps.").says("+stored");
+    swap(&project, "improve.json", &stored.replace(r#""version":1"#, r#""version":2"#), &[]);
+    project.checkjail(&["improve"]).exits(2).says("later release");
 }
