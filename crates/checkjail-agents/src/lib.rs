@@ -9,6 +9,7 @@ mod catalog;
 mod error;
 mod format;
 mod hook;
+pub mod judge;
 mod lines;
 mod notes;
 mod sandbox;

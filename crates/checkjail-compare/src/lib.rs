@@ -5,6 +5,7 @@
 
 mod analysis;
 mod input;
+mod page;
 mod plan;
 mod random;
 mod row;
@@ -19,6 +20,7 @@ mod wording;
 use std::io;
 
 pub use analysis::{Pair, Report};
+pub use page::write_page;
 pub use plan::Plan;
 pub use row::Row;
 pub use rule::Decision;

@@ -35,6 +35,7 @@ mod exam;
 mod gate;
 mod graded;
 mod guard;
+pub mod hosts;
 mod path;
 mod pattern;
 mod plan;

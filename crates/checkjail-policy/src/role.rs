@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use checkjail_model::hosts::Entry;
 use checkjail_model::{Network, Resources};
-use checkjail_proxy::Entry;
 use toml::Value;
 
 use crate::file::{Rights, Text};

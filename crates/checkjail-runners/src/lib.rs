@@ -9,6 +9,7 @@
 
 mod detect;
 mod folder;
+pub mod output;
 mod preset;
 mod report;
 mod shell;

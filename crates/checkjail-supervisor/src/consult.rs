@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use checkjail_judge::{Endpoint, Reply};
+use checkjail_agents::judge::{Endpoint, Reply};
 use checkjail_model::{Call, Denial, Ending, Event, Exit, OsText, Role, Usage, View};
 use checkjail_policy::{Blueprint, Chosen, Respondent, Sight, Voice, Workspace};
 use checkjail_tree::Holdouts;

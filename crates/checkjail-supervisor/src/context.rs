@@ -6,9 +6,9 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use checkjail_journal::Journals;
 use checkjail_model::Tier;
 use checkjail_policy::{Host, find_workspace};
+use checkjail_record::journal::Journals;
 use checkjail_tree::files::make_private_folder;
 use nix::unistd::{self, Gid, Uid, User};
 

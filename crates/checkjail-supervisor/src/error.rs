@@ -71,7 +71,7 @@ pub enum Error {
     Tampered(Vec<Tamper>),
     /// A jail can't be built, or broke down.
     #[error(transparent)]
-    Jail(#[from] checkjail_jail::Error),
+    Jail(#[from] checkjail_sandbox::jail::Error),
     /// A program couldn't be run in its jail.
     #[error("can't run `{program}`: {cause}{}", remedy(program, cause))]
     NotStarted {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use checkjail_judge::{Question, Reply, check_size, read_ballot, vote_schema};
+use checkjail_agents::judge::{Question, Reply, check_size, read_ballot, vote_schema};
 use checkjail_model::{Check, Choice, Event, OsText, RelPath, Role, Vote};
 use checkjail_policy::{Judge, Sight, Voice};
 use checkjail_verdict::{Pass, awaits_votes, count_votes};

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use checkjail_journal::Head;
 use checkjail_model::{
     ChangeKind, Check, Class, Classifier, Dependency, Evidence, Gate, GateResult, Holdout, List,
     RelPath, Role, Rules, SCHEMA, Tier,
 };
-use checkjail_receipt::{PublicKey, SigningKey, Statement};
+use checkjail_record::journal::Head;
+use checkjail_record::receipt::{PublicKey, SigningKey, Statement};
 use checkjail_tree::files::{self, Durability, read_untrusted};
 use checkjail_tree::{Entry, Hash, Node, Snapshot, Tree, portable_hash};
 use checkjail_verdict::Pass;
@@ -138,7 +138,7 @@ impl Session<'_> {
         let (statement, key) = (Statement { tree, predicate: claim }, self.signing_key()?);
         self.recorder.sync()?;
         files::replace_with(&path, Durability::Synced, |file| {
-            checkjail_receipt::sign(&statement, &key, file)
+            checkjail_record::receipt::sign(&statement, &key, file)
         })?;
         Ok(path)
     }
@@ -173,7 +173,7 @@ fn own_key(state: &Path) -> PathBuf {
 
 fn read_key<K>(
     path: &Path,
-    parse: fn(&str) -> std::result::Result<K, checkjail_receipt::Error>,
+    parse: fn(&str) -> std::result::Result<K, checkjail_record::receipt::Error>,
 ) -> Result<K> {
     let text = path
         .canonicalize()
@@ -203,7 +203,7 @@ pub fn verify(context: &Context, receipt: &Path, key: Option<&Path>) -> Result<V
             "no receipt was ever signed here; give the signer's public key with --key".into(),
         ));
     }
-    let claim: Claim = match checkjail_receipt::open(
+    let claim: Claim = match checkjail_record::receipt::open(
         &envelope,
         &read_key(key.unwrap_or(&own), PublicKey::from_pem)?,
     ) {

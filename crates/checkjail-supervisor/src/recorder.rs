@@ -5,8 +5,8 @@ use std::collections::{HashSet, VecDeque};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use checkjail_journal::{Head, Writer};
 use checkjail_model::{Event, Role};
+use checkjail_record::journal::{Head, Writer};
 use checkjail_verdict::Progress;
 use fs_err::os::unix::fs::OpenOptionsExt;
 

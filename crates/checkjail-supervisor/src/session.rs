@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
-use checkjail_jail::Warden;
-use checkjail_journal::Journals;
 use checkjail_model::{Ending, Event, Kind, Network, Role, Start};
 use checkjail_policy::{Flags, Policy};
+use checkjail_record::journal::Journals;
+use checkjail_sandbox::jail::Warden;
 use checkjail_tree::{Objects, Tree};
 use checkjail_verdict::Progress;
 use tokio::signal::unix::{SignalKind, signal};

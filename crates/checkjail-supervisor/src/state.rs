@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use checkjail_journal::Journals;
 use checkjail_model::text;
+use checkjail_record::journal::Journals;
 use checkjail_tree::files::{self, Durability};
 use checkjail_tree::{Hash, Objects};
 use fs_err::os::unix::fs::OpenOptionsExt;

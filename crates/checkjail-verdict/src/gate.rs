@@ -3,7 +3,7 @@
 use checkjail_model::{
     Denial, Exit, Gate, GateReason, GateResult, GateStatus, RelPath, Resource, text,
 };
-use checkjail_output::Failure;
+use checkjail_runners::output::Failure;
 
 use crate::{Known, Observed};
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use checkjail_model::{Counts, Gate, ReportFormat, text};
-use checkjail_output::{Location, Report, Status, Test};
+use checkjail_runners::output::{Location, Report, Status, Test};
 use serde::{Deserialize, Serialize};
 
 use crate::gate::MOST_NAMED;

@@ -3,9 +3,9 @@
 use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
-use checkjail_audit::{Filter, Form, View};
-use checkjail_journal::{Integrity, Journals};
 use checkjail_model::{Audit, Decision, Event, text};
+use checkjail_record::audit::{Filter, Form, View};
+use checkjail_record::journal::{Integrity, Journals};
 use checkjail_supervisor::{Context, Error, Status};
 
 use crate::args::{AuditQuery, Global};

@@ -145,8 +145,9 @@ impl Outputs {
         if csv.is_some() && csv == html {
             return Err(refusal("--csv and --html name the same file".into()));
         }
-        let is_our_page =
-            |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(checkjail_html::GENERATOR);
+        let is_our_page = |bytes: &[u8]| {
+            String::from_utf8_lossy(bytes).contains(checkjail_record::html::GENERATOR)
+        };
         csv.iter().try_for_each(|path| insist_on_room(path, is_our_csv))?;
         html.iter().try_for_each(|path| insist_on_room(path, is_our_page))?;
         Ok(Self { csv, html })
@@ -165,7 +166,7 @@ impl Outputs {
         if let Some(path) = &self.html {
             let mut page: Vec<u8> = Vec::new();
             let name = args.plan.file_name().unwrap_or_default().to_string_lossy();
-            checkjail_html::comparison(&name, report, &mut page)?;
+            checkjail_compare::write_page(&name, report, &mut page)?;
             fs_err::write(path, page)?;
         }
         Ok(())

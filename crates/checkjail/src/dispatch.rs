@@ -209,7 +209,7 @@ fn report(
     };
     let is_a_report = |path: &Path| {
         fs_err::read_to_string(path)
-            .is_ok_and(|page| page.is_empty() || page.contains(checkjail_html::GENERATOR))
+            .is_ok_and(|page| page.is_empty() || page.contains(checkjail_record::html::GENERATOR))
     };
     if path.is_file() && !is_a_report(&path) {
         return Err(Error::Refused(format!(
@@ -218,7 +218,7 @@ fn report(
         )));
     }
     let mut page = BufWriter::new(fs_err::File::create(&path)?);
-    checkjail_html::report(&journals, &run, &mut page)?;
+    checkjail_record::html::report(&journals, &run, &mut page)?;
     page.flush()?;
     Ok(emit(global, || json::run(&summary, None), || vec![format!("wrote {}", path.display())])?)
 }

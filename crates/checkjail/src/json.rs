@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use checkjail_journal::{Integrity, Summary};
 use checkjail_model::{Ending, ExamCheck, Examination, Grade, SCHEMA, Sitting};
+use checkjail_record::journal::{Integrity, Summary};
 use checkjail_supervisor::Error;
 use checkjail_supervisor::command::{Checked, Sealed, Verified};
 use serde::Serialize;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use checkjail_model::{Event, Exit, GateResult, RelPath, ReportFormat};
-use checkjail_output::REPORT_LIMIT;
 use checkjail_policy::GateSpec;
+use checkjail_runners::output::REPORT_LIMIT;
 use checkjail_tree::{Hash, Node};
 use checkjail_verdict::{Age, Attempt, Known, judge_attempt, judge_repeat};
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{Class, Gate, RelPath, ReportFormat};
-use checkjail_output::{Format, REPORT_LIMIT, Report};
+use checkjail_runners::output::{Format, REPORT_LIMIT, Report};
 use checkjail_tree::files::read_untrusted;
 use checkjail_verdict::{Known, Observed, SealedFile};
 
@@ -33,7 +33,8 @@ impl Session<'_> {
         };
         let report = match file {
             Some(file) => read_files(file)?,
-            None => checkjail_output::parse(format, printed).map_err(|error| error.to_string())?,
+            None => checkjail_runners::output::parse(format, printed)
+                .map_err(|error| error.to_string())?,
         };
 
         let Standing { seal, snapshot, .. } = standing;
@@ -88,12 +89,14 @@ fn read_files(path: &Path) -> Result<Report, String> {
             io::ErrorKind::NotFound => {
                 "the report is missing: the gate wrote nothing to $CHECKJAIL_REPORT".into()
             }
-            io::ErrorKind::FileTooLarge => checkjail_output::ReportError::Oversized.to_string(),
+            io::ErrorKind::FileTooLarge => {
+                checkjail_runners::output::ReportError::Oversized.to_string()
+            }
             _ => format!("the report can't be read: {error}"),
         })?;
         room -= bytes.len();
-        let report =
-            checkjail_output::parse(Format::Junit, &bytes).map_err(|error| error.to_string())?;
+        let report = checkjail_runners::output::parse(Format::Junit, &bytes)
+            .map_err(|error| error.to_string())?;
         all.tests.extend(report.tests);
         all.incomplete = all.incomplete.or(report.incomplete);
     }

@@ -2,8 +2,8 @@
 
 use std::os::fd::OwnedFd;
 
-use checkjail_jail::{Command, Kernel, Obstacle, Report, Shape};
 use checkjail_model::{Audit, Exit, Grant, Layer, Network, OsText, Plan, Resources, Tier, View};
+use checkjail_sandbox::jail::{Command, Kernel, Obstacle, Report, Shape};
 use serde::Serialize;
 
 use crate::jail::Jails;
@@ -51,7 +51,7 @@ pub struct Diagnosis {
 
 /// Probes the strongest tier that works, or the one insisted on.
 pub async fn doctor(tier: Option<Tier>) -> Result<Diagnosis> {
-    let jails = Jails::new(checkjail_jail::Warden::spawn()?, tier, Network::Off);
+    let jails = Jails::new(checkjail_sandbox::jail::Warden::spawn()?, tier, Network::Off);
     let kernel = jails.kernel().await?;
     let trial = try_command(&jails, Vec::new()).await?;
     let layer = Grant {

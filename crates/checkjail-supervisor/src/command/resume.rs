@@ -4,9 +4,9 @@ use std::io;
 use std::rc::Rc;
 use std::time::Instant;
 
-use checkjail_journal::{Journals, Record};
 use checkjail_model::{Ending, Event, Kind, OsText, Outcome, Role, text};
 use checkjail_policy::{Flags, Policy};
+use checkjail_record::journal::{Journals, Record};
 use checkjail_tree::Snapshot;
 use checkjail_tree::files::{self, Durability};
 use checkjail_verdict::Progress;

@@ -6,7 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Instant;
 
-use checkjail_judge::{Reply, exam_prompt, exam_prompt_with_files, exam_schema, read_scripts};
+use checkjail_agents::judge::{
+    Reply, exam_prompt, exam_prompt_with_files, exam_schema, read_scripts,
+};
 use checkjail_model::{Class, Event, Exam, Role, text};
 use checkjail_policy::{Examiner, Respondent, Sight, Voice};
 use checkjail_tree::{Entry, Node, files};
@@ -123,7 +125,7 @@ impl Session<'_> {
 
 /// Writes the checks in a model's answer as an examiner with tools would have.
 fn save(answer: &str, folder: &Path) -> std::result::Result<(), String> {
-    let write = |check: checkjail_judge::Script| {
+    let write = |check: checkjail_agents::judge::Script| {
         let file = folder.join(&check.name);
         fs_err::write(&file, check.script)?;
         fs_err::set_permissions(&file, Permissions::from_mode(0o755))?;

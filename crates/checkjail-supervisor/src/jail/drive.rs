@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
-use checkjail_jail::{Command, Report};
 use checkjail_model::{Access, Audited, Decision, Denial, Event, Exit, Op, OsText, RelPath};
-use checkjail_output::{Failure, Scanner};
+use checkjail_runners::output::{Failure, Scanner};
+use checkjail_sandbox::jail::{Command, Report};
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
 

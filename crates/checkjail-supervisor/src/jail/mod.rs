@@ -13,9 +13,9 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use checkjail_jail::{Command, Jail, Kernel, Launch, Obstacle, Shape, Warden};
 use checkjail_model::{Classifier, Door, Network, OsText, Role, Tier, View};
 use checkjail_policy::{Blueprint, Environment, Home, Policy, Site, Survey, Workspace};
+use checkjail_sandbox::jail::{Command, Jail, Kernel, Launch, Obstacle, Shape, Warden};
 use checkjail_tree::{Holdouts, files};
 
 pub(crate) use self::drive::{Job, Output, Stream, Streams};
@@ -36,7 +36,7 @@ pub(crate) struct Jails {
     /// For the first plan, and when it was made.
     survey: Cell<Option<(Survey, Instant)>>,
     /// Why tier `full` can't be had.
-    pub(crate) obstacle: RefCell<Option<checkjail_jail::Error>>,
+    pub(crate) obstacle: RefCell<Option<checkjail_sandbox::jail::Error>>,
     layers_work: Cell<bool>,
     mount_points: OnceCell<Vec<PathBuf>>,
 }

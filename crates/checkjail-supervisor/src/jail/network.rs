@@ -8,10 +8,10 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
 
-use checkjail_jail::Obstacle;
 use checkjail_model::{Access, Decision, Door, Op, Process, Role, Tier, text};
 use checkjail_policy::Blueprint;
-use checkjail_proxy::{Connection, Upstream};
+use checkjail_sandbox::jail::Obstacle;
+use checkjail_sandbox::proxy::{Connection, Upstream};
 
 use super::Room;
 use crate::session::Session;
@@ -37,7 +37,7 @@ impl Session<'_> {
         if tier == Tier::Full || hosts.is_empty() {
             return Ok(());
         }
-        Err(Error::Jail(checkjail_jail::Error {
+        Err(Error::Jail(checkjail_sandbox::jail::Error {
             obstacle: Obstacle::Namespaces,
             cause: format!(
                 "tier landlock can't keep the {role} to a list of hosts ({})",
@@ -59,7 +59,7 @@ impl Session<'_> {
         ports.sort_unstable();
         ports.dedup();
         blueprint.plan.doors.extend(ports.into_iter().map(Door::Port));
-        checkjail_proxy::client_env(PROXY_PORT)
+        checkjail_sandbox::proxy::client_env(PROXY_PORT)
             .into_iter()
             .for_each(|(name, value)| blueprint.env.set(name, value));
     }
@@ -95,10 +95,15 @@ impl Session<'_> {
         };
         let serve = async |(port, listener): (u16, TcpListener)| match port {
             PROXY_PORT => {
-                checkjail_proxy::serve(listener, &self.policy.role(role).hosts, &upstream, &log)
-                    .await
+                checkjail_sandbox::proxy::serve(
+                    listener,
+                    &self.policy.role(role).hosts,
+                    &upstream,
+                    &log,
+                )
+                .await
             }
-            _ => checkjail_proxy::forward(listener, port, &log).await,
+            _ => checkjail_sandbox::proxy::forward(listener, port, &log).await,
         };
         let mut servers: Vec<Pin<Box<_>>> =
             ports.into_iter().map(|port| Box::pin(serve(port))).collect();

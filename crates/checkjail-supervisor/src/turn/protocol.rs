@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use checkjail_agents::Trouble;
 use checkjail_model::{Exit, OsText, Role, Turn, Usage};
-use checkjail_output::Failure;
 use checkjail_policy::{Chosen, Environment};
+use checkjail_runners::output::Failure;
 use checkjail_tree::files::{self, Durability};
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 use checkjail_model::{
     Counts, Denial, Exit, Gate, GateKind, GateReason, GateResult, Op, ReportFormat, Resource,
 };
-use checkjail_output::Failure;
+use checkjail_runners::output::Failure;
 
 use super::known::observed;
 use super::{gate, path};

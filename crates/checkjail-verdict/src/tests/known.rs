@@ -1,5 +1,5 @@
 use checkjail_model::{Gate, GateKind, ReportFormat};
-use checkjail_output::{Format, Location, Origin, Report, Status, Test};
+use checkjail_runners::output::{Format, Location, Origin, Report, Status, Test};
 
 use super::gate;
 use crate::Age::{AfterMaker, BeforeMaker};
@@ -39,7 +39,8 @@ pub(super) fn observed(report: &str) -> Observed {
 
 fn whole_file() -> Origin {
     let xml = r#"<testsuite><testcase classname="" name="a"><error message="collection failure"/></testcase></testsuite>"#;
-    let test = checkjail_output::parse(Format::Junit, xml.as_bytes()).unwrap().tests.remove(0);
+    let test =
+        checkjail_runners::output::parse(Format::Junit, xml.as_bytes()).unwrap().tests.remove(0);
     assert!(test.stands_for_file());
     test.origin
 }

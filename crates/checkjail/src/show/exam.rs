@@ -1,9 +1,9 @@
 //! The examiner's checks.
 
-use checkjail_journal::Summary;
 use checkjail_model::{
     Delivery, Exam, Examination, Grade, Graded, Occasion, OsText, Sitting, text,
 };
+use checkjail_record::journal::Summary;
 
 use super::style;
 

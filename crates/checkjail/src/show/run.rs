@@ -2,8 +2,8 @@
 
 use std::io;
 
-use checkjail_journal::{Integrity, Journals, LedgerRow, Summary};
 use checkjail_model::{Event, Kind, Lap, Outcome, TaskResult, Usage, text};
+use checkjail_record::journal::{Integrity, Journals, LedgerRow, Summary};
 use jiff::tz::TimeZone;
 
 use super::check::{evidence, grounds};

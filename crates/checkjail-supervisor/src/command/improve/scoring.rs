@@ -98,7 +98,7 @@ impl Session<'_> {
                     .mask
                     .text(&format!("the scorer is blocked on {scenario}: {why}{refused}"))));
             }
-            let scores = checkjail_judge::read_scores(&answer["scores"]).map_err(wrong)?;
+            let scores = checkjail_agents::judge::read_scores(&answer["scores"]).map_err(wrong)?;
             all.push(Scored { scenario, scores, denials: heard.denials });
         }
         Ok(Ok(all))

@@ -1,0 +1,214 @@
+//! A run at a glance: everything in its journal but the accesses.
+
+use std::io;
+
+use checkjail_model::{
+    Call, Check, Cost, Decision, Ending, Event, Examination, Improvement, Kind, Lap, Requests,
+    Role, Start, TaskResult, Tier, Times, Turn,
+};
+use jiff::Timestamp;
+
+use crate::journal::{Journals, Record};
+
+/// One lap, as far as it got.
+#[derive(Clone, Debug)]
+pub struct LapRecord {
+    /// Counts from 1.
+    pub n: u32,
+    /// Its task, if there are several.
+    pub task: Option<String>,
+    /// When its maker started.
+    pub started: Timestamp,
+    /// What the maker was told.
+    pub prompt: String,
+    /// The maker's turn, once it has ended.
+    pub turn: Option<Turn>,
+    /// The verdict, once there is one.
+    pub lap: Option<Lap>,
+}
+
+/// What a journal says.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// How the run began.
+    pub start: Start,
+    /// When.
+    pub started: Timestamp,
+    /// The time of the last record.
+    pub latest: Timestamp,
+    /// The weakest tier that any part of it ran in.
+    pub tier: Tier,
+    /// The check before the first lap.
+    pub baseline: Option<Check>,
+    /// The laps.
+    pub laps: Vec<LapRecord>,
+    /// The check of a `check`.
+    pub check: Option<Check>,
+    /// The turn of an `exec`.
+    pub turn: Option<Turn>,
+    /// Each maker process that has ended, with its lap.
+    pub calls: Vec<(u32, Call)>,
+    /// The tasks that have ended, if there are several.
+    pub tasks: Vec<TaskResult>,
+    /// Where the examiner's checks stand.
+    pub examination: Option<Examination>,
+    /// When their failures reached the maker.
+    pub delivered_at: Option<Timestamp>,
+    /// Where an `improve` stands.
+    pub improvement: Option<Improvement>,
+    /// Notices, and the notes given with `--resume`.
+    pub notices: Vec<String>,
+    /// Why the audit is incomplete, if it is.
+    pub gaps: Vec<String>,
+    /// How many accesses were recorded.
+    pub accesses: u64,
+    /// How many of them were denied.
+    pub denied: u64,
+    /// Where the time went.
+    pub time_ms: Times,
+    /// How it ended, unless it is live or was killed.
+    pub ending: Option<Ending>,
+    /// The commands that were started and are expected to make a [`Call`].
+    callers: usize,
+    /// The task that is being worked on, if there are several.
+    pub task: Option<String>,
+}
+
+impl Journals {
+    /// Sums a run up.
+    pub fn summary(&self, run: &str) -> io::Result<Summary> {
+        let mut reader = self.read(run)?;
+        let Some(Record { time, event: Event::Started(start), .. }) = reader.next().transpose()?
+        else {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                format!("run {run} was killed before its first record"),
+            ));
+        };
+        let mut summary = Summary::new(start, time);
+        for record in reader {
+            summary.add(record?);
+        }
+        Ok(summary)
+    }
+}
+
+impl Summary {
+    fn new(start: Start, started: Timestamp) -> Self {
+        Self {
+            tier: start.tier,
+            start,
+            started,
+            latest: started,
+            baseline: None,
+            laps: Vec::new(),
+            check: None,
+            turn: None,
+            calls: Vec::new(),
+            tasks: Vec::new(),
+            examination: None,
+            delivered_at: None,
+            improvement: None,
+            task: None,
+            notices: Vec::new(),
+            gaps: Vec::new(),
+            accesses: 0,
+            denied: 0,
+            time_ms: Times::default(),
+            ending: None,
+            callers: 0,
+        }
+    }
+
+    fn add(&mut self, Record { time, event, .. }: Record) {
+        self.latest = time;
+        Examination::apply(&mut self.examination, &event);
+        if self.examination.as_ref().is_some_and(|state| state.is_delivered) {
+            self.delivered_at.get_or_insert(time);
+        }
+        match event {
+            Event::Resumed { note, tier, .. } => {
+                self.ending = None;
+                self.tier = self.tier.max(tier);
+                self.notices.push(
+                    note.map_or("resumed".into(), |note| format!("resumed with the note: {note}")),
+                );
+            }
+            Event::Running { role: Role::Maker | Role::Examiner, .. } => self.callers += 1,
+            Event::Running { role: Role::Judge, .. } if self.start.kind == Kind::Run => {
+                self.callers += 1
+            }
+            Event::TaskStarted(task) => self.task = task,
+            Event::TaskEnded(result) => {
+                self.task = None;
+                self.tasks.retain(|earlier| earlier.name != result.name);
+                self.tasks.push(result);
+            }
+            Event::Improved(improvement) => self.improvement = Some(improvement),
+            Event::Examined(exam) => self.time_ms.examiner += exam.duration_ms,
+            Event::Notice(notice) => self.notices.push(notice),
+            Event::Gap(gap) if !self.gaps.contains(&gap) => self.gaps.push(gap),
+            Event::Access(audited) => {
+                self.accesses += 1;
+                self.denied += u64::from(audited.access.decision == Decision::Deny);
+            }
+            Event::Baseline { check, time_ms } => {
+                self.baseline.get_or_insert(check);
+                self.time_ms += time_ms;
+            }
+            Event::LapStarted { n, prompt } => {
+                self.laps.pop_if(|cut_off| cut_off.n == n);
+                self.laps.push(LapRecord {
+                    n,
+                    task: self.task.clone(),
+                    started: time,
+                    prompt,
+                    turn: None,
+                    lap: None,
+                });
+            }
+            Event::Call(call) => self.calls.push((self.laps.len() as u32, call)),
+            Event::Turn(turn) => match self.laps.last_mut() {
+                Some(lap) => lap.turn = Some(turn),
+                None => self.turn = Some(turn),
+            },
+            Event::Lap(lap) => {
+                self.time_ms += lap.time_ms;
+                if let Some(record) = self.laps.last_mut() {
+                    record.lap = Some(lap);
+                }
+            }
+            Event::Checked(check) => {
+                self.time_ms.checker +=
+                    check.gates.iter().map(|gate| gate.duration_ms).sum::<u64>();
+                self.check = Some(check);
+            }
+            Event::Ended(ending) => self.ending = Some(ending),
+            Event::Started(_)
+            | Event::Sealed { .. }
+            | Event::Gap(_)
+            | Event::Running { .. }
+            | Event::Vote(_)
+            | Event::Sat(_)
+            | Event::Gate(_)
+            | Event::Setup { .. } => {}
+        }
+    }
+
+    /// One that was cut off with its supervisor has cost something too.
+    fn unheard(&self) -> usize {
+        self.callers.saturating_sub(self.calls.len())
+    }
+
+    /// What the makers, judges and examiner say that they cost.
+    pub fn cost(&self) -> Cost {
+        let unheard = (self.unheard() > 0).then_some(None);
+        self.calls.iter().flat_map(|(_, call)| call.costs()).chain(unheard).collect()
+    }
+
+    /// Their requests to models.
+    pub fn requests(&self) -> Requests {
+        let unheard = Requests { total: self.unheard() as u64, with_usage: 0 };
+        self.calls.iter().map(|(_, call)| call.requests()).chain([unheard]).sum()
+    }
+}

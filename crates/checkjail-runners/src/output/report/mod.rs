@@ -1,0 +1,140 @@
+//! Test reports: which tests ran, how each ended, and whether the run reached its end.
+
+mod builder;
+mod cargo;
+mod go;
+mod junit;
+mod libtest;
+mod locate;
+mod origin;
+mod tap;
+mod tap_line;
+mod unittest;
+mod unittest_text;
+mod xml;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use locate::Location;
+pub use origin::Origin;
+
+use crate::output::text::plain;
+
+/// The size in bytes of the largest report that [`parse`] reads.
+pub const REPORT_LIMIT: usize = 128 << 20;
+
+/// The form of a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// A JUnit XML file.
+    Junit,
+    /// The Test Anything Protocol, from stdout.
+    Tap,
+    /// The stdout and stderr of `cargo test`, merged through one pipe.
+    Cargo,
+    /// The stdout of `go test -json` or `go test -v`.
+    Go,
+    /// The stdout and stderr of `python -m unittest -v`, merged through one pipe.
+    Unittest,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Junit => "JUnit XML",
+            Self::Tap => "TAP",
+            Self::Cargo => "`cargo test` output",
+            Self::Go => "`go test` output",
+            Self::Unittest => "`unittest` output",
+        })
+    }
+}
+
+/// What a runner said about one run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    /// In the order of the report. Names may repeat.
+    pub tests: Vec<Test>,
+    /// The first sign that tests are missing from the list.
+    pub incomplete: Option<String>,
+}
+
+/// One test of a report.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Test {
+    /// Stays the same from run to run.
+    pub name: String,
+    /// How it ended.
+    pub status: Status,
+    /// Why it failed or was skipped, in a few lines.
+    pub message: Option<String>,
+    /// Where it lives, for [`Report::locate`].
+    pub origin: Origin,
+}
+
+impl Test {
+    /// Whether this entry stands in for a file that reported no tests of its own: one that failed
+    /// to load, exited early, or is a plain program. It goes away when the file's tests do run.
+    pub fn stands_for_file(&self) -> bool {
+        self.origin.extent == origin::Extent::File
+    }
+}
+
+/// How a test ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It ran and passed.
+    Passed,
+    /// It failed, or an error kept it from running.
+    Failed,
+    /// It was skipped, ignored, or marked as still to do.
+    Skipped,
+}
+
+/// Why a report can't be read at all.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReportError {
+    /// There is nothing but white space.
+    #[error("the report is empty")]
+    Empty,
+    /// It is larger than [`REPORT_LIMIT`].
+    #[error("the report is larger than the limit of {} MiB", REPORT_LIMIT >> 20)]
+    Oversized,
+    /// Its tests, with their full names, would take too much memory.
+    #[error("the report's tests and their names exceed {} MiB", builder::MEMORY_LIMIT >> 20)]
+    TooManyTests,
+    /// It ends in the middle of an element or an event.
+    #[error("the report is cut off: its {0} ends early")]
+    Cut(Format),
+    /// It breaks the rules of its format, as the text explains.
+    #[error("the report isn't valid {0}: {1}")]
+    Malformed(Format, String),
+    /// It comes from `cargo test -q`.
+    #[error(
+        "`cargo test` ran with `-q` or a terse format, which hides test names; remove the flag"
+    )]
+    NamesHidden,
+}
+
+/// Reads a whole report.
+pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, ReportError> {
+    if bytes.len() > REPORT_LIMIT {
+        return Err(ReportError::Oversized);
+    }
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    if bytes.trim_ascii().is_empty() {
+        return Err(ReportError::Empty);
+    }
+    let read = match format {
+        Format::Junit => return junit::read(bytes),
+        Format::Tap => tap::read,
+        Format::Cargo => cargo::read,
+        Format::Unittest => unittest::read,
+        Format::Go => go::read,
+    };
+    // These share a stream with whatever the tests print, which needn't be text.
+    read(&String::from_utf8_lossy(&plain(bytes)))
+}

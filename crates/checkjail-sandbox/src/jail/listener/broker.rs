@@ -1,0 +1,211 @@
+//! Making a call in a jailed process's stead, where there are no mounts.
+//!
+//! Landlock gives a command no write at all to the workspace, or to another folder that holds
+//! something protected or hidden. It covers neither attributes nor, before ABI 3, truncation. The
+//! broker does what the plan allows of these. It acts on resolved paths and has the kernel refuse
+//! any link in them, so it reaches the very path that was judged.
+
+use std::ffi::OsString;
+use std::os::fd::{AsFd, OwnedFd};
+
+use checkjail_model::{Decision, View};
+use nix::sched::CloneFlags;
+use rustix::fs::{self, AtFlags, CWD, FileType, Gid, Mode, OFlags, RenameFlags, Uid, XattrFlags};
+use rustix::io::{Errno, Result};
+
+use super::call::{Address, Attr, Call, Subject, writes};
+use super::caller::Caller;
+use super::place::{Place, open_exactly};
+use super::{Listener, Reply};
+use crate::jail::sys::{self, Notifications, fd_path};
+
+impl Listener<'_> {
+    /// `decision` is `None` for a call that is bound to fail.
+    pub(super) fn reply_without_mounts(&self, call: &Call, decision: Option<Decision>) -> Reply {
+        let refuse = |errno: Errno| Reply::Finish(Err(errno));
+        let broker_if = |is_ours: bool| if is_ours { Reply::Broker } else { Reply::Proceed };
+        let grant = |place: &Place| self.cell.plan.grant_for(&place.path);
+        let is_guarded =
+            |place: &Place| grant(place).is_some_and(|grant| self.rights.has_exceptions(grant));
+        match (call, decision) {
+            (Call::Socket { .. }, _) => refuse(Errno::ACCESS),
+            (Call::Exec { .. } | Call::Enter(_) | Call::Signal(_), _) => Reply::Proceed,
+            // Landlock hides a path by naming its neighbours, and knows none that came later.
+            (Call::Open { file, flags, .. }, _) if !writes(*flags) => broker_if(
+                !flags.contains(OFlags::PATH)
+                    && grant(file).is_some_and(|grant| self.rights.hides_within(grant)),
+            ),
+            // As across mounts: programs that link from a shared store then copy instead.
+            (Call::Link { to, .. }, Some(Decision::Deny))
+                if self.rights.write(&to.path, || false) == Decision::Allow =>
+            {
+                refuse(Errno::XDEV)
+            }
+            (Call::Connect(Address::Path(socket)), Some(Decision::Deny)) if !socket.exists() => {
+                Reply::Proceed
+            }
+            // Landlock knows better whose socket it is. Before that, this is all there is.
+            (Call::Connect(Address::Path(_)), _) if self.cell.kernel.guards_sockets() => {
+                Reply::Proceed
+            }
+            (Call::Connect(Address::Abstract(_)), _) if self.cell.kernel.scopes() => Reply::Proceed,
+            (_, Some(Decision::Deny)) => refuse(Errno::ACCESS),
+            (Call::Connect(_) | Call::Bind(_), _) => Reply::Proceed,
+            (_, None) => refuse(if call.is_in_the_way() { Errno::EXIST } else { Errno::NOENT }),
+            (Call::Attr { .. } | Call::Truncate { .. }, _) => Reply::Broker,
+            (Call::Open { file, flags, .. }, _) => {
+                let is_terminal = grant(file).is_some_and(|grant| grant.view == View::Terminals);
+                // With both bits set, as with neither, Landlock sees no write.
+                let truncates_unseen = flags.contains(OFlags::WRONLY)
+                    == flags.contains(OFlags::RDWR)
+                    && flags.contains(OFlags::TRUNC);
+                broker_if(
+                    is_guarded(file)
+                        || is_terminal
+                        || truncates_unseen
+                        || file.deleted_file().is_some(),
+                )
+            }
+            (Call::Rename { from, to, .. }, _) => broker_if(is_guarded(from) || is_guarded(to)),
+            (Call::Link { from, to }, _) => broker_if(is_guarded(&from.place) || is_guarded(to)),
+            (
+                Call::Delete { file: place, .. }
+                | Call::Mkdir { folder: place, .. }
+                | Call::Mknod { file: place, .. }
+                | Call::Symlink { link: place, .. },
+                _,
+            ) => broker_if(is_guarded(place)),
+        }
+    }
+}
+
+impl Call {
+    /// Whether this call makes a name that is already taken.
+    fn is_in_the_way(&self) -> bool {
+        match self {
+            Self::Open { file: place, .. }
+            | Self::Mkdir { folder: place, .. }
+            | Self::Mknod { file: place, .. }
+            | Self::Link { to: place, .. }
+            | Self::Symlink { link: place, .. } => place.exists(),
+            _ => false,
+        }
+    }
+}
+
+/// Makes the call and answers its notification.
+pub(super) fn perform(
+    call: &Call,
+    caller: &Caller,
+    id: u64,
+    notifications: &Notifications,
+) -> Result<()> {
+    if call.makes().is_some()
+        || matches!(call, Call::Open { flags, .. } if flags.contains(OFlags::TMPFILE))
+    {
+        let [umask] = caller.status(["Umask"], 8);
+        rustix::process::umask(Mode::from(umask.unwrap_or(0o077)));
+    }
+    if !notifications.is_waiting(id) {
+        return Err(Errno::NOENT);
+    }
+    let Call::Open { file, flags, mode } = call else {
+        return notifications.finish(id, change(call));
+    };
+    let answer = |flags: OFlags| {
+        let handed = open(file, flags, *mode).and_then(|opened| {
+            notifications.hand_over(id, opened.as_fd(), (flags & OFlags::CLOEXEC).bits())
+        });
+        handed.or_else(|errno| notifications.finish(id, Err(errno)))
+    };
+    if file.kind != Some(FileType::Fifo) {
+        return answer(*flags);
+    }
+    // Opening a FIFO waits for its other end, and the listener must not.
+    match sys::fork(CloneFlags::empty()) {
+        Ok(Some(_)) => Ok(()),
+        Ok(None) => sys::exit_child(i32::from(answer(*flags).is_err())),
+        Err(errno) => notifications.finish(id, Err(errno)),
+    }
+}
+
+fn open(file: &Place, flags: OFlags, mode: u32) -> Result<OwnedFd> {
+    let (flags, mode) = (flags | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::from(mode));
+    if let Some(deleted) = file.deleted_file() {
+        return fs::open(fd_path(&deleted), flags, mode);
+    }
+    // Without its slash, which would have a link followed after all.
+    let (folder, name) = file.path.parent().zip(file.path.file_name()).ok_or(Errno::ACCESS)?;
+    fs::openat(open_exactly(folder)?, name, flags | OFlags::NOFOLLOW, mode)
+}
+
+fn change(call: &Call) -> Result<()> {
+    match call {
+        Call::Truncate { file, length } => {
+            fs::ftruncate(open(file, OFlags::WRONLY | OFlags::NONBLOCK, 0)?, *length)
+        }
+        Call::Delete { file, flags } => {
+            let (folder, name) = split(file)?;
+            fs::unlinkat(folder, name, AtFlags::from_bits_retain(*flags))
+        }
+        Call::Rename { from, to, flags } => {
+            let ((from, old), (to, new)) = (split(from)?, split(to)?);
+            fs::renameat_with(from, old, to, new, RenameFlags::from_bits_retain(*flags))
+        }
+        Call::Mkdir { folder, mode } => {
+            let (above, name) = split(folder)?;
+            fs::mkdirat(above, name, Mode::from(*mode))
+        }
+        Call::Mknod { file, mode } => {
+            let kind = match FileType::from_raw_mode(*mode) {
+                FileType::CharacterDevice | FileType::BlockDevice => return Err(Errno::PERM),
+                FileType::Unknown => FileType::RegularFile,
+                kind => kind,
+            };
+            let (folder, name) = split(file)?;
+            fs::mknodat(folder, name, kind, Mode::from(*mode), 0)
+        }
+        Call::Link { from, to } => {
+            let (folder, name) = split(to)?;
+            fs::linkat(CWD, fd_path(&handle(from)?), folder, name, AtFlags::SYMLINK_FOLLOW)
+        }
+        Call::Symlink { link, target } => {
+            let (folder, name) = split(link)?;
+            fs::symlinkat(&**target, folder, name)
+        }
+        Call::Attr { of, change } => change_attribute(&handle(of)?, change),
+        _ => Err(Errno::NOSYS),
+    }
+}
+
+/// A link under `/proc/self/fd` leads to the file itself and no further, even if that is a link.
+fn change_attribute(handle: &OwnedFd, change: &Attr) -> Result<()> {
+    let path = fd_path(handle);
+    let given = |id: &u32| Some(*id).filter(|id| *id != u32::MAX);
+    match change {
+        Attr::Mode(mode) => fs::chmod(path, Mode::from(*mode)),
+        Attr::Owner { user, group } => {
+            fs::chown(path, given(user).map(Uid::from_raw), given(group).map(Gid::from_raw))
+        }
+        Attr::Times(times) => fs::utimensat(CWD, path, times, AtFlags::empty()),
+        Attr::Set { name, value, flags } => {
+            fs::setxattr(path, &**name, value, XattrFlags::from_bits_retain(*flags))
+        }
+        Attr::Remove { name } => fs::removexattr(path, &**name),
+    }
+}
+
+fn handle(subject: &Subject) -> Result<OwnedFd> {
+    match &subject.handle {
+        Some(handle) => rustix::io::fcntl_dupfd_cloexec(handle, 0),
+        None => open_exactly(&subject.place.path),
+    }
+}
+
+/// The folder, and the name in it as the caller spelled it.
+fn split(place: &Place) -> Result<(OwnedFd, OsString)> {
+    let (folder, name) = place.path.parent().zip(place.path.file_name()).ok_or(Errno::ACCESS)?;
+    let mut name = name.to_owned();
+    name.push(if place.has_slash { "/" } else { "" });
+    Ok((open_exactly(folder)?, name))
+}

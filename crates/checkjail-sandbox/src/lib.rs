@@ -1,0 +1,6 @@
+//! Builds the jail that a role asks for, and runs commands in it.
+//!
+//! Internal to checkjail; its API may change in any release.
+
+pub mod jail;
+pub mod proxy;
