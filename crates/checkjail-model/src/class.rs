@@ -76,6 +76,14 @@ impl Marks {
         }
     }
 
+    /// Whether a maker may change this sealed path in its own view, where drafts are on.
+    pub fn is_draftable(self) -> bool {
+        matches!(self.class(), Class::Protected | Class::Installed)
+            && !self.has(List::Always)
+            && !self.has(List::Locked)
+            && self.0 & Self::GIT == 0
+    }
+
     fn apply(&mut self, pattern: &Pattern) {
         let bit = 1 << pattern.list as u8;
         self.0 = if pattern.is_lift() { self.0 & !bit } else { self.0 | bit };

@@ -25,6 +25,10 @@ words! {
         Keys = "keys",
         /// Rust sources whose test items are sealed.
         RustTests = "rust_tests",
+        /// Protected paths that a maker may not even draft, such as hooks.
+        Locked = "locked",
+        /// Protected paths that steer a runner or a build, rather than being tests or their data.
+        Config = "config",
     }
 }
 

@@ -3,6 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+/// A file's bytes as text, without a byte order mark.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
 /// One line that can't steer a terminal or reorder what stands beside it.
 pub fn line(text: &str) -> Cow<'_, str> {
     escape(text, &[])
