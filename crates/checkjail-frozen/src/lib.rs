@@ -24,6 +24,7 @@ mod error;
 mod keys;
 mod parts;
 mod rust;
+pub mod syntax;
 mod text;
 
 pub use dependencies::{DependencyChange, dependency_changes, lists_dependencies};
