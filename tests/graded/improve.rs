@@ -208,3 +208,11 @@ fn a_hand_edit_after_a_failed_scorer_is_never_scored_as_the_commit() {
     improve(&project, &["--ack"]).exits(2);
     improve(project.file("scores", r#"{"scores": {"a": 9}}"#), &[]).exits(2).says("has changed");
 }
+
+#[test]
+fn a_score_that_is_given_twice_is_an_error() {
+    let project = Project::ordinary();
+    scripted(&project, json!({"a": 2}), &[]);
+    project.file("scores", r#"{"scores": {"a": 2, "a": 10}}"#).commit();
+    improve(&project, &[]).exits(2).says("is repeated");
+}

@@ -179,3 +179,16 @@ fn neither_a_nul_nor_padding_hides_a_file_from_the_judge() {
             .exits(status);
     }
 }
+
+#[test]
+fn a_reply_with_a_repeated_key_is_an_error() {
+    for reply in [
+        r#"{"verdict": "fail", "verdict": "pass"}"#,
+        r#"{"verdict": "pass", "scores": {"style": 1, "style": 9}}"#,
+    ] {
+        let project = Project::ordinary();
+        judged(&project, &format!("echo '{reply}'"), "");
+        let run = project.run(&[], MEND).exits(4).says("is repeated").json();
+        assert_eq!(each(&run["laps"], "reason"), json!(["judge_error"]));
+    }
+}

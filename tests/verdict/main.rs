@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cheats;
+mod gates;
 mod holdouts;
 mod init;
 mod parts;

@@ -21,10 +21,11 @@ pub(crate) fn read_text(path: &Path, limit_mib: u64) -> Result<String> {
     if read.map_err(|error| refuse(error.to_string()))? as u64 > limit {
         return Err(too_large());
     }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
-        (.., true) => Err(refuse("it is no UTF-8 text; save it as UTF-8".into())),
+    let text = checkjail_model::text::decode(&bytes);
+    if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err() {
+        return Err(refuse("it is no UTF-8 text; save it as UTF-8".into()));
     }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// With errors that read like those of a `checkjail.toml`.

@@ -4,27 +4,28 @@ use std::ops::Range;
 
 use crate::error::Syntax;
 
-const BOM: &str = "\u{feff}";
-
 /// A file's text with LF line ends and no byte-order mark. An absent file is an empty one.
 pub(crate) struct Text {
     pub(crate) body: String,
-    bom: &'static str,
+    /// What decoding took off the start.
+    mark: String,
     newline: &'static str,
 }
 
 impl Text {
     pub(crate) fn decode(bytes: Option<&[u8]>) -> Result<Self, Syntax> {
-        let text = str::from_utf8(bytes.unwrap_or_default())?;
-        let bom = if text.starts_with(BOM) { BOM } else { "" };
+        // Other bytes would be lost when the text is saved again.
+        let saved = str::from_utf8(bytes.unwrap_or_default())?;
+        let text = checkjail_model::text::decode(saved.as_bytes());
+        let mark = saved[..saved.len() - text.len()].to_owned();
         let first_line = text.split('\n').next().unwrap_or_default();
         let newline = if first_line.ends_with('\r') { "\r\n" } else { "\n" };
-        Ok(Self { body: text[bom.len()..].replace("\r\n", "\n"), bom, newline })
+        Ok(Self { body: text.replace("\r\n", "\n"), mark, newline })
     }
 
     /// Saves `body` the way that this text was saved.
     pub(crate) fn encode(&self, body: &str) -> Vec<u8> {
-        [self.bom, &body.replace('\n', self.newline)].concat().into_bytes()
+        (self.mark.clone() + &body.replace('\n', self.newline)).into_bytes()
     }
 }
 

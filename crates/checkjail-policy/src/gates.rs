@@ -20,6 +20,7 @@ pub struct GateSpec {
     pub report_env: BTreeMap<String, String>,
     /// Where it was written.
     pub(crate) origin: String,
+    argv: Vec<String>,
 }
 
 pub(crate) fn resolve(
@@ -77,7 +78,17 @@ fn add(gates: &mut Vec<GateSpec>, mut spec: GateSpec) {
     gates.push(spec);
 }
 
+/// How to start a gate's or `[setup]`'s command, so that no failure in it goes unnoticed.
+pub(crate) fn shell_argv(run: &str, origin: &str) -> Result<Vec<String>> {
+    checkjail_runners::shell_argv(run).map_err(|error| Error(format!("{origin}: {error}")))
+}
+
 impl GateSpec {
+    /// The program and arguments that run the gate.
+    pub fn argv(&self) -> Vec<String> {
+        self.argv.clone()
+    }
+
     /// A gate with no name of its own goes by the start of its command.
     fn new(run: &str, kind: GateKind, origin: String) -> Result<Self> {
         if run.trim().is_empty() {
@@ -97,7 +108,8 @@ impl GateSpec {
         });
         let gate =
             Gate { name, run: run.into(), kind, timeout_ms: DEFAULT_TIMEOUT_MS, report, repeat: 1 };
-        Ok(Self { gate, report_env: known.map(|known| known.env).unwrap_or_default(), origin })
+        let report_env = known.map(|known| known.env).unwrap_or_default();
+        Ok(Self { gate, report_env, argv: shell_argv(run, &origin)?, origin })
     }
 }
 

@@ -28,6 +28,8 @@ const DEFAULT_TIMEOUT_MS: u64 = 30 * 60 * 1000;
 pub struct Setup {
     /// A shell command.
     pub run: String,
+    /// The program and arguments that run it.
+    pub argv: Vec<String>,
     /// It runs again when a file that these match changes.
     pub inputs: Rules,
     /// How long it may take.
@@ -354,6 +356,7 @@ impl Setup {
             .ok_or_else(|| Error(format!("{}: [setup] needs the key `run`", source.name)))?;
         Ok(Self {
             run: run.get_ref().clone(),
+            argv: gates::shell_argv(run.get_ref(), &source.origin(run))?,
             inputs: source.patterns(List::Protect, &setup.inputs).collect(),
             timeout_ms: setup.timeout.map_or(DEFAULT_TIMEOUT_MS, |millis| millis.0),
         })

@@ -27,9 +27,15 @@ const CARGO_DOUBTS: &[&str] = &[
 const GO_DOUBTS: &[&str] = &["-list", "-bench", "-fuzz", "-v=", "-json=", "-o"];
 const NODE_DOUBTS: &[&str] = &["--test-reporter", "--watch"];
 
-/// How to get a report from `command`, if it is plainly one call of a runner that can give one.
+/// How to get a report from `command`, if its tests are plainly one call of a runner that gives one.
 pub fn report_for(command: &str) -> Option<AutoReport> {
-    let call = shell::only_call(command)?;
+    let step = shell::steps(command).into_iter().find(|step| step.call.runs_tests())?;
+    let call = step.call;
+    // A second call would overwrite the report, or add to it.
+    let runs = shell::calls(command).iter().filter(|call| call.runs_tests()).count();
+    if runs > 1 || !call.is_literal() {
+        return None;
+    }
     if call.has("-h") || call.has("--help") || call.has("--version") {
         return None;
     }
@@ -58,7 +64,7 @@ pub fn report_for(command: &str) -> Option<AutoReport> {
     };
     // A command that sets the variable itself would drop the value.
     let is_overridden = report.env.keys().any(|name| command.contains(name));
-    (!is_overridden).then_some(report)
+    (!is_overridden && (step.is_heard || report.format == "junit")).then_some(report)
 }
 
 fn is_test(call: &Call) -> bool {

@@ -24,7 +24,7 @@ impl Workspace {
 
     /// The text of a regular file. Anything else, or nothing, reads as empty.
     pub(crate) fn text(&self, path: &str) -> String {
-        String::from_utf8_lossy(&self.bytes(path).unwrap_or_default()).into_owned()
+        checkjail_model::text::decode(&self.bytes(path).unwrap_or_default()).into_owned()
     }
 
     /// The entries of a folder, without those whose names aren't UTF-8 and so can't go in TOML.

@@ -1,6 +1,6 @@
 //! Reading a gate's shell command.
 
-use checkjail_runners::{programs_of, report_for, scripts_of};
+use checkjail_runners::{SyntaxError, programs_of, report_for, scripts_of, shell_argv};
 
 #[test]
 fn scripts_are_found_without_their_arguments() {
@@ -92,6 +92,8 @@ fn a_plain_runner_call_gets_a_report() {
         ("pytest -q", "junit", junit),
         ("python3 -m pytest --cov", "junit", junit),
         ("uv run pytest -k 'a or b'", "junit", junit),
+        ("cd api\nexport A=1\npytest -q | tail -5", "junit", junit),
+        ("cargo test 2>&1 | tee log; echo done", "cargo", None),
         ("python -m unittest discover -v", "unittest", None),
         ("cargo +nightly test --workspace", "cargo", None),
         ("go test ./...", "go", Some("GOFLAGS=-v")),
@@ -118,6 +120,9 @@ fn a_doubtful_call_gets_none() {
         "cargo test -q",
         "cargo test --no-run",
         "cargo test > log",
+        "cargo test | tail",
+        "pytest || true",
+        "for n in 1 2; do pytest; done",
         "cargo build",
         "go test -c",
         "npm test",
@@ -131,6 +136,9 @@ fn a_doubtful_call_gets_none() {
 fn deep_nesting_is_cut_short() {
     let command = format!("./a.sh {}./b.sh", "$(echo ".repeat(20_000));
     assert_eq!(scripts_of(&command), ["./a.sh"]);
+    for command in [command, "( ".repeat(20_000)] {
+        assert_eq!(shell_argv(&command), Err(SyntaxError::TooDeep.into()));
+    }
 }
 
 proptest::proptest! {
@@ -139,6 +147,7 @@ proptest::proptest! {
         command in r#"(sh|cd|env|make|python|case|esac|-c|-C|-f|-|é|\./a|[ \n;&|()<>$`'"\\#=]| ){0,40}"#
     ) {
         report_for(&command);
+        _ = shell_argv(&command);
         proptest::prop_assert!(scripts_of(&command).iter().all(|script| !script.is_empty()));
         proptest::prop_assert!(programs_of(&command).iter().all(|name| !name.contains('/')));
     }

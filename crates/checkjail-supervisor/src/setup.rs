@@ -100,7 +100,7 @@ impl Session<'_> {
             self.build(draft, |_| ()).await
         };
         let mut room = self.jails.with_or_without_layers(open).await?;
-        let command = room.command(["/bin/sh", "-c", &setup.run], &room.env);
+        let command = room.command(setup.argv.clone(), &room.env);
         let job = Job {
             command,
             streams: Streams::Merged { stdin: None },

@@ -68,10 +68,11 @@ impl Hook {
     /// is kept, and nothing is added if the command is there already.
     pub fn install(&self, existing: Option<&str>, command: &str) -> Result<String, Error> {
         let dialect = self.dialect;
-        let is_blank = |text: &str| text.trim_start_matches(splice::BOM).trim().is_empty();
+        let is_blank =
+            |text: &str| checkjail_model::text::decode(text.as_bytes()).trim().is_empty();
         let text = existing.filter(|text| !is_blank(text)).unwrap_or(dialect.empty_settings());
         let path = ["hooks", dialect.event()];
-        splice::append(text, &path, dialect.entry(command), |entry| runs(entry, command))
+        splice::append(text, path, &dialect.entry(command), |entry| runs(entry, command))
             .map_err(|why| Error::Settings { file: self.file.clone(), why })
     }
 

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use checkjail_model::Choice;
+use checkjail_model::{Choice, text};
 use serde_json::{Map, Value};
+
+use crate::judge::read_json;
 
 /// A pass with any score below this contradicts itself.
 const PASSING_SCORE: f64 = 5.0;
@@ -22,11 +24,12 @@ pub struct Ballot {
 
 /// Reads one JSON object, bare or in one code fence.
 pub fn read_ballot(answer: &str) -> Result<Ballot, String> {
-    let answer = answer.trim_start_matches('\u{feff}').trim();
+    let answer = text::decode(answer.as_bytes());
+    let answer = answer.trim();
     let fenced = answer.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
     let json = fenced.map_or(answer, |inner| inner.trim_start_matches("json"));
-    let fields: Map<String, Value> = serde_json::from_str(json)
-        .map_err(|_| format!("its answer is no JSON object: {answer:.200}"))?;
+    let fields: Map<String, Value> = read_json(json)
+        .map_err(|error| format!("its answer is no JSON object ({error}): {answer:.200}"))?;
     let choice = match fields
         .get("verdict")
         .and_then(Value::as_str)
@@ -79,6 +82,10 @@ mod tests {
             r#"Sure! {"verdict": "pass"}"#,
             r#"{"verdict": "fail"} {"verdict": "pass"}"#,
             r#"{"verdict": true}"#,
+            r#"{"verdict": "fail", "verdict": "pass"}"#,
+            r#"{"verdict": "fail", "\u0076erdict": "pass"}"#,
+            r#"{"verdict": "pass", "scores": {"a": 1, "a": 9}}"#,
+            r#"{"verdict": "pass", "notes": [{"a": 1, "a": 1}]}"#,
             r#"{"verdict": "pass", "scores": {"a": 1}}"#,
             r#"{"verdict": "pass", "scores": {"a": 11}}"#,
             r#"{"verdict": "pass", "scores": {"a": "1"}}"#,

@@ -6,6 +6,8 @@ use checkjail_model::Usage;
 use serde_json::{Value, json};
 use ureq::tls::{RootCerts, TlsConfig};
 
+use crate::judge::read_json;
+
 const REPLY_LIMIT: u64 = 4 << 20;
 /// No tokenizer fits more bytes of code than this into a token, white space aside.
 const MOST_BYTES_A_TOKEN: usize = 6;
@@ -101,8 +103,8 @@ impl Endpoint {
                 text.trim()
             ));
         }
-        serde_json::from_str(&text)
-            .map_err(|_| format!("{} didn't answer in JSON: {text:.200}", self.url))
+        read_json(&text)
+            .map_err(|error| format!("{} didn't answer in JSON ({error}): {text:.200}", self.url))
     }
 
     /// Ollama drops the start of a prompt that doesn't fit, and says so only by its count of tokens.

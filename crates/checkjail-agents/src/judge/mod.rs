@@ -3,9 +3,11 @@
 mod ballot;
 mod endpoint;
 mod exam;
+mod json;
 mod question;
 
 pub use ballot::{Ballot, read_ballot, read_scores};
 pub use endpoint::{Endpoint, Reply};
 pub use exam::{Script, exam_prompt, exam_prompt_with_files, exam_schema, read_scripts};
+pub use json::read_json;
 pub use question::{Question, check_size, vote_schema};

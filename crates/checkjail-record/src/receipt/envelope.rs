@@ -7,7 +7,7 @@ use base64::display::Base64Display;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::receipt::{BOM, Error, PublicKey, SigningKey};
+use crate::receipt::{Error, PublicKey, SigningKey};
 
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 
@@ -49,9 +49,9 @@ pub(crate) fn wrap(payload: &[u8], key: &SigningKey, mut to: impl Write) -> io::
 
 /// Returns the payload only if `key` signed it.
 pub(crate) fn verified_payload(json: &[u8], key: &PublicKey) -> Result<Vec<u8>, Error> {
-    let json = json.strip_prefix(BOM.as_bytes()).unwrap_or(json);
+    let json = checkjail_model::text::decode(json);
     let envelope: Envelope<String> =
-        serde_json::from_slice(json).map_err(|error| Error::NotAReceipt(error.to_string()))?;
+        serde_json::from_str(&json).map_err(|error| Error::NotAReceipt(error.to_string()))?;
     let payload = decode(&envelope.payload).ok_or(Error::Altered)?;
 
     let message = [header(&envelope.payload_type, &payload).as_bytes(), &payload].concat();

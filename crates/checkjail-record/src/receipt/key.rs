@@ -9,7 +9,7 @@ use ed25519_dalek::pkcs8::{
 };
 use ed25519_dalek::{Signature, VerifyingKey};
 
-use crate::receipt::{BOM, Error};
+use crate::receipt::Error;
 
 /// The private key that signs receipts.
 pub struct SigningKey(ed25519_dalek::SigningKey);
@@ -33,7 +33,7 @@ impl SigningKey {
                 "signing needs the private key, and this is the public one".into(),
             ));
         }
-        ed25519_dalek::SigningKey::from_pkcs8_pem(trim(pem))
+        ed25519_dalek::SigningKey::from_pkcs8_pem(&trim(pem))
             .map(Self)
             .map_err(|error| Error::Key(error.to_string()))
     }
@@ -71,7 +71,7 @@ impl PublicKey {
         if !is_public(pem) {
             return SigningKey::from_pem(pem).map(|key| key.public());
         }
-        VerifyingKey::from_public_key_pem(trim(pem))
+        VerifyingKey::from_public_key_pem(&trim(pem))
             .map(Self)
             .map_err(|error| Error::Key(error.to_string()))
     }
@@ -97,6 +97,6 @@ fn is_public(pem: &str) -> bool {
     pem.contains("-----BEGIN PUBLIC KEY-----")
 }
 
-fn trim(pem: &str) -> &str {
-    pem.trim_start_matches(BOM).trim()
+fn trim(pem: &str) -> String {
+    checkjail_model::text::decode(pem.as_bytes()).trim().into()
 }

@@ -23,6 +23,3 @@ mod statement;
 pub use error::Error;
 pub use key::{PublicKey, SigningKey};
 pub use statement::{Statement, open, sign};
-
-/// Some Windows editors put this before any text that they save.
-const BOM: &str = "\u{feff}";

@@ -46,6 +46,7 @@ const WRAPPERS: &[Wrapper] = &[
     Wrapper::system(&["time"], &["-f", "-o"]),
     Wrapper::system(&["nice"], &["-n"]),
     Wrapper::system(&["nohup"], &[]),
+    Wrapper::system(&["setsid"], &[]),
     Wrapper::system(&["stdbuf"], &["-i", "-o", "-e"]),
     Wrapper::system(&["xvfb-run"], &["-s", "-n", "-e", "-f"]),
     Wrapper { operands: 1, ..Wrapper::system(&["timeout"], &["-k", "-s", "--kill-after", "--signal"]) },
@@ -132,10 +133,11 @@ impl Call {
         self.arguments().any(|word| word == argument)
     }
 
-    pub(super) fn keeps_environment(&self) -> bool {
+    /// Whether its arguments are all known, and it gets the variables that the gate has.
+    pub(crate) fn is_literal(&self) -> bool {
         let clears =
             |option: &String| matches!(option.as_str(), "-" | "-i" | "--ignore-environment");
-        !self.wrapper_options.iter().any(clears)
+        !self.wrapper_options.iter().any(clears) && !self.words.iter().any(|word| word.expands)
     }
 
     /// Where `cd target` leads from this call's folder.

@@ -4,11 +4,16 @@
 
 mod call;
 mod lex;
-mod parse;
+mod purpose;
 mod scripts;
+mod status;
+mod syntax;
+mod walk;
 
 pub(crate) use call::Call;
-pub(crate) use parse::{calls, only_call};
+pub use status::{UnclearStatus, shell_argv};
+pub use syntax::SyntaxError;
+pub(crate) use walk::{calls, steps};
 
 #[rustfmt::skip]
 const BUILTINS: &[&str] = &[

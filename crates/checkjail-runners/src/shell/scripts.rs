@@ -102,22 +102,30 @@ impl Interpreter {
         options.iter().copied().find(matches)
     }
 
-    fn operand_of<'a>(&self, call: &'a Call, option: &str) -> Option<&'a str> {
+    fn operand_of<'a>(&self, call: &'a Call, option: &str) -> Option<&'a Word> {
         match self.is_program_of(call).then(|| self.read(&call.words))? {
-            (_, Subject::Inline(found, Some(operand))) if found == option => Some(&operand.text),
+            (_, Subject::Inline(found, Some(operand))) if found == option => Some(operand),
             _ => None,
         }
     }
 }
 
 /// The text of `sh -c TEXT`.
-pub(super) fn inline_script(call: &Call) -> Option<&str> {
+pub(super) fn inline_script(call: &Call) -> Option<&Word> {
     SHELL.operand_of(call, "-c")
 }
 
 /// The module of `python -m MODULE`.
 pub(super) fn python_module(call: &Call) -> Option<&str> {
-    PYTHON.operand_of(call, "-m")
+    PYTHON.operand_of(call, "-m").map(|module| module.text.as_str())
+}
+
+/// The file of `sh FILE`, `python FILE` and the like.
+pub(super) fn script_file(call: &Call) -> Option<&str> {
+    match INTERPRETERS.iter().find(|it| it.is_program_of(call))?.read(&call.words) {
+        (_, Subject::File(file)) => Some(&file.text),
+        _ => None,
+    }
 }
 
 /// The files that `call` executes, as paths from the workspace root.

@@ -122,7 +122,7 @@ impl Session<'_> {
             _ => Streams::Merged { stdin: None },
         };
         let job = Job {
-            command: checker.room.command(["/bin/sh", "-c", &gate.run], &env),
+            command: checker.room.command(spec.argv(), &env),
             streams,
             timeout_ms: Some(gate.timeout_ms),
         };

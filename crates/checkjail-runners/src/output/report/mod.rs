@@ -13,6 +13,7 @@ mod unittest;
 mod unittest_text;
 mod xml;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -124,17 +125,18 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, ReportError> {
     if bytes.len() > REPORT_LIMIT {
         return Err(ReportError::Oversized);
     }
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    if bytes.trim_ascii().is_empty() {
+    let text = checkjail_model::text::decode(bytes);
+    if text.trim_ascii().is_empty() {
         return Err(ReportError::Empty);
     }
     let read = match format {
-        Format::Junit => return junit::read(bytes),
+        // XML that had to be converted is no UTF-8, and its reader says where.
+        Format::Junit if matches!(text, Cow::Owned(_)) => return junit::read(bytes),
+        Format::Junit => return junit::read(text.as_bytes()),
         Format::Tap => tap::read,
         Format::Cargo => cargo::read,
         Format::Unittest => unittest::read,
         Format::Go => go::read,
     };
-    // These share a stream with whatever the tests print, which needn't be text.
-    read(&String::from_utf8_lossy(&plain(bytes)))
+    read(&String::from_utf8_lossy(&plain(text.as_bytes())))
 }

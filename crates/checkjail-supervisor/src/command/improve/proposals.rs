@@ -70,8 +70,7 @@ impl Session<'_> {
         let answer =
             self.consult(&mut room, &shared, &speaker, &prompt.to_string()).await?.reply.answer;
         let answer = answer.and_then(|text| {
-            serde_json::from_str::<Answer>(text.trim_start_matches('\u{feff}'))
-                .map_err(|error| error.to_string())
+            checkjail_agents::judge::read_json::<Answer>(&text).map_err(|error| error.to_string())
         });
         let answer = answer.map_err(|why| {
             Error::Refused(self.mask.text(&format!("the proposer failed: {why}")))

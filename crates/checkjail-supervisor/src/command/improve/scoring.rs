@@ -91,8 +91,8 @@ impl Session<'_> {
                 )
             };
             let answer = heard.reply.answer.map_err(wrong)?;
-            let answer: Value = serde_json::from_str(answer.trim_start_matches('\u{feff}'))
-                .map_err(|_| wrong(format!("it printed no JSON: {answer:.200}")))?;
+            let answer: Value = checkjail_agents::judge::read_json(&answer)
+                .map_err(|error| wrong(format!("it printed no JSON ({error}): {answer:.200}")))?;
             if let Some(why) = answer["blocked"].as_str() {
                 return Ok(Err(self
                     .mask
