@@ -14,6 +14,7 @@ mod network;
 mod ordinary;
 mod processes;
 mod race;
+mod reach_as_root;
 mod toolchains;
 
 use support::Project;

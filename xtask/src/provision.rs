@@ -15,6 +15,7 @@ const SYSTEM: &[(&str, &str)] = &[
     ("curl", "curl"),
     ("openssl", "openssl"),
     ("strace", "strace"),
+    ("ip", "iproute2"),
     ("tmux", "tmux"),
     ("setfattr", "attr"),
     ("node", "nodejs"),
@@ -27,6 +28,8 @@ const SYSTEM: &[(&str, &str)] = &[
     ("fish", "fish"),
 ];
 const PYTHON: [&str; 4] = ["pytest==8.*", "uv", "scipy", "jsonschema"];
+/// Kept apart, since pytest loads every plugin that it finds.
+const PYTEST_PLUGINS: [&str; 3] = ["pytest-xdist", "execnet", "pytest-rerunfailures"];
 const NODE: [&str; 3] = ["jest@29", "vitest@3", "pnpm@9"];
 
 pub fn is_root() -> bool {
@@ -52,6 +55,9 @@ pub fn test_tools(sh: &Shell) -> Result<()> {
     cmd!(sh, "{folder}/python/bin/pip install --quiet --disable-pip-version-check {PYTHON...}")
         .quiet()
         .run()?;
+    if !folder.join("pytest-plugins").exists() {
+        cmd!(sh, "{folder}/python/bin/pip install --quiet --disable-pip-version-check --no-deps --target {folder}/pytest-plugins {PYTEST_PLUGINS...}").run()?;
+    }
     if !folder.join("node/node_modules/.bin/vitest").exists() {
         cmd!(sh, "npm install --silent --no-audit --no-fund --prefix {folder}/node {NODE...}")
             .run()?;

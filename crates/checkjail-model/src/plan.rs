@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::hosts::Target;
 use crate::{Guard, OsText, RelPath};
 
 words! {
@@ -21,6 +22,8 @@ words! {
     Network {
         /// Whatever the host reaches.
         On = "on",
+        /// The internet and its own servers, but no service of the host's and no private address.
+        Public = "public",
         /// Nothing but its own loopback.
         Off = "off",
     }
@@ -47,6 +50,8 @@ pub struct Plan {
     pub guard: Option<Guard>,
     /// What the jail can reach.
     pub network: Network,
+    /// What it reaches with [`Network::Public`], though that is local or private.
+    pub exceptions: Vec<Target>,
     /// Which accesses are recorded.
     pub audit: Audit,
     /// How much its processes may use.

@@ -70,7 +70,7 @@ impl Policy {
         let mut env = Environment::default();
         env.set("PATH", DEFAULT_PATH);
         env.0.extend(self.inherited(&self.base.env));
-        if table.network == Network::On {
+        if table.network != Network::Off {
             env.0.extend(self.inherited(&self.base.network_env));
         }
         env.0.extend(self.inherited(&table.env));

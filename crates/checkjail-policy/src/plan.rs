@@ -116,6 +116,7 @@ impl Policy {
                 layout,
             }),
             network: table.network,
+            exceptions: table.exceptions.clone(),
             audit: self.audit,
             resources: table.resources,
             doors: Vec::new(),

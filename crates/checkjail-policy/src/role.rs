@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::hosts::Entry;
+use checkjail_model::hosts::{Entry, Target};
 use checkjail_model::{Network, Resources};
 use toml::Value;
 
@@ -26,6 +26,8 @@ pub struct RolePolicy {
     pub network: Network,
     /// The hosts that it reaches through the supervisor. With any, `network` is `Off`.
     pub hosts: Vec<Entry>,
+    /// The local and private hosts that are listed beside `"public"`.
+    pub exceptions: Vec<Target>,
     /// How much its processes may use.
     pub resources: Resources,
     /// The variables that it inherits. A trailing `*` matches any ending.
@@ -46,10 +48,8 @@ impl RolePolicy {
         host: &Host,
         workspace: &Path,
     ) -> Result<Self> {
-        let (network, hosts) = rights
-            .network
-            .as_ref()
-            .map_or(Ok((default, Vec::new())), |value| network(value, source))?;
+        let Reach { network, hosts, exceptions } =
+            rights.network.as_ref().map_or(Ok(default.into()), |value| reach(value, source))?;
         let names = rights.env.iter().map(|name| (name.get_ref(), name.span()));
         for (name, span) in
             names.chain(rights.set_env.iter().map(|(name, value)| (name, value.span())))
@@ -77,6 +77,7 @@ impl RolePolicy {
         Ok(Self {
             network,
             hosts,
+            exceptions,
             logins: Vec::new(),
             resources: Resources {
                 memory: rights.memory.map(|size| size.0),
@@ -108,17 +109,25 @@ impl RolePolicy {
             .chain(&self.write)
             .filter(is_shared)
             .map(|named| named.path.display().to_string());
-        let network = self.network == Network::On && other.network == Network::On;
-        let reaches = |entry: &&Entry| self.network == Network::On || self.hosts.contains(entry);
-        let hosts = other
-            .hosts
-            .iter()
-            .filter(reaches)
-            .chain(self.hosts.iter().filter(|_| other.network == Network::On));
+        let network = self.network != Network::Off && other.network != Network::Off;
+        let theirs = other.hosts.iter().filter(|entry| self.reaches(entry));
+        let ours = self.hosts.iter().filter(|_| other.network != Network::Off);
+        let hosts = theirs.chain(ours.filter(|entry| other.reaches(entry)));
         paths
             .chain(hosts.map(ToString::to_string))
             .chain(network.then(|| "the network".into()))
             .collect()
+    }
+
+    fn reaches(&self, entry: &Entry) -> bool {
+        match self.network {
+            Network::On => true,
+            Network::Public => {
+                entry.forwarded_port().is_none()
+                    || self.exceptions.iter().any(|target| entry.covers(target))
+            }
+            Network::Off => self.hosts.contains(entry),
+        }
     }
 
     /// The paths outside the workspace that it writes for real.
@@ -127,19 +136,48 @@ impl RolePolicy {
     }
 }
 
-fn network(value: &Spanned<Value>, source: &Source) -> Result<(Network, Vec<Entry>)> {
+/// What a `network` key says.
+struct Reach {
+    network: Network,
+    hosts: Vec<Entry>,
+    exceptions: Vec<Target>,
+}
+
+impl From<Network> for Reach {
+    fn from(network: Network) -> Self {
+        Self { network, hosts: Vec::new(), exceptions: Vec::new() }
+    }
+}
+
+fn reach(value: &Spanned<Value>, source: &Source) -> Result<Reach> {
     let wrong = || {
-        source.error(value.span(), r#"`network` is "on", "off" or a list of hosts, such as ["api.example.com", "localhost:5432"]"#)
+        source.error(value.span(), r#"`network` is "public", "on", "off" or a list of hosts, such as ["api.example.com", "localhost:5432"]"#)
+    };
+    let list = match value.get_ref() {
+        Value::Array(list) => list,
+        word => {
+            let network = Network::ALL.iter().find(|network| word.as_str() == Some(network.word()));
+            return network.map(|network| (*network).into()).ok_or_else(wrong);
+        }
     };
     let entry = |host: &Value| {
         host.as_str().ok_or_else(wrong)?.parse().map_err(|error| source.error(value.span(), error))
     };
-    match value.get_ref() {
-        Value::String(word) if word == "on" => Ok((Network::On, Vec::new())),
-        Value::String(word) if word == "off" => Ok((Network::Off, Vec::new())),
-        Value::Array(hosts) => Ok((Network::Off, hosts.iter().map(entry).collect::<Result<_>>()?)),
-        _ => Err(wrong()),
+    let is_host = |item: &&Value| item.as_str() != Some(Network::Public.word());
+    let hosts: Vec<Entry> = list.iter().filter(is_host).map(entry).collect::<Result<_>>()?;
+    if hosts.len() == list.len() {
+        return Ok(Reach { hosts, ..Network::Off.into() });
     }
+    let targets = |entry: &Entry| {
+        entry.targets().ok_or_else(|| {
+            source.error(
+                value.span(),
+                format!(r#""{entry}" can't stand beside "public": name each private host"#),
+            )
+        })
+    };
+    let exceptions = hosts.iter().map(targets).collect::<Result<Vec<Vec<Target>>>>()?.concat();
+    Ok(Reach { exceptions, ..Network::Public.into() })
 }
 
 pub(crate) fn named(text: &Text, source: &Source, host: &Host, workspace: &Path) -> Result<Named> {

@@ -38,9 +38,9 @@ impl JsonSchema for Network {
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({
             "type": ["string", "array"],
-            "pattern": "^(on|off)$",
+            "pattern": "^(public|on|off)$",
             "items": { "type": "string" },
-            "examples": ["on", "off", ["api.example.com", "*.example.org", "localhost:5432"]],
+            "examples": ["public", "on", "off", ["public", "localhost:5432"], ["api.example.com", "*.example.org", "localhost:5432"]],
         })
     }
 }

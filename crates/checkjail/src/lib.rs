@@ -38,8 +38,8 @@ pub fn command_line() -> clap::Command {
 
 /// The whole program.
 pub fn main() -> ExitCode {
-    checkjail_sandbox::jail::become_warden_if_asked();
     checkjail_sandbox::jail::use_built_in_name_services();
+    checkjail_sandbox::jail::become_warden_if_asked();
     checkjail_compare::die_with_parent_if_asked();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,

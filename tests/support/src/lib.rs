@@ -2,6 +2,7 @@
 
 mod container;
 mod invocation;
+mod lan;
 mod project;
 mod server;
 pub mod tools;
@@ -9,6 +10,7 @@ pub mod tools;
 use std::time::{Duration, Instant};
 
 pub use invocation::{Invocation, Ran, Running};
+pub use lan::{Echo, Lan};
 pub use project::{ORDINARY_USER, Project, Setting, Tier, User};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};

@@ -28,6 +28,13 @@ impl Entry {
         self.port.filter(|_| self.hosts == Hosts::One(Host::Loopback))
     }
 
+    /// Each host and port that it names, unless it has a wildcard.
+    pub fn targets(&self) -> Option<Vec<Target>> {
+        let Hosts::One(host) = &self.hosts else { return None };
+        let ports = self.port.as_ref().map_or(&WEB_PORTS[..], std::slice::from_ref);
+        Some(ports.iter().map(|port| Target { host: host.clone(), port: *port }).collect())
+    }
+
     /// Whether this entry allows a connection to `target`.
     pub fn covers(&self, target: &Target) -> bool {
         let host = match &self.hosts {

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use serde::{Deserialize, Serialize};
+
 /// A host, by name or address.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Host {
     /// `localhost`, `127.0.0.1` or `::1`.
     Loopback,
@@ -68,11 +70,11 @@ impl fmt::Display for Host {
 }
 
 /// Where a connection is to lead.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     /// The host.
     pub host: Host,
-    /// The TCP port.
+    /// The port.
     pub port: u16,
 }
 

@@ -41,6 +41,16 @@ impl Kernel {
         self.landlock >= 3
     }
 
+    /// Whether Landlock can refuse TCP connections.
+    pub(crate) fn guards_tcp(self) -> bool {
+        self.landlock >= 4
+    }
+
+    /// Whether the listener decides where sockets lead, since no namespace does.
+    pub(crate) fn mediates_sockets(self, network: Network) -> bool {
+        network == Network::Public || (network == Network::Off && self.shape == Shape::Bare)
+    }
+
     /// Whether Landlock keeps signals and abstract sockets inside the jail.
     pub fn scopes(self) -> bool {
         self.landlock >= 6

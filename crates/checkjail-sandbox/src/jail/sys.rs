@@ -109,6 +109,14 @@ pub(crate) fn raise_loopback() -> Result<(), Errno> {
         .map(drop)
 }
 
+/// Keeps a socket to the loopback interface. Only a capability could undo that.
+pub(crate) fn bind_to_loopback(socket: BorrowedFd<'_>) -> Result<(), Errno> {
+    let (fd, name) = (socket.as_raw_fd(), c"lo".as_ptr().cast());
+    // SAFETY: the call reads two bytes of the name.
+    check(unsafe { libc::setsockopt(fd, libc::SOL_SOCKET, libc::SO_BINDTODEVICE, name, 2) }.into())
+        .map(drop)
+}
+
 /// The Landlock ABI version of the running kernel.
 pub(crate) fn landlock_abi() -> Result<u32, Errno> {
     const VERSION: u32 = 1;
@@ -197,6 +205,26 @@ impl Notifications {
         let mut add = libc::seccomp_notif_addfd { id, flags, srcfd, newfd: 0, newfd_flags };
         // SAFETY: this request reads one `seccomp_notif_addfd`.
         unsafe { self.request(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut add) }
+    }
+
+    /// Like [`Self::hand_over`], under this number. Whatever had the number is closed.
+    pub(crate) fn hand_over_as(
+        &self,
+        id: u64,
+        file: BorrowedFd<'_>,
+        newfd: u32,
+        newfd_flags: u32,
+    ) -> Result<(), Errno> {
+        let flags = (libc::SECCOMP_ADDFD_FLAG_SEND | libc::SECCOMP_ADDFD_FLAG_SETFD) as u32;
+        let srcfd = file.as_raw_fd() as u32;
+        let mut add = libc::seccomp_notif_addfd { id, flags, srcfd, newfd, newfd_flags };
+        // SAFETY: this request reads one `seccomp_notif_addfd`.
+        unsafe { self.request(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut add) }
+    }
+
+    /// Ends the call with this count as its result.
+    pub(crate) fn finish_with(&self, id: u64, count: usize) -> Result<(), Errno> {
+        self.respond(libc::seccomp_notif_resp { id, val: count as i64, error: 0, flags: 0 })
     }
 
     fn respond(&self, mut response: libc::seccomp_notif_resp) -> Result<(), Errno> {

@@ -4,8 +4,6 @@
 //! host's. Nothing is spawned, so dropping [`serve`] or [`forward`] ends its connections.
 
 mod accept;
-mod address;
-mod bypass;
 mod dial;
 mod exchange;
 mod forward;

@@ -4,9 +4,8 @@ use std::io;
 use std::net::SocketAddr;
 
 use crate::proxy::upstream::{Proxy, Style};
-use crate::proxy::{Upstream, address, dial};
-use checkjail_model::hosts::Entry;
-use checkjail_model::hosts::{Host, Target};
+use crate::proxy::{Upstream, dial};
+use checkjail_model::hosts::{Entry, Host, Target, special};
 
 #[derive(Debug)]
 pub(crate) enum Route<'a> {
@@ -52,7 +51,7 @@ fn listed(entries: &[Entry], target: &Target) -> bool {
 /// Keeps the addresses that are public or listed themselves; if none is, says why.
 fn permitted(addresses: Vec<SocketAddr>, entries: &[Entry]) -> Result<Vec<SocketAddr>, String> {
     let objection = |address: SocketAddr| {
-        let kind = address::special(address.ip()).filter(|_| !listed(entries, &address.into()))?;
+        let kind = special(address.ip()).filter(|_| !listed(entries, &address.into()))?;
         let host = Host::from(address.ip());
         Some(format!("it resolves to {host} ({kind}), which is not listed in `network`"))
     };

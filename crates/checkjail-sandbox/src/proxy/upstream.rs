@@ -2,10 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::header::HeaderValue;
+use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
 
 use crate::proxy::Error;
-use crate::proxy::bypass::Bypass;
 use checkjail_model::hosts::{Host, Target, split_port};
 
 /// The proxies that the user's environment names. The default is none.
@@ -13,7 +13,7 @@ use checkjail_model::hosts::{Host, Target, split_port};
 pub struct Upstream {
     tunnels: Option<Proxy>,
     plain: Option<Proxy>,
-    bypass: Vec<Bypass>,
+    no_proxy: String,
 }
 
 #[derive(Clone, Debug)]
@@ -49,19 +49,33 @@ impl Upstream {
         Ok(Self {
             tunnels: proxy("https_proxy").transpose()?,
             plain: proxy("http_proxy").transpose()?,
-            bypass: lookup("no_proxy").map(|(_, list)| Bypass::list(&list)).unwrap_or_default(),
+            no_proxy: lookup("no_proxy").map(|(_, list)| list).unwrap_or_default(),
         })
     }
 
     pub(crate) fn proxy_for(&self, target: &Target, style: Style) -> Option<&Proxy> {
         // Another machine's loopback is not the one that was listed.
-        if target.host == Host::Loopback || self.bypass.iter().any(|item| item.covers(target)) {
+        if target.host == Host::Loopback || self.is_bypassed(target) {
             return None;
         }
         match style {
             Style::Tunnel => self.tunnels.as_ref(),
             Style::Plain => self.plain.as_ref(),
         }
+    }
+
+    /// The matcher knows neither ports nor `*.`, and takes `*` for names only.
+    fn is_bypassed(&self, target: &Target) -> bool {
+        let items = self.no_proxy.split([',', ' ']).map(split_port);
+        let items =
+            items.filter(|(_, port)| port.is_none_or(|port| port.parse() == Ok(target.port)));
+        let hosts = items.map(|(host, _)| match host {
+            "*" => "*,0.0.0.0/0,::/0",
+            host => host.trim_start_matches('*').trim_matches(['[', ']']),
+        });
+        let matcher = Matcher::builder().all("proxy").no(hosts.collect::<Vec<&str>>().join(","));
+        let url = format!("http://{target}").parse();
+        url.is_ok_and(|url| matcher.build().intercept(&url).is_none())
     }
 }
 

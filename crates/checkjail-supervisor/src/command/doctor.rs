@@ -88,6 +88,7 @@ async fn try_command(jails: &Jails, grants: Vec<Grant>) -> Result<Trial> {
         grants,
         guard: None,
         network: Network::Off,
+        exceptions: Vec::new(),
         audit: Audit::Writes,
         resources: Resources { memory: None, processes: Some(16) },
         doors: Vec::new(),
@@ -178,7 +179,7 @@ fn protections(kernel: Kernel, trial: Trial, no_layer: Option<String>) -> Vec<Pr
             "network = \"off\"",
             is_bare.then_some((
                 Enforced,
-                "with no loopback: a test's own server needs [checker] network = \"on\"",
+                "the jail's own servers take ports of the host's",
             )),
         ),
         row("the host's named sockets", sockets),

@@ -28,7 +28,6 @@ impl Listener<'_> {
         let is_guarded =
             |place: &Place| grant(place).is_some_and(|grant| self.rights.has_exceptions(grant));
         match (call, decision) {
-            (Call::Socket { .. }, _) => refuse(Errno::ACCESS),
             (Call::Exec { .. } | Call::Enter(_) | Call::Signal(_), _) => Reply::Proceed,
             // Landlock hides a path by naming its neighbours, and knows none that came later.
             (Call::Open { file, flags, .. }, _) if !writes(*flags) => broker_if(

@@ -55,10 +55,6 @@ pub(super) enum Call {
     Enter(Place),
     Connect(Address),
     Bind(Address),
-    /// A socket that isn't a unix one, where there is no network namespace to hold it.
-    Socket {
-        family: i32,
-    },
     /// Aimed at this process, or if negative at this group.
     Signal(i32),
 }

@@ -135,6 +135,11 @@ impl Processes {
             self.known.retain(|_, (_, known)| known.pid != process.pid);
             return process;
         }
+        self.current(caller)
+    }
+
+    /// For any call but an `exec`.
+    pub(super) fn current(&mut self, caller: &Caller) -> Arc<Process> {
         match &self.last {
             Some((tid, since, process)) if *tid == caller.tid && since.elapsed() < Self::MOMENT => {
                 Arc::clone(process)

@@ -90,23 +90,14 @@ impl Listener<'_> {
             Call::Bind(Address::Path(socket)) => {
                 let finding =
                     absent(socket).map(|()| Finding::new(Op::Write, socket, write(socket)))?;
-                self.sockets.insert(finding.path.clone());
+                self.own_sockets.insert(finding.path.clone());
                 Some(finding)
             }
             Call::Bind(Address::Abstract(name)) => {
-                self.sockets.insert(name.clone());
+                self.own_sockets.insert(name.clone());
                 None
             }
             Call::Connect(address) => self.find_connect(address),
-            Call::Socket { family } => {
-                matches!(*family, libc::AF_INET | libc::AF_INET6).then(|| Finding {
-                    op: Op::Connect,
-                    // Loopback is refused with the rest, so say what opens it.
-                    path: r#"any IP address, without network = "on""#.into(),
-                    to: None,
-                    decision: Decision::Deny,
-                })
-            }
             Call::Bind(_) | Call::Enter(_) | Call::Signal(_) => None,
         }
     }
@@ -190,11 +181,11 @@ impl Listener<'_> {
                 let view = self.cell.plan.grant_for(&socket.path).map(|grant| &grant.view);
                 let path: OsText = socket.path.as_path().into();
                 let is_allowed = matches!(view, Some(View::Socket | View::Private))
-                    || self.sockets.contains(&path)
+                    || self.own_sockets.contains(&path)
                     || self.cell.plan.doors.contains(&Door::Socket(path.clone()));
                 (path, is_allowed)
             }
-            Address::Abstract(name) => (name.clone(), self.sockets.contains(name)),
+            Address::Abstract(name) => (name.clone(), self.own_sockets.contains(name)),
             Address::Ip(address) => {
                 let is_own =
                     address.ip().to_canonical().is_loopback() || address.ip().is_unspecified();

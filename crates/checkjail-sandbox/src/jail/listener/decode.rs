@@ -1,7 +1,6 @@
 //! Which system calls are trapped, and reading one from its registers.
 
 use std::ffi::OsStr;
-use std::net::{Ipv4Addr, Ipv6Addr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -14,6 +13,7 @@ use syscalls::Sysno;
 use super::call::{Address, Attr, Call, Subject};
 use super::caller::Caller;
 use super::place::{Last, Place};
+use super::sockets::ip_address;
 
 /// Trapped whatever their arguments. `close` and `fork` never are: few programs retry them.
 #[rustfmt::skip]
@@ -102,7 +102,6 @@ impl Call {
             Sysno::chdir => Self::Enter(read.place(cwd, a, Last::Follow)?),
             Sysno::connect => Self::Connect(read.address(b, c, Last::Follow)?),
             Sysno::bind => Self::Bind(read.address(b, c, Last::Keep)?),
-            Sysno::socket => Self::Socket { family: a as i32 },
             Sysno::fcntl => Self::Signal(c as i32),
             Sysno::kill | Sysno::tkill | Sysno::tgkill => Self::Signal(a as i32),
             Sysno::rt_sigqueueinfo | Sysno::rt_tgsigqueueinfo => Self::Signal(a as i32),
@@ -263,8 +262,6 @@ impl Reader<'_> {
             .caller
             .bytes(address, (length as usize).min(size_of::<libc::sockaddr_storage>()))?;
         let (family, rest) = bytes.split_first_chunk().ok_or(Errno::INVAL)?;
-        let field = |at: usize| rest.get(at..).ok_or(Errno::INVAL);
-        let port = || rest.first_chunk().map(|port| u16::from_be_bytes(*port)).ok_or(Errno::INVAL);
         Ok(match (i32::from(u16::from_ne_bytes(*family)), rest) {
             (libc::AF_UNIX, [0, name @ ..]) => {
                 Address::Abstract(OsText::from_bytes([b"@", name].concat()))
@@ -278,15 +275,7 @@ impl Reader<'_> {
                     last,
                 )?)
             }
-            (libc::AF_INET, _) => {
-                let octets: [u8; 4] = *field(2)?.first_chunk().ok_or(Errno::INVAL)?;
-                Address::Ip((Ipv4Addr::from(octets), port()?).into())
-            }
-            (libc::AF_INET6, _) => {
-                let octets: [u8; 16] = *field(6)?.first_chunk().ok_or(Errno::INVAL)?;
-                Address::Ip((Ipv6Addr::from(octets), port()?).into())
-            }
-            _ => Address::Other,
+            _ => ip_address(&bytes).map_or(Address::Other, Address::Ip),
         })
     }
 }

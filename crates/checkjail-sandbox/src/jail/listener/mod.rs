@@ -13,6 +13,7 @@ mod decode;
 mod home;
 mod place;
 mod signals;
+mod sockets;
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -26,6 +27,8 @@ use self::caller::{Caller, Processes};
 use self::decide::{Finding, OwnSockets};
 pub(crate) use self::decode::{AIMED, TRAPPED};
 pub(crate) use self::home::furnish;
+use self::sockets::{Request, Sockets};
+pub(crate) use self::sockets::{SENDS, TRAPPED_NUMBERS};
 use crate::jail::channel::Channel;
 use crate::jail::protocol::{Report, Shape};
 use crate::jail::sys::{self, Notifications};
@@ -47,7 +50,8 @@ pub(crate) struct Listener<'a> {
     processes: Processes,
     /// What the command's standard streams are open on, which it may open again.
     streams: Vec<PathBuf>,
-    sockets: OwnSockets,
+    own_sockets: OwnSockets,
+    pub(crate) sockets: Sockets<'a>,
     is_blind: bool,
 }
 
@@ -58,16 +62,22 @@ impl<'a> Listener<'a> {
             rights: Rights::new(&cell.plan),
             processes: Processes::default(),
             streams: Vec::new(),
-            sockets: OwnSockets::new(),
+            own_sockets: OwnSockets::new(),
+            sockets: Sockets::new(cell),
             is_blind: false,
         }
     }
 
     /// Gets ready for a new command.
     pub(crate) fn begin(&mut self, stdio: &[OwnedFd; 3]) {
-        self.sockets.clear();
+        self.own_sockets.clear();
         self.streams =
             stdio[1..].iter().filter_map(|stream| sys::fd_path(stream).read_link().ok()).collect();
+    }
+
+    /// Lets go of the command's sockets, and so of their ports.
+    pub(crate) fn end(&mut self) {
+        self.sockets = Sockets::new(self.cell);
     }
 
     /// Answers one notification. Fails only if the supervisor is gone.
@@ -78,10 +88,22 @@ impl<'a> Listener<'a> {
     ) -> io::Result<()> {
         let Ok(notification) = notifications.receive() else { return Ok(()) };
         let (id, caller) = (notification.id, Caller::new(notification.pid));
+        let request = Request { notification: &notification, caller: &caller, notifications };
+        let mut reported: io::Result<()> = Ok(());
+        let mut audit = |Finding { op, path, to, decision }| {
+            if self.cell.plan.audit != Audit::Off {
+                let process = self.processes.current(&caller);
+                reported =
+                    channel.queue(&Report::Access(Access { process, op, path, to, decision }));
+            }
+        };
+        if self.sockets.serve(&request, &mut audit).is_break() {
+            return reported;
+        }
         let read = || Call::read(&notification.data, &caller);
         let call = match read().and_then(|call| self.with_home_copied(call, read)) {
             Ok(call) => call,
-            Err(errno) => return self.pass_over(errno, id, notifications, channel),
+            Err(errno) => return self.pass_over(errno, &request, channel),
         };
         let finding = self.find(&call, &caller);
         let reply = self.reply(&call, finding.as_ref(), &caller, channel)?;
@@ -90,7 +112,7 @@ impl<'a> Listener<'a> {
             Access { process: self.processes.describe(&caller, &call), op, path, to, decision }
         });
         let answered = match reply {
-            Reply::Proceed => notifications.proceed(id),
+            Reply::Proceed => self.sockets.proceed(&request, Some(&call)),
             Reply::Finish(result) => notifications.finish(id, result),
             Reply::Broker => broker::perform(&call, &caller, id, notifications),
         };
@@ -105,13 +127,12 @@ impl<'a> Listener<'a> {
     fn pass_over(
         &mut self,
         errno: Errno,
-        id: u64,
-        notifications: &Notifications,
+        request: &Request<'_>,
         channel: &mut Channel,
     ) -> io::Result<()> {
         let _ = match self.cell.kernel.shape {
-            Shape::Bare => notifications.finish(id, Err(errno)),
-            Shape::Full | Shape::SharedPids => notifications.proceed(id),
+            Shape::Bare => request.finish(Err(errno)),
+            Shape::Full | Shape::SharedPids => self.sockets.proceed(request, None),
         };
         if errno == Errno::PERM && !std::mem::replace(&mut self.is_blind, true) {
             let why = "some calls are missing from the audit: the kernel refused to let checkjail read \

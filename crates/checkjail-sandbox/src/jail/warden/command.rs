@@ -119,8 +119,9 @@ fn filter(cell: &Cell, channel: &mut Channel) -> Result<()> {
     drop_privileges()?;
     seccompiler::apply_filter(&filters.refusing).step("install the seccomp filter")?;
 
-    // Without a PID namespace the listener also enforces, so there it is a must.
-    let is_needed = cell.kernel.shape != Shape::Full;
+    // Without a PID or a network namespace the listener also enforces, so there it is a must.
+    let is_needed =
+        cell.kernel.shape != Shape::Full || cell.kernel.mediates_sockets(cell.plan.network);
     let is_wanted = cell.plan.audit != Audit::Off || cell.plan.borrowed_home.is_some();
     let listener = (is_needed || is_wanted).then(|| sys::listen(&filters.notifying));
     let (listener, unheard) = match listener.transpose().map_err(why_no_listener) {

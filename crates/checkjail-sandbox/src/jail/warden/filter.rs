@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use checkjail_model::{Audit, Network, Plan, Rights};
+use checkjail_model::{Audit, Plan, Rights};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
     SeccompRule, sock_filter,
@@ -12,7 +12,7 @@ use serde::Deserialize;
 use syscalls::Sysno;
 
 use crate::jail::error::{Error, Result, Step};
-use crate::jail::listener::{AIMED, TRAPPED};
+use crate::jail::listener::{AIMED, SENDS, TRAPPED, TRAPPED_NUMBERS};
 use crate::jail::protocol::{Kernel, Shape};
 
 #[derive(Deserialize)]
@@ -71,9 +71,12 @@ impl Filters {
             keep_from_host_processes(&mut quiet, kernel);
         }
         if kernel.shape == Shape::Bare {
-            stand_in_for_namespaces(&mut quiet, kernel, plan.network);
+            stand_in_for_namespaces(&mut quiet, kernel);
         }
         let mut notifying = quiet.clone();
+        if kernel.mediates_sockets(plan.network) {
+            mediate_sockets(&mut notifying, kernel);
+        }
         notify(&mut notifying, kernel, plan);
         Self { refusing, quiet: quiet.finish(), notifying: notifying.finish() }
     }
@@ -171,15 +174,36 @@ fn keep_from_host_processes(filter: &mut Builder, kernel: Kernel) {
     }
 }
 
-fn stand_in_for_namespaces(filter: &mut Builder, kernel: Kernel, network: Network) {
-    if network == Network::Off {
-        filter.argument(
-            Sysno::socket,
-            0,
-            Test::IsNot(libc::AF_UNIX as u32),
-            libc::SECCOMP_RET_USER_NOTIF,
-        );
+/// What the listener needs in order to decide where sockets lead, and the ways round it.
+fn mediate_sockets(filter: &mut Builder, kernel: Kernel) {
+    const NOTIFY: u32 = libc::SECCOMP_RET_USER_NOTIF;
+    // TCP Fast Open connects by sending. This is the answer of a kernel that has it turned off.
+    let no_fast_open = errno(libc::EOPNOTSUPP);
+    for (call, flags) in [(Sysno::sendto, 3), (Sysno::sendmsg, 2), (Sysno::sendmmsg, 3)] {
+        filter.argument(call, flags, Test::AnyBit(libc::MSG_FASTOPEN as u32), no_fast_open);
     }
+    for call in SENDS {
+        filter.argument(*call, 0, Test::AllBits(TRAPPED_NUMBERS), NOTIFY);
+    }
+    // With an address.
+    filter.argument(Sysno::sendto, 5, Test::AnyBit(u32::MAX), NOTIFY);
+    filter.socket_option(libc::SOL_TCP, libc::TCP_FASTOPEN_CONNECT, no_fast_open);
+    // A source route sends packets to an address that was never judged.
+    filter.socket_option(libc::SOL_IP, libc::IP_OPTIONS, errno(libc::EPERM));
+    for name in [libc::IPV6_RTHDR, libc::IPV6_2292PKTOPTIONS] {
+        filter.socket_option(libc::SOL_IPV6, name, errno(libc::EPERM));
+    }
+    let unix = libc::AF_UNIX as u32;
+    filter.argument(Sysno::socketpair, 0, Test::IsNot(unix), errno(libc::EOPNOTSUPP));
+    if kernel.guards_tcp() {
+        filter.argument(Sysno::socket, 0, Test::IsNot(unix), NOTIFY);
+    } else {
+        filter.call(Sysno::socket, NOTIFY);
+    }
+    filter.call(Sysno::listen, NOTIFY);
+}
+
+fn stand_in_for_namespaces(filter: &mut Builder, kernel: Kernel) {
     if !kernel.guards_truncation() {
         // Its flags could change to `O_RDONLY | O_TRUNC` after the listener has read them.
         filter.call(Sysno::openat2, errno(libc::ENOSYS));
@@ -195,6 +219,7 @@ enum Test {
     Is(u32),
     IsNot(u32),
     AnyBit(u32),
+    AllBits(u32),
 }
 
 /// Classic BPF by hand, since `seccompiler` has no action for notifying. The first rule wins.
@@ -224,13 +249,28 @@ impl Builder {
     }
 
     fn argument(&mut self, call: Sysno, index: u32, test: Test, action: u32) {
-        self.jump(libc::BPF_JEQ, call.id() as u32, 0, 4);
+        let masks = u8::from(matches!(test, Test::AllBits(_)));
+        self.jump(libc::BPF_JEQ, call.id() as u32, 0, 4 + masks);
         self.load(Self::ARGUMENTS + 8 * index);
         match test {
             Test::Is(value) => self.jump(libc::BPF_JEQ, value, 0, 1),
             Test::IsNot(value) => self.jump(libc::BPF_JEQ, value, 1, 0),
             Test::AnyBit(bits) => self.jump(libc::BPF_JSET, bits, 0, 1),
+            Test::AllBits(bits) => {
+                self.push(libc::BPF_ALU | libc::BPF_AND | libc::BPF_K, bits, 0, 0);
+                self.jump(libc::BPF_JEQ, bits, 0, 1);
+            }
         }
+        self.answer(action);
+        self.load(Self::NUMBER);
+    }
+
+    fn socket_option(&mut self, level: i32, name: i32, action: u32) {
+        self.jump(libc::BPF_JEQ, Sysno::setsockopt.id() as u32, 0, 6);
+        self.load(Self::ARGUMENTS + 8);
+        self.jump(libc::BPF_JEQ, level as u32, 0, 3);
+        self.load(Self::ARGUMENTS + 16);
+        self.jump(libc::BPF_JEQ, name as u32, 0, 1);
         self.answer(action);
         self.load(Self::NUMBER);
     }

@@ -43,6 +43,8 @@ pub(crate) struct Cell {
     pub(crate) plan: Plan,
     /// Absent where there are no mounts, or nothing is guarded.
     pub(crate) workspace: Option<Workspace>,
+    /// For each door that can't have the port that the jail knows it by: that port, and its own.
+    pub(crate) door_ports: Vec<(u16, u16)>,
     /// Absent where the limits are polled, or there are none.
     meter: Option<Meter>,
     filters: Filters,
@@ -67,6 +69,7 @@ fn serve() -> Result<()> {
         let stdio = stdio.map_err(|_| Error::new("a command came without its streams"))?;
         let last = watch.run(ready.take(), command, stdio, &mut channel);
         family::kill_all(cell.kernel.shape);
+        watch.listener.end();
         channel.send(&last.unwrap_or_else(Report::Failed), &[]).step("report")?;
     }
 }
@@ -87,7 +90,8 @@ fn build(channel: &mut Channel) -> Result<(Cell, Option<Understudy>)> {
     };
     let (meter, filters) =
         (Meter::new(channel.take_fds()), Filters::compile(common, kernel, &plan));
-    let mut cell = Cell { kernel, plan: *plan, workspace: None, meter, filters };
+    let mut cell =
+        Cell { kernel, plan: *plan, workspace: None, door_ports: Vec::new(), meter, filters };
     let mut ready: Option<Understudy> = None;
     match stage {
         Some(stage) => {
@@ -100,25 +104,34 @@ fn build(channel: &mut Channel) -> Result<(Cell, Option<Understudy>)> {
             rules::confine_warden(&cell.plan, kernel)?;
         }
     }
-    let Cell { plan, workspace, .. } = &cell;
+    let Cell { plan, workspace, door_ports, .. } = &mut cell;
     if let Some(borrowed) = &plan.borrowed_home {
         crate::jail::listener::furnish(borrowed, &Rights::new(plan)).step("make a private home")?;
     }
-    let doors: Vec<OwnedFd> = plan.doors.iter().map(open_door).collect::<Result<_>>()?;
+    let mut door_ports = kernel.mediates_sockets(plan.network).then_some(door_ports);
+    let open = |door: &Door| open_door(door, door_ports.as_deref_mut());
+    let doors: Vec<OwnedFd> = plan.doors.iter().map(open).collect::<Result<_>>()?;
     let upper = workspace.as_ref().and_then(|workspace| workspace.upper.as_ref());
     let fds: Vec<BorrowedFd<'_>> = doors.iter().chain(upper).map(AsFd::as_fd).collect();
     answer(channel, &Answer::Built, &fds)?;
     Ok((cell, ready))
 }
 
-fn open_door(door: &Door) -> Result<OwnedFd> {
+/// On the host's own loopback a door takes any free port, and is added to `moved`.
+fn open_door(door: &Door, moved: Option<&mut Vec<(u16, u16)>>) -> Result<OwnedFd> {
     match door {
         Door::Socket(path) => {
             UnixListener::bind(path).map(OwnedFd::from).step(format_args!("listen at {path}"))
         }
-        Door::Port(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, *port))
-            .map(OwnedFd::from)
-            .step(format_args!("listen on port {port} in the jail")),
+        Door::Port(port) => {
+            let step = format!("listen on port {port} in the jail");
+            let wanted = if moved.is_some() { 0 } else { *port };
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, wanted)).step(&step)?;
+            if let Some(moved) = moved {
+                moved.push((*port, listener.local_addr().step(&step)?.port()));
+            }
+            Ok(listener.into())
+        }
     }
 }
 

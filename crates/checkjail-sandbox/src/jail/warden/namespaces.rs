@@ -38,7 +38,7 @@ fn fork_into_namespaces(shape: Shape, network: Network, channel: &mut Channel) -
             sys::exit_child(1);
         }
         return match network {
-            Network::On => Ok(()),
+            Network::On | Network::Public => Ok(()),
             Network::Off => sys::raise_loopback().step("bring up the loopback interface"),
         };
     };

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use checkjail_model::{Door, Plan, Rights, View};
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, Scope,
+    ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreated, RulesetCreatedAttr, Scope,
 };
 use rustix::fs::{FileType, fstat};
 
@@ -34,7 +34,10 @@ pub(super) fn for_command(
     kernel: Kernel,
     stdio: [BorrowedFd<'_>; 3],
 ) -> Result<OwnedFd> {
-    let mut rules = Rules::new(kernel, AccessFs::from_all)?;
+    // No rule allows it, since the listener makes each connection.
+    let refuses_tcp = kernel.mediates_sockets(plan.network) && kernel.guards_tcp();
+    let network = refuses_tcp.then_some(AccessNet::ConnectTcp);
+    let mut rules = Rules::new(kernel, network, AccessFs::from_all)?;
     let read = AccessFs::from_read(rules.abi);
     let open = read | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::IoctlDev;
     let write = rules.handled & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::ResolveUnix);
@@ -93,7 +96,7 @@ pub(super) fn for_command(
 
 /// Without namespaces the warden writes in a command's stead, so it is confined as well.
 pub(super) fn confine_warden(plan: &Plan, kernel: Kernel) -> Result<()> {
-    let mut rules = Rules::new(kernel, |abi| {
+    let mut rules = Rules::new(kernel, None, |abi| {
         AccessFs::from_write(abi) & !(AccessFs::ResolveUnix | AccessFs::IoctlDev)
     })?;
     for grant in &plan.grants {
@@ -111,12 +114,19 @@ struct Rules {
 }
 
 impl Rules {
-    fn new(kernel: Kernel, handled: fn(ABI) -> BitFlags<AccessFs>) -> Result<Self> {
+    fn new(
+        kernel: Kernel,
+        network: Option<AccessNet>,
+        handled: fn(ABI) -> BitFlags<AccessFs>,
+    ) -> Result<Self> {
         let abi = ABI::from(kernel.landlock.min(NEWEST) as i32);
         let create = || {
             let mut ruleset = Ruleset::default()
                 .set_compatibility(CompatLevel::HardRequirement)
                 .handle_access(handled(abi))?;
+            if let Some(network) = network {
+                ruleset = ruleset.handle_access(network)?;
+            }
             if kernel.scopes() {
                 ruleset = ruleset.scope(Scope::from_all(abi))?;
             }

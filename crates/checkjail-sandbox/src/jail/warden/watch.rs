@@ -23,8 +23,7 @@ const TICK: Duration = Duration::from_millis(50);
 
 pub(super) struct Watch<'a> {
     cell: &'a Cell,
-
-    listener: Listener<'a>,
+    pub(super) listener: Listener<'a>,
     children: SignalFd,
 }
 
@@ -68,14 +67,25 @@ impl<'a> Watch<'a> {
                     Order::Begin(..) | Order::Build(_) | Order::Run(_) => {}
                 }
             }
-            let ticks = channel.has_queued() || limits != Resources::default();
-            let [ordered, reaped, notified] =
+            let ticks = channel.has_queued()
+                || limits != Resources::default()
+                || self.listener.sockets.has_waiters();
+            let [ordered, reaped, notified, connected] =
                 self.wait(&child, channel, ticks.then_some(next_tick))?;
+            let is_tick = Instant::now() >= next_tick;
+            if let Some(notifications) = &child.notifications
+                && (is_tick || !connected.is_empty())
+            {
+                self.listener.sockets.advance(notifications);
+            }
             match &child.notifications {
                 Some(notifications) if notified.contains(PollFlags::IN) => {
                     self.listener.serve(notifications, channel).step("report")?;
                 }
-                Some(_) if !notified.is_empty() => child.notifications = None,
+                Some(_) if !notified.is_empty() => {
+                    child.notifications = None;
+                    self.listener.end();
+                }
                 _ => {}
             }
             if !ordered.is_empty() {
@@ -86,7 +96,7 @@ impl<'a> Watch<'a> {
             {
                 return Ok(hit().map_or(last, |resource| Report::Ended(Exit::OutOf(resource))));
             }
-            if Instant::now() >= next_tick {
+            if is_tick {
                 channel.flush().step("report")?;
                 let is_polled = meter.is_none() && limits != Resources::default();
                 if let Some(resource) = if is_polled { family::exceeded(limits) } else { hit() } {
@@ -102,17 +112,21 @@ impl<'a> Watch<'a> {
         child: &Child,
         channel: &Channel,
         until: Option<Instant>,
-    ) -> Result<[PollFlags; 3]> {
+    ) -> Result<[PollFlags; 4]> {
         let notifications = child.notifications.as_ref().map(AsFd::as_fd);
-        let mut fds =
+        let fds =
             [channel.as_fd(), self.children.as_fd(), notifications.unwrap_or(channel.as_fd())]
                 .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        let connecting = self.listener.sockets.connecting();
+        let connecting = connecting.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::OUT));
+        let mut fds: Vec<PollFd<'_>> = fds.into_iter().chain(connecting).collect();
         let timeout = until.and_then(|until| {
             Timespec::try_from(until.saturating_duration_since(Instant::now())).ok()
         });
         rustix::io::retry_on_intr(|| poll(&mut fds, timeout.as_ref()))
             .step("wait for the command")?;
-        Ok(fds.map(|fd| fd.revents()))
+        let connected: PollFlags = fds[3..].iter().map(PollFd::revents).collect();
+        Ok([fds[0].revents(), fds[1].revents(), fds[2].revents(), connected])
     }
 
     fn reap(&self, child: &mut Child, channel: &mut Channel) -> Result<Option<Report>> {

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 /// What kind of address this is, unless it is a public one.
-pub(crate) fn special(address: IpAddr) -> Option<&'static str> {
+pub fn special(address: IpAddr) -> Option<&'static str> {
     match address {
         IpAddr::V4(address) => special_v4(address),
         IpAddr::V6(address) => special_v6(address),
@@ -17,6 +17,7 @@ fn special_v4(address: Ipv4Addr) -> Option<&'static str> {
         [10, ..] | [172, 16..=31, ..] | [192, 168, ..] => Some("private"),
         [100, 64..=127, ..] => Some("carrier-grade NAT"),
         [169, 254, ..] => Some("link-local"),
+        [168, 63, 129, 16] => Some("Azure's host services"),
         [224..=239, ..] => Some("multicast"),
         [192, 0, 0, _] | [240..=255, ..] => Some("reserved"),
         _ => None,
