@@ -5,6 +5,7 @@ mod build;
 mod cross;
 mod dist;
 mod kernels;
+mod probes;
 mod provision;
 
 use std::path::Path;
@@ -16,6 +17,7 @@ const USAGE: &str = "\
 usage: cargo xtask test [FILTER…]                     install what the tests need, and run them
        cargo xtask tools                              only install that
        cargo xtask bench [--rounds N] [FILTER…]       measure checkjail beside its peers
+       cargo xtask probes [--list] KIND FOLDER…       measure the probes on public data
        cargo xtask kernels [VERSION [TARGET FILTER]]  run tests on older kernels, under QEMU
        cargo xtask dist [--debug]                     build the archive and the .deb, in target/dist
        cargo xtask installs [--debug] [WAY…]          install in each way, and run the demo
@@ -33,6 +35,7 @@ fn main() -> Result<()> {
         Some(("dist", args)) => dist::run(&sh, args),
         Some(("installs", args)) => dist::prove(&sh, args),
         Some(("cross", flags)) => cross::run(&sh, flags),
+        Some(("probes", args)) => probes::run(args),
         _ => bail!(USAGE),
     }
 }

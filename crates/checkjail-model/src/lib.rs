@@ -39,6 +39,7 @@ pub mod hosts;
 mod path;
 mod pattern;
 mod plan;
+mod probe;
 mod result;
 pub mod text;
 mod usage;
@@ -55,6 +56,7 @@ pub use guard::{Guard, Layout, Rights};
 pub use path::{OsText, RelPath};
 pub use pattern::{List, Pattern, Rules};
 pub use plan::{Audit, BorrowedHome, Door, Grant, Layer, Network, Plan, Resources, Tier, View};
+pub use probe::{Finding, Line, Probe};
 pub use result::{
     Change, ChangeKind, Check, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason, Tamper,
     Verdict,
