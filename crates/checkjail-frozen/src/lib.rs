@@ -1,5 +1,5 @@
 //! Parts of a file that are sealed while the rest stays free: keys of a manifest, and the tests
-//! inside a Rust source file.
+//! inside a Rust source file. Also tells a draft that only adds tests from one that changes them.
 //!
 //! This crate is internal to checkjail and does no file I/O. A path only tells the file's type.
 //!
@@ -19,6 +19,7 @@
 //! # Ok::<(), checkjail_frozen::Error>(())
 //! ```
 
+mod additions;
 mod dependencies;
 mod error;
 mod keys;
@@ -27,6 +28,7 @@ mod rust;
 pub mod syntax;
 mod text;
 
+pub use additions::objection;
 pub use dependencies::{DependencyChange, dependency_changes, lists_dependencies};
 pub use error::Error;
 pub use parts::Parts;

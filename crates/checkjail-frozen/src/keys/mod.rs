@@ -27,7 +27,7 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         if path.ends_with(".cargo/config") {
             return Some(Self::Toml);
         }
