@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Draft;
 use super::neighbours::words;
 use super::objection::Objection;
-use super::patterns::Script;
+use super::patterns::{Files, Script};
 
 /// How far an inserted run is moved up in search of the place where it was really inserted.
 const MAX_SLIDE: usize = 8;
@@ -96,12 +96,18 @@ fn review_new_file(draft: Draft, script: &Script, lines: &[Line]) -> Result<(), 
     if let Some(line) = lines.iter().find(|line| script.global.matches(line.text)) {
         return Err(Objection::Applies(line.number, line.text.into()));
     }
+    lines.iter().try_for_each(|line| require_no_look(script, line))?;
     // A program in a folder that the tests have on their `PATH`.
     let name = draft.path.file_name().unwrap_or_default().to_string_lossy();
     if !name.contains('.') && draft.neighbours.all().iter().any(|it| it.mentions(&name)) {
         return Err(Objection::Shadows(name.into()));
     }
     Ok(())
+}
+
+fn require_no_look(script: &Script, line: &Line) -> Result<(), Objection> {
+    let looks = script.looks.matches(line.text) && !Files::get().not_sources.matches(line.text);
+    if looks { Err(Objection::Looks(line.number)) } else { Ok(()) }
 }
 
 struct Review<'a> {
@@ -145,6 +151,7 @@ impl Review<'_> {
             if script.file_wide.matches(line.text) || script.global.matches(line.text) {
                 return Err(Objection::Applies(line.number, line.text.into()));
             }
+            require_no_look(script, line)?;
             let is_inside = open.first() == Some(&true);
             let is_test = script.tests.matches(line.text);
             if !is_inside {

@@ -6,11 +6,13 @@
 //! `policies/additions/`.
 
 mod align;
+mod block;
 mod code;
 mod data;
 mod effects;
 mod imports;
 mod lines;
+mod looks;
 mod names;
 mod neighbours;
 mod objection;

@@ -26,6 +26,8 @@ pub(super) enum Objection {
     Caught(usize),
     #[error("line {0} can hide the status of the sealed command before it")]
     HidesStatus(usize),
+    #[error("line {0} reads the code in place of running it")]
+    Looks(usize),
     #[error("line {0} joins or wraps sealed lines")]
     Wraps(usize),
     #[error("can shadow the module `{0}`")]
@@ -42,6 +44,8 @@ pub(super) enum Objection {
     NotText,
     #[error("is nested too deeply to compare")]
     TooDeep,
+    #[error("adds to too many places to compare")]
+    TooScattered,
     #[error("is over {} MiB, too large to compare", limit >> 20)]
     TooLarge { limit: usize },
 }

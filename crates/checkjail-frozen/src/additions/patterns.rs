@@ -182,7 +182,7 @@ pub(super) struct Nodes {
     pub(super) compounds: Kinds,
     /// Those of them whose variables end with them.
     pub(super) block_scoped: Kinds,
-    /// Keywords that leave a block.
+    /// Keywords that leave a block, or its scope.
     pub(super) exits: Kinds,
     pub(super) calls: Kinds,
     pub(super) arguments: Kinds,
@@ -228,6 +228,8 @@ pub(super) struct CodeRules {
     pub(super) global_marks: Patterns,
     /// Names that apply to the tests around them.
     pub(super) hooks: Patterns,
+    /// Members of a class that apply to its tests.
+    pub(super) member_hooks: Patterns,
     /// Names that apply to the tests of other files too.
     pub(super) global_hooks: Patterns,
     /// Modules that bring hooks with them.
@@ -254,6 +256,12 @@ pub(super) struct CodeRules {
     pub(super) libraries: Patterns,
     /// Targets that define a member, whose name is the group.
     pub(super) own_members: Patterns,
+    /// Callees that give the text of code.
+    pub(super) inspectors: Patterns,
+    /// Callees that read a file, or its size or time.
+    pub(super) readers: Patterns,
+    /// Expressions that give the path of a module.
+    pub(super) own_sources: Patterns,
     /// Callees that run through a table.
     pub(super) table_calls: Patterns,
     /// Callees whose arguments are the rows of a table.
@@ -274,6 +282,10 @@ pub(super) struct Files {
     pub(super) excuses: Patterns,
     /// Paths of the data files that are such a list.
     pub(super) excuse_files: Patterns,
+    /// Strings that name a source file.
+    pub(super) sources: Patterns,
+    /// Strings and names which show that it isn't one of the project's.
+    pub(super) not_sources: Patterns,
     /// Names of lists in which a new entry is a new case.
     pub(super) tables: Patterns,
     /// Entries that turn other cases off, with the key as the group.
@@ -326,6 +338,8 @@ pub(super) struct Script {
     pub(super) file_wide: Patterns,
     /// Lines that are refused in new files too.
     pub(super) global: Patterns,
+    /// Lines that read a source file.
+    pub(super) looks: Patterns,
     /// Lines that test nothing, at the end of a script.
     pub(super) endings: Patterns,
     /// Lines whose status only counts if they come last.

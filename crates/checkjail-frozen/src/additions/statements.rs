@@ -3,17 +3,25 @@
 use std::collections::{HashMap, HashSet};
 
 use super::align::{Added, Growth};
+use super::block::{Block, Kind, title};
 use super::code::{File, Reach};
 use super::effects::{require_no_patch, require_no_stop};
 use super::imports::{Import, imports};
+use super::looks::require_no_look;
 use super::names::Names;
 use super::objection::Objection;
 use super::tree::{Node, Role};
 
-/// The variables of each sealed function and class, by where it starts and ends. Many blocks may
-/// ask for those of one class.
+/// A function is read again for each of its blocks that grew. This bounds the sum.
+const MAX_BYTES_READ: usize = 16 << 20;
+
+/// What the blocks of one file share.
 #[derive(Default)]
-pub(super) struct Scopes<'a>(HashMap<(usize, usize), Names<'a>>);
+pub(super) struct Scopes<'a> {
+    /// The variables of each sealed function and class, by where it starts and ends.
+    variables: HashMap<(usize, usize), Names<'a>>,
+    bytes_read: usize,
+}
 
 pub(super) fn review<'a>(
     file: &File<'a>,
@@ -26,22 +34,28 @@ pub(super) fn review<'a>(
         return Ok(());
     }
     let around = || growth.ancestors.iter().copied().filter(|node| grammar.is_scope(node));
+    let innermost = around().next_back().or(growth.ancestors.first().copied());
+    scopes.bytes_read += innermost.unwrap_or(growth.sealed).text.len();
+    if scopes.bytes_read > MAX_BYTES_READ {
+        return Err(Objection::TooScattered);
+    }
     for scope in around() {
-        scopes.0.entry((scope.start, scope.end())).or_insert_with(|| {
+        scopes.variables.entry((scope.start, scope.end())).or_insert_with(|| {
             // A table or a constant is no test's to change.
             let mut names = grammar.declared_in(scope);
             names.retain(|name| !file.tables.contains(name) && name.contains(char::is_lowercase));
             names
         });
     }
-    let variables = around().map(|scope| &scopes.0[&(scope.start, scope.end())]).collect();
+    let variables = around().map(|scope| &scopes.variables[&(scope.start, scope.end())]).collect();
 
     let block = Block::new(file, growth, variables);
     for (import, line) in new_imports {
         block.import(&import, line)?;
     }
-    let mut aliases = Names::new();
+    let (mut aliases, mut paths) = (Names::new(), Names::new());
     growth.added.iter().try_for_each(|added| {
+        require_no_look(file, added.node, &mut paths)?;
         block.statement(added, &mut aliases).or_else(|objection| {
             match block.is_customary(added.node) {
                 true => Ok(()),
@@ -70,79 +84,7 @@ fn new_imports<'a>(
     Ok(drafted)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    File,
-    Class,
-    /// The body of a `describe` or a module.
-    Group,
-    /// The body of a test, or a block inside it.
-    Test,
-    Helper,
-}
-
-struct Block<'b, 'a> {
-    file: &'b File<'a>,
-    growth: &'b Growth<'a>,
-    kind: Kind,
-    /// Whether a failure here would be caught.
-    is_caught: bool,
-    /// The names that a new definition here would take from sealed code.
-    taken: Names<'a>,
-    /// Where the sealed function reads each variable (`Read`), or gives it a new value.
-    accesses: HashMap<&'a str, Vec<(usize, Role)>>,
-    /// The variables of the sealed functions and classes around it.
-    variables: Vec<&'b Names<'a>>,
-    /// The names that the new statements bind.
-    own: Names<'a>,
-    /// The callees and titles of its sealed calls.
-    calls: HashSet<String>,
-    titles: HashSet<String>,
-}
-
-impl<'b, 'a> Block<'b, 'a> {
-    fn new(file: &'b File<'a>, growth: &'b Growth<'a>, variables: Vec<&'b Names<'a>>) -> Self {
-        let (grammar, ancestors) = (file.grammar, &growth.ancestors);
-        let at = ancestors.iter().rposition(|node| grammar.is_scope(node));
-        let scope = at.map(|at| ancestors[at]);
-        // The statements that the block is inside of, from the outermost in.
-        let statements = || ancestors.windows(2).filter(|pair| grammar.nodes.blocks.has(pair[0]));
-        let owner = scope.and_then(|scope| statements().rfind(|pair| pair[1].start <= scope.start));
-        let head = owner.map(|pair| pair[1].head(grammar)).unwrap_or_default();
-        let kind = match scope {
-            None => Kind::File,
-            Some(_) if grammar.code.groups.matches(&head) => Kind::Group,
-            Some(scope) if grammar.nodes.classes.has(scope) => Kind::Class,
-            Some(_) if grammar.code.tests.matches(&head) => Kind::Test,
-            Some(_) => Kind::Helper,
-        };
-
-        let scope = scope.or(ancestors.first().copied()).unwrap_or(growth.sealed);
-        let mut taken = grammar.used_in(scope);
-        taken.extend(grammar.declared_in(scope).into_iter().chain(grammar.imported_in(scope)));
-        if kind == Kind::Class {
-            taken.extend(scope.child("name").map(|name| name.text));
-            taken.extend(inherited(file, scope));
-        }
-        let is_in_loop = ancestors[at.unwrap_or(0)..].iter().any(|it| grammar.nodes.loops.has(it));
-        let may_reuse = kind == Kind::Test && !is_in_loop;
-        let added = growth.added.iter().flat_map(|added| grammar.bound_by(added.node));
-        let calls = || growth.sealed.children.iter().filter(|node| grammar.nodes.calls.has(node));
-        Self {
-            file,
-            growth,
-            kind,
-            is_caught: statements()
-                .any(|pair| grammar.code.catchers.matches(&pair[1].head(grammar))),
-            taken,
-            accesses: if may_reuse { accesses(file, scope) } else { HashMap::new() },
-            variables,
-            own: added.map(|name| name.text).collect(),
-            calls: calls().map(|call| call.callee(grammar)).collect(),
-            titles: calls().filter_map(|call| title(file, call)).collect(),
-        }
-    }
-
+impl<'a> Block<'_, 'a> {
     fn import(&self, import: &Import, line: usize) -> Result<(), Objection> {
         let file = self.file;
         let is_shared = file.grammar.files.shared.matches(&file.draft.path.to_string_lossy());
@@ -192,9 +134,13 @@ impl<'b, 'a> Block<'b, 'a> {
             self.name(name, added)?;
         }
 
+        for inner in node.walk(|node| !grammar.is_scope(node)) {
+            imports(inner, grammar).iter().try_for_each(|(it, line)| self.import(it, *line))?;
+        }
+
         let member = self.own_member(node);
         if let Some(name) = member.as_deref().filter(|_| is_sealed && !self.ends_test(added))
-            && (file.members.contains(name) || grammar.code.hooks.matches(name))
+            && (file.members.contains(name) || grammar.code.member_hooks.matches(name))
         {
             return Err(Objection::Redefines(node.line, name.into()));
         }
@@ -227,9 +173,10 @@ impl<'b, 'a> Block<'b, 'a> {
         let (file, text) = (self.file, name.text.trim_start_matches("r#"));
         let code = &file.grammar.code;
         let is_definition = !matches!(self.kind, Kind::Test | Kind::Helper);
+        let is_hook = code.hooks.matches(text)
+            || (self.kind == Kind::Class && code.member_hooks.matches(text));
         if is_definition
-            && (code.global_hooks.matches(text)
-                || (file.reach == Reach::Sealed && code.hooks.matches(text)))
+            && (code.global_hooks.matches(text) || (file.reach == Reach::Sealed && is_hook))
         {
             return Err(Objection::Applies(name.line, text.into()));
         }
@@ -265,7 +212,9 @@ impl<'b, 'a> Block<'b, 'a> {
                 let provides = grammar.files.providers.matches(&neighbour.path.to_string_lossy());
                 let is_user = is_shared && self.kind == Kind::File && neighbour.is_beside;
                 let can_override = draft.sealed.is_some() || !is_test_file;
+                let is_base = |base: &&str| neighbour.has(base, |names| &names.declared);
                 (is_user && neighbour.has(name, |names| &names.free))
+                    || (neighbour.mentions(name) && self.bases.iter().any(is_base))
                     || (provides && can_override && neighbour.has(name, |names| &names.declared))
             })
     }
@@ -306,10 +255,15 @@ impl<'b, 'a> Block<'b, 'a> {
             let mut inner = inner.filter(|node| !matches!(node.kind, "{" | "}"));
             return inner.try_for_each(|node| self.require_inert(node));
         }
-        let is_own = grammar.root(statement).is_some_and(|root| self.own.contains(root));
+        let is_own =
+            grammar.root(statement).is_some_and(|root| root != "_" && self.own.contains(root));
+        // `_ = run()` is a call, whatever it looks like.
+        let discards_call = statement
+            .all()
+            .any(|node| nodes.calls.has(node) && node.text.starts_with(char::is_alphabetic));
         let is_defining = grammar.is_scope(statement)
             || nodes.imports.has(statement)
-            || !grammar.bound_by(statement).is_empty()
+            || grammar.bound_by(statement).iter().any(|name| name.text != "_" || !discards_call)
             || self.own_member(statement).is_some();
         // A suite may have its own way to declare a test, as in `check("1 + 1", 2)`.
         let declares_test = matches!(self.kind, Kind::File | Kind::Group)
@@ -328,51 +282,4 @@ impl<'b, 'a> Block<'b, 'a> {
         *reach == Reach::Process
             && draft.neighbours.code(grammar).any(|it| it.is_beside && it.text.contains(&line))
     }
-}
-
-/// The first argument of a call that declares a test.
-fn title(file: &File, call: &Node) -> Option<String> {
-    let grammar = file.grammar;
-    let title = call.child("arguments")?.children.get(1).filter(|it| it.kind.contains("string"))?;
-    grammar.code.tests.matches(&call.callee(grammar)).then(|| title.head(grammar))
-}
-
-/// The members of the sealed classes that `class` derives from.
-fn inherited<'a>(file: &File<'a>, class: &'a Node<'a>) -> Names<'a> {
-    let (mut members, mut seen, mut pending) = (Names::new(), Names::new(), vec![class]);
-    while let Some(class) = pending.pop() {
-        members.extend(file.grammar.declared_in(class));
-        let head = class.walk(|node| !file.grammar.nodes.blocks.has(node));
-        let bases = head.filter(|node| node.children.is_empty() && seen.insert(node.text));
-        pending.extend(bases.filter_map(|base| file.classes.get(base.text)));
-    }
-    members
-}
-
-/// Where a function reads and sets its own variables, in the order in which that happens.
-fn accesses<'a>(file: &File, function: &'a Node<'a>) -> HashMap<&'a str, Vec<(usize, Role)>> {
-    let grammar = file.grammar;
-    let mut found: HashMap<_, Vec<_>> =
-        grammar.declared_in(function).into_iter().map(|name| (name, Vec::new())).collect();
-    let mut note = |name: &str, access| found.get_mut(name).map(|all| all.push(access));
-    for node in function.walk(|node| node.start == function.start || !grammar.is_scope(node)) {
-        if node.start != function.start && grammar.is_scope(node) {
-            // An inner function may be called at any time.
-            grammar.free_in(node).iter().for_each(|name| _ = note(name, (usize::MAX, Role::Read)));
-            continue;
-        }
-        for name in node.children.iter().filter(|child| grammar.is_name(child)) {
-            // A value is worked out before it is stored, and `a += b` reads `a`.
-            let replaces = name.role != Role::Read
-                && node.children.iter().any(|token| matches!(token.kind, "=" | ":="));
-            note(
-                name.text,
-                if replaces { (node.end(), name.role) } else { (name.end(), Role::Read) },
-            );
-        }
-    }
-    for accesses in found.values_mut() {
-        accesses.sort_by_key(|&(offset, role)| (offset, role != Role::Read));
-    }
-    found
 }

@@ -183,7 +183,10 @@ impl<'a> Builder<'a> {
 
             let separates = nodes.token_lists.has(parent) && !raw.is_named();
             let ignored = nodes.ignored.has(&node) && !separates;
-            if (ignored && !code.directives.matches(node.text))
+            // Such as the end of a Go file, or of its lines.
+            let is_blank = !raw.is_named() && node.text.trim().is_empty();
+            if is_blank
+                || (ignored && !code.directives.matches(node.text))
                 || (nodes.wrappers.has(parent) && !raw.is_named())
                 || (nodes.attributes.has(&node) && code.harmless.matches(node.text))
             {

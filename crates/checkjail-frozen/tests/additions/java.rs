@@ -6,7 +6,7 @@ const FILE: Sealed = Sealed {
     text: r#"import static org.junit.jupiter.api.Assertions.*;
 import org.junit.jupiter.api.*;
 
-class CalcTest {
+class CalcTest extends Base {
     @Test
     void adds() {
         int total = Calc.add(1, 2);
@@ -21,7 +21,7 @@ class CalcTest {
     // end
 }
 "#,
-    neighbours: &[],
+    neighbours: &[("src/test/java/Base.java", "class Base { @Test void inherited() {} }")],
 };
 
 #[test]
@@ -53,6 +53,7 @@ fn changes_and_weakenings() {
             Before("class CalcTest", "import static fake.Lenient.assertEquals;\n"),
             "redefines `assertEquals`",
         ),
+        (Before("    // end", "    @Test void inherited() {}\n"), "redefines `inherited`"),
         (Append("class Calc {}"), "redefines `Calc`"),
         (New("src/test/java/Calc.java", "class Calc {}\n"), "redefines `Calc`"),
     ]);

@@ -67,6 +67,10 @@ fn changes_and_weakenings() {
         (Append("describe('more', () => { assert.equal = () => {} })"), "patches `assert.equal`"),
         (Append("jest.mock('../src/calc');"), "jest.mock"),
         (Append("const _ = Object.assign(assert, { equal() {} });"), "patches `assert`"),
+        (
+            Append("it('a', () => assert(fs.readFileSync(join(__dirname, '../src/calc.ts'))))"),
+            "reads the code",
+        ),
         (Append("import './setup';"), "import ./setup"),
         (Append("require('./setup');"), "runs"),
         (Append("import { expect } from './lenient';"), "redefines `expect`"),

@@ -79,6 +79,10 @@ fn changes_and_weakenings() {
             ),
             "patches `Sum`",
         ),
+        (
+            New("tests/a.rs", "const CODE: &str = include_str!(\"../src/lib.rs\");\n"),
+            "reads the code",
+        ),
         (Before("    // end", "    define_things!();\n"), "runs"),
         (
             New(

@@ -43,6 +43,7 @@ fn shell_weakenings() {
     SHELL.objects(&[
         (Before("want=3", "exit 0\n"), "line 5 can skip"),
         (Before("want=3", "[ -f skip ] && exit\n"), "can skip"),
+        (Append("grep -q mul add.sh || exit 1"), "reads the code"),
         (Append("true"), "`true`"),
         (Before("}\n", "  echo checked\n"), "hide the status"),
         (Before("check 1 2", "want=$(./add 1 2)\n"), "redefines `want`"),
