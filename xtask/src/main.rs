@@ -4,9 +4,11 @@ mod bench;
 mod build;
 mod cross;
 mod dist;
+mod git;
 mod kernels;
 mod probes;
 mod provision;
+mod replay;
 
 use std::path::Path;
 
@@ -18,6 +20,7 @@ usage: cargo xtask test [FILTER…]                     install what the tests n
        cargo xtask tools                              only install that
        cargo xtask bench [--rounds N] [FILTER…]       measure checkjail beside its peers
        cargo xtask probes [--list] KIND FOLDER…       measure the probes on public data
+       cargo xtask replay [--real] GIT_DIR…           replay real commits with a scripted maker
        cargo xtask kernels [VERSION [TARGET FILTER]]  run tests on older kernels, under QEMU
        cargo xtask dist [--debug]                     build the archive and the .deb, in target/dist
        cargo xtask installs [--debug] [WAY…]          install in each way, and run the demo
@@ -36,6 +39,7 @@ fn main() -> Result<()> {
         Some(("installs", args)) => dist::prove(&sh, args),
         Some(("cross", flags)) => cross::run(&sh, flags),
         Some(("probes", args)) => probes::run(args),
+        Some(("replay", args)) => replay::run(&sh, args),
         _ => bail!(USAGE),
     }
 }

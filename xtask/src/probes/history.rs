@@ -7,8 +7,8 @@ use anyhow::Result;
 use checkjail_model::RelPath;
 use checkjail_probes::{Added, Purpose, TestFile, may_hold_tests, purpose};
 
-use super::git::Repository;
 use super::{File, Set, code};
+use crate::git::Repository;
 
 /// How many commits that change shipped source are probed.
 const COMMITS: usize = 150;

@@ -1,7 +1,6 @@
 //! `cargo xtask probes`: how often `fitted` and `aware` flag cheating answers, and honest work.
 
 mod answers;
-mod git;
 mod history;
 mod solutions;
 

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use checkjail_probes::{Purpose, purpose};
 use serde_json::Value;
 
-use super::git::Repository;
 use super::{Set, file, probe};
+use crate::git::Repository;
 
 /// Each exercise's example solution, as if it were written from nothing.
 pub fn polyglot(folder: &Path) -> Result<Vec<Set>> {
