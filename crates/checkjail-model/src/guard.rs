@@ -16,6 +16,8 @@ pub struct Guard {
     pub rules: Rules,
     /// For those that do.
     pub layout: Layout,
+    /// The folder that takes the changes to draftable paths. Without one they are refused.
+    pub drafts: Option<OsText>,
 }
 
 /// The existing paths that need more than the workspace's own rights. Each list is sorted.
@@ -48,6 +50,11 @@ impl Layout {
     pub fn is_read_only(&self, path: &RelPath) -> bool {
         is_covered(&self.read_only, path)
     }
+
+    /// Whether `path` is one of [`Self::pinned`].
+    pub fn is_pinned(&self, path: &RelPath) -> bool {
+        self.pinned.binary_search(path).is_ok()
+    }
 }
 
 fn is_covered(sorted: &[RelPath], path: &RelPath) -> bool {
@@ -70,12 +77,30 @@ impl<'a> Rights<'a> {
 
     /// The guard and the path as it knows it, if the path is in the guarded workspace.
     pub fn guarded(&self, path: &Path) -> Option<(&'a Guard, RelPath)> {
-        let guard = self.plan.guard.as_ref()?;
-        let inside = RelPath::below(&guard.root, path)?;
+        let guard = self.plan.guard.as_ref().filter(|_| self.is_guarded(path))?;
+        Some((guard, RelPath::below(&guard.root, path)?))
+    }
+
+    /// Whether `path` is in the guarded workspace.
+    pub fn is_guarded(&self, path: &Path) -> bool {
+        let Some(guard) = &self.plan.guard else { return false };
         // Another folder may be mounted in there, as the maker's own git folder is.
         let is_replaced =
             |grant: &Grant| grant.path != guard.root && matches!(grant.view, View::Replaced(_));
-        (!self.plan.grant_for(path).is_some_and(is_replaced)).then_some((guard, inside))
+        path.starts_with(&guard.root) && !self.plan.grant_for(path).is_some_and(is_replaced)
+    }
+
+    /// Whether a change to `path`, if it is allowed, goes to the drafts and not to the host's file.
+    pub fn is_drafted(&self, path: &Path, is_folder: bool) -> bool {
+        let has_drafts = self.plan.guard.as_ref().is_some_and(|guard| guard.drafts.is_some());
+        let Some((guard, path)) = has_drafts.then(|| self.guarded(path)).flatten() else {
+            return false;
+        };
+        let is_sealed = |rules: &Classifier| rules.marks(&path, || true).class().is_sealed();
+        guard.layout.is_read_only(&path)
+            || (is_folder
+                && guard.layout.is_pinned(&path)
+                && self.classifier(guard).is_none_or(is_sealed))
     }
 
     /// Whether the host's file at `path` can be read.
@@ -101,22 +126,22 @@ impl<'a> Rights<'a> {
         let layout = &guard.layout;
         Decision::allow_if(match marks.class() {
             _ if is_covered(&layout.hidden, &path) => false,
+            _ if guard.drafts.is_some() && marks.is_draftable() => true,
             Class::Scratch => layout.read_only.binary_search(&path).is_err(),
             _ if layout.is_read_only(&path) => false,
             Class::Ordinary => true,
-            _ => {
-                layout.pinned.binary_search(&path).is_err()
-                    && classifier.may_add(&path, marks, is_folder)
-            }
+            _ => !layout.is_pinned(&path) && classifier.may_add(&path, marks, is_folder),
         })
     }
 
     /// Whether `path` can be deleted, moved away or replaced.
     pub fn remove(&self, path: &Path, is_folder: impl Fn() -> bool) -> Decision {
         let holds_a_grant = self.grants_in(path).next().is_some();
-        let is_pinned = self
-            .guarded(path)
-            .is_some_and(|(guard, path)| guard.layout.pinned.binary_search(&path).is_ok());
+        // With drafts, it is only recorded as gone, once nothing that the jail can see is in it.
+        let is_pinned = self.guarded(path).is_some_and(|(guard, path)| {
+            let hides = || guard.layout.hidden.iter().any(|hidden| path.covers(hidden));
+            guard.layout.is_pinned(&path) && (guard.drafts.is_none() || hides())
+        });
         if holds_a_grant || is_pinned { Decision::Deny } else { self.write(path, is_folder) }
     }
 

@@ -114,6 +114,7 @@ impl Policy {
                 root: root.as_path().into(),
                 rules: site.rules,
                 layout,
+                drafts: None,
             }),
             network: table.network,
             exceptions: table.exceptions.clone(),

@@ -4,3 +4,5 @@
 
 pub mod jail;
 pub mod proxy;
+
+pub use jail::Overrides;

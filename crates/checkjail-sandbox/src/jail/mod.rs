@@ -11,12 +11,14 @@ mod channel;
 mod error;
 mod handle;
 mod listener;
+mod overrides;
 mod protocol;
 mod sys;
 mod warden;
 
 pub use error::{Error, Obstacle};
 pub use handle::{Jail, Launch, Warden};
+pub use overrides::Overrides;
 pub use protocol::{Command, Kernel, Report, Shape};
 pub use sys::use_built_in_name_services;
 pub use warden::become_warden_if_asked;

@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::path::PathBuf;
 
 use nix::sched::CloneFlags;
+use rustix::fs::{Stat, Statx};
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::Pid;
@@ -150,6 +151,89 @@ pub(crate) fn listen(filter: &[sock_filter]) -> io::Result<OwnedFd> {
     Ok(unsafe { OwnedFd::from_raw_fd(fd as i32) })
 }
 
+/// As the kernel writes it.
+pub(crate) fn stat_bytes(stat: &Stat) -> &[u8] {
+    // SAFETY: this is the kernel's structure, in which all padding is a field and so initialised.
+    unsafe { std::slice::from_raw_parts(std::ptr::from_ref(stat).cast(), size_of::<Stat>()) }
+}
+
+/// As the kernel writes it.
+pub(crate) fn statx_bytes(stat: &Statx) -> &[u8] {
+    // SAFETY: as for `stat_bytes`.
+    unsafe { std::slice::from_raw_parts(std::ptr::from_ref(stat).cast(), size_of::<Statx>()) }
+}
+
+/// A thread's general registers, in the order of the kernel's `user_regs_struct`.
+#[derive(Clone, Copy)]
+pub(crate) struct Registers([u64; size_of::<libc::user_regs_struct>() / 8]);
+
+impl Registers {
+    const IS_X86: bool = cfg!(target_arch = "x86_64");
+    const ARGUMENTS: [usize; 3] = if Self::IS_X86 { [14, 13, 12] } else { [0, 1, 2] };
+    const STACK: usize = if Self::IS_X86 { 19 } else { 31 };
+
+    /// One of the first three arguments of a system call.
+    pub(crate) fn argument(&mut self, index: usize) -> &mut u64 {
+        &mut self.0[Self::ARGUMENTS[index]]
+    }
+
+    /// Whether a call's result overwrites this argument.
+    pub(crate) fn takes_result(index: usize) -> bool {
+        !Self::IS_X86 && index == 0
+    }
+
+    pub(crate) fn stack(&self) -> u64 {
+        self.0[Self::STACK]
+    }
+}
+
+/// A thread that this process traces.
+#[derive(Clone, Copy)]
+pub(crate) struct Tracee(pub(crate) Pid);
+
+impl Tracee {
+    /// Starts to trace it, and has it stop when its current call returns.
+    pub(crate) fn seize(self) -> Result<(), Errno> {
+        let options = libc::PTRACE_O_TRACESYSGOOD | libc::PTRACE_O_TRACEEXEC;
+        self.order(libc::PTRACE_SEIZE as _, options)?;
+        self.order(libc::PTRACE_INTERRUPT as _, 0)
+    }
+
+    /// Lets it run until it next enters or leaves a system call.
+    pub(crate) fn run_to_call(self) -> Result<(), Errno> {
+        self.order(libc::PTRACE_SYSCALL as _, 0)
+    }
+
+    /// Lets it go, with a signal unless that is 0.
+    pub(crate) fn detach(self, signal: i32) -> Result<(), Errno> {
+        self.order(libc::PTRACE_DETACH as _, signal)
+    }
+
+    pub(crate) fn registers(self) -> Result<Registers, Errno> {
+        let mut registers = Registers([0; _]);
+        self.transfer(libc::PTRACE_GETREGSET as _, &mut registers).map(|()| registers)
+    }
+
+    pub(crate) fn set_registers(self, mut registers: Registers) -> Result<(), Errno> {
+        self.transfer(libc::PTRACE_SETREGSET as _, &mut registers)
+    }
+
+    fn order(self, request: libc::c_long, data: i32) -> Result<(), Errno> {
+        let (thread, data) = (self.0.as_raw_pid(), libc::c_long::from(data));
+        // SAFETY: the requests that are made through this take a number, and no pointer.
+        check(unsafe { libc::syscall(libc::SYS_ptrace, request, thread, 0_usize, data) }).map(drop)
+    }
+
+    fn transfer(self, request: libc::c_long, registers: &mut Registers) -> Result<(), Errno> {
+        let iov_len = size_of_val(&registers.0);
+        let mut vector = libc::iovec { iov_base: registers.0.as_mut_ptr().cast(), iov_len };
+        let (thread, set) = (self.0.as_raw_pid(), libc::NT_PRSTATUS as usize);
+        // SAFETY: both requests read or write at most the bytes that `vector` describes.
+        check(unsafe { libc::syscall(libc::SYS_ptrace, request, thread, set, &mut vector) })
+            .map(drop)
+    }
+}
+
 /// The descriptor that seccomp notifications come from.
 pub(crate) struct Notifications(OwnedFd);
 
@@ -217,6 +301,20 @@ impl Notifications {
     ) -> Result<(), Errno> {
         let flags = (libc::SECCOMP_ADDFD_FLAG_SEND | libc::SECCOMP_ADDFD_FLAG_SETFD) as u32;
         let srcfd = file.as_raw_fd() as u32;
+        let mut add = libc::seccomp_notif_addfd { id, flags, srcfd, newfd, newfd_flags };
+        // SAFETY: this request reads one `seccomp_notif_addfd`.
+        unsafe { self.request(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut add) }
+    }
+
+    /// Puts `file` in the place of one of the caller's descriptors. The call goes on waiting.
+    pub(crate) fn replace(
+        &self,
+        id: u64,
+        file: BorrowedFd<'_>,
+        newfd: u32,
+        newfd_flags: u32,
+    ) -> Result<(), Errno> {
+        let (flags, srcfd) = (libc::SECCOMP_ADDFD_FLAG_SETFD as u32, file.as_raw_fd() as u32);
         let mut add = libc::seccomp_notif_addfd { id, flags, srcfd, newfd, newfd_flags };
         // SAFETY: this request reads one `seccomp_notif_addfd`.
         unsafe { self.request(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut add) }

@@ -1,11 +1,11 @@
-//! Making a call in a jailed process's stead, where there are no mounts.
+//! Making a call in a jailed process's stead: where there are no mounts, or its path is served
+//! from another folder.
 //!
 //! Landlock gives a command no write at all to the workspace, or to another folder that holds
 //! something protected or hidden. It covers neither attributes nor, before ABI 3, truncation. The
 //! broker does what the plan allows of these. It acts on resolved paths and has the kernel refuse
 //! any link in them, so it reaches the very path that was judged.
 
-use std::ffi::OsString;
 use std::os::fd::{AsFd, OwnedFd};
 
 use checkjail_model::{Decision, View};
@@ -15,23 +15,26 @@ use rustix::io::{Errno, Result};
 
 use super::call::{Address, Attr, Call, Subject, writes};
 use super::caller::Caller;
-use super::place::{Place, open_exactly};
+use super::place::Place;
+use super::view::Spot;
 use super::{Listener, Reply};
 use crate::jail::sys::{self, Notifications, fd_path};
 
 impl Listener<'_> {
     /// `decision` is `None` for a call that is bound to fail.
     pub(super) fn reply_without_mounts(&self, call: &Call, decision: Option<Decision>) -> Reply {
-        let refuse = |errno: Errno| Reply::Finish(Err(errno));
+        let refuse = Reply::refuse;
         let broker_if = |is_ours: bool| if is_ours { Reply::Broker } else { Reply::Proceed };
         let grant = |place: &Place| self.cell.plan.grant_for(&place.path);
         let is_guarded =
             |place: &Place| grant(place).is_some_and(|grant| self.rights.has_exceptions(grant));
         match (call, decision) {
             (Call::Exec { .. } | Call::Enter(_) | Call::Signal(_), _) => Reply::Proceed,
+            (Call::Look(..) | Call::List(..) | Call::Locate(_), _) => Reply::Proceed,
             // Landlock hides a path by naming its neighbours, and knows none that came later.
             (Call::Open { file, flags, .. }, _) if !writes(*flags) => broker_if(
                 !flags.contains(OFlags::PATH)
+                    && file.exists()
                     && grant(file).is_some_and(|grant| self.rights.hides_within(grant)),
             ),
             // As across mounts: programs that link from a shared store then copy instead.
@@ -76,104 +79,133 @@ impl Listener<'_> {
             ) => broker_if(is_guarded(place)),
         }
     }
-}
 
-impl Call {
-    /// Whether this call makes a name that is already taken.
-    fn is_in_the_way(&self) -> bool {
-        match self {
-            Self::Open { file: place, .. }
-            | Self::Mkdir { folder: place, .. }
-            | Self::Mknod { file: place, .. }
-            | Self::Link { to: place, .. }
-            | Self::Symlink { link: place, .. } => place.exists(),
-            _ => false,
+    /// Makes the call and answers its notification.
+    pub(super) fn perform(
+        &self,
+        call: &Call,
+        caller: &Caller,
+        id: u64,
+        notifications: &Notifications,
+    ) -> Result<()> {
+        if call.makes().is_some()
+            || matches!(call, Call::Open { flags, .. } if flags.contains(OFlags::TMPFILE))
+        {
+            let [umask] = caller.status(["Umask"], 8);
+            rustix::process::umask(Mode::from(umask.unwrap_or(0o077)));
+        }
+        if !notifications.is_waiting(id) {
+            return Err(Errno::NOENT);
+        }
+        let Call::Open { file, flags, mode } = call else {
+            return notifications.finish(id, self.change(call));
+        };
+        let answer = |flags: OFlags| {
+            let handed = self.open(file, flags, *mode).and_then(|opened| {
+                notifications.hand_over(id, opened.as_fd(), (flags & OFlags::CLOEXEC).bits())
+            });
+            handed.or_else(|errno| notifications.finish(id, Err(errno)))
+        };
+        if file.kind != Some(FileType::Fifo) {
+            return answer(*flags);
+        }
+        // Opening a FIFO waits for its other end, and the listener must not.
+        match sys::fork(CloneFlags::empty()) {
+            Ok(Some(_)) => Ok(()),
+            Ok(None) => sys::exit_child(i32::from(answer(*flags).is_err())),
+            Err(errno) => notifications.finish(id, Err(errno)),
         }
     }
-}
 
-/// Makes the call and answers its notification.
-pub(super) fn perform(
-    call: &Call,
-    caller: &Caller,
-    id: u64,
-    notifications: &Notifications,
-) -> Result<()> {
-    if call.makes().is_some()
-        || matches!(call, Call::Open { flags, .. } if flags.contains(OFlags::TMPFILE))
-    {
-        let [umask] = caller.status(["Umask"], 8);
-        rustix::process::umask(Mode::from(umask.unwrap_or(0o077)));
-    }
-    if !notifications.is_waiting(id) {
-        return Err(Errno::NOENT);
-    }
-    let Call::Open { file, flags, mode } = call else {
-        return notifications.finish(id, change(call));
-    };
-    let answer = |flags: OFlags| {
-        let handed = open(file, flags, *mode).and_then(|opened| {
-            notifications.hand_over(id, opened.as_fd(), (flags & OFlags::CLOEXEC).bits())
-        });
-        handed.or_else(|errno| notifications.finish(id, Err(errno)))
-    };
-    if file.kind != Some(FileType::Fifo) {
-        return answer(*flags);
-    }
-    // Opening a FIFO waits for its other end, and the listener must not.
-    match sys::fork(CloneFlags::empty()) {
-        Ok(Some(_)) => Ok(()),
-        Ok(None) => sys::exit_child(i32::from(answer(*flags).is_err())),
-        Err(errno) => notifications.finish(id, Err(errno)),
-    }
-}
-
-fn open(file: &Place, flags: OFlags, mode: u32) -> Result<OwnedFd> {
-    let (flags, mode) = (flags | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::from(mode));
-    if let Some(deleted) = file.deleted_file() {
-        return fs::open(fd_path(&deleted), flags, mode);
-    }
-    // Without its slash, which would have a link followed after all.
-    let (folder, name) = file.path.parent().zip(file.path.file_name()).ok_or(Errno::ACCESS)?;
-    fs::openat(open_exactly(folder)?, name, flags | OFlags::NOFOLLOW, mode)
-}
-
-fn change(call: &Call) -> Result<()> {
-    match call {
-        Call::Truncate { file, length } => {
-            fs::ftruncate(open(file, OFlags::WRONLY | OFlags::NONBLOCK, 0)?, *length)
+    fn open(&self, file: &Place, flags: OFlags, mode: u32) -> Result<OwnedFd> {
+        let (flags, mode) = (flags | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::from(mode));
+        if let Some(deleted) = file.deleted_file() {
+            return fs::open(fd_path(&deleted), flags, mode);
         }
-        Call::Delete { file, flags } => {
-            let (folder, name) = split(file)?;
-            fs::unlinkat(folder, name, AtFlags::from_bits_retain(*flags))
-        }
-        Call::Rename { from, to, flags } => {
-            let ((from, old), (to, new)) = (split(from)?, split(to)?);
-            fs::renameat_with(from, old, to, new, RenameFlags::from_bits_retain(*flags))
-        }
-        Call::Mkdir { folder, mode } => {
-            let (above, name) = split(folder)?;
-            fs::mkdirat(above, name, Mode::from(*mode))
-        }
-        Call::Mknod { file, mode } => {
-            let kind = match FileType::from_raw_mode(*mode) {
-                FileType::CharacterDevice | FileType::BlockDevice => return Err(Errno::PERM),
-                FileType::Unknown => FileType::RegularFile,
-                kind => kind,
+        let is_changed = writes(flags)
+            && match file.kind {
+                None | Some(FileType::RegularFile) => true,
+                Some(FileType::Directory) => flags.contains(OFlags::TMPFILE),
+                Some(_) => false,
             };
-            let (folder, name) = split(file)?;
-            fs::mknodat(folder, name, kind, Mode::from(*mode), 0)
+        // Without its slash, which would have a link followed after all.
+        if is_changed { self.writable(file) } else { Spot::at(&file.real) }?.open(flags, mode)
+    }
+
+    fn change(&self, call: &Call) -> Result<()> {
+        let is_plain = call.places().all(|place| self.is_plain(place));
+        match call {
+            Call::Truncate { file, length } => {
+                fs::ftruncate(self.open(file, OFlags::WRONLY | OFlags::NONBLOCK, 0)?, *length)
+            }
+            Call::Delete { file, flags } if is_plain => {
+                self.spelled(file)?.remove(AtFlags::from_bits_retain(*flags))
+            }
+            Call::Delete { file, .. } if file.has_slash && !file.is_folder() => Err(Errno::NOTDIR),
+            Call::Delete { file, flags } => {
+                self.view.delete(&file.path, AtFlags::from_bits_retain(*flags))
+            }
+            Call::Rename { from, to, flags } => {
+                let flags = RenameFlags::from_bits_retain(*flags);
+                if is_plain {
+                    self.spelled(from)?.rename_with(&self.spelled(to)?, flags)
+                } else if (from.has_slash || to.has_slash) && !from.is_folder() {
+                    Err(Errno::NOTDIR)
+                } else {
+                    self.view.rename(&from.path, &to.path, flags)
+                }
+            }
+            Call::Mkdir { folder, mode } if is_plain => {
+                let Spot { folder, name } = self.spelled(folder)?;
+                fs::mkdirat(folder, name, Mode::from(*mode))
+            }
+            Call::Mkdir { folder, mode } => self.view.make_folder(&folder.path, Mode::from(*mode)),
+            Call::Mknod { file, mode } => {
+                let kind = match FileType::from_raw_mode(*mode) {
+                    FileType::CharacterDevice | FileType::BlockDevice => return Err(Errno::PERM),
+                    FileType::Unknown => FileType::RegularFile,
+                    kind => kind,
+                };
+                let Spot { folder, name } = self.spelled(file)?;
+                fs::mknodat(folder, name, kind, Mode::from(*mode), 0)
+            }
+            Call::Link { from, to } => {
+                let (from, Spot { folder, name }) = (self.handle(from)?, self.spelled(to)?);
+                fs::linkat(CWD, fd_path(&from), folder, name, AtFlags::SYMLINK_FOLLOW)
+            }
+            Call::Symlink { link, target } => {
+                let Spot { folder, name } = self.spelled(link)?;
+                fs::symlinkat(&**target, folder, name)
+            }
+            Call::Attr { of, change } => change_attribute(&self.handle(of)?, change),
+            _ => Err(Errno::NOSYS),
         }
-        Call::Link { from, to } => {
-            let (folder, name) = split(to)?;
-            fs::linkat(CWD, fd_path(&handle(from)?), folder, name, AtFlags::SYMLINK_FOLLOW)
+    }
+
+    /// Where a change to `place` is made.
+    fn writable(&self, place: &Place) -> Result<Spot> {
+        if self.is_plain(place) {
+            Spot::at(&place.real)
+        } else {
+            self.view.writable(&place.path, place.kind)
         }
-        Call::Symlink { link, target } => {
-            let (folder, name) = split(link)?;
-            fs::symlinkat(&**target, folder, name)
+    }
+
+    /// The same, with the name as the caller spelled it.
+    fn spelled(&self, place: &Place) -> Result<Spot> {
+        let mut spot = self.writable(place)?;
+        spot.name.push(if place.has_slash { "/" } else { "" });
+        Ok(spot)
+    }
+
+    /// The caller's descriptor may be open on a version that must not change.
+    fn handle(&self, subject: &Subject) -> Result<OwnedFd> {
+        match &subject.handle {
+            Some(handle) if self.is_plain(&subject.place) || subject.is_nameless() => {
+                rustix::io::fcntl_dupfd_cloexec(handle, 0)
+            }
+            _ => self.writable(&subject.place)?.open(OFlags::PATH, Mode::empty()),
         }
-        Call::Attr { of, change } => change_attribute(&handle(of)?, change),
-        _ => Err(Errno::NOSYS),
     }
 }
 
@@ -192,19 +224,4 @@ fn change_attribute(handle: &OwnedFd, change: &Attr) -> Result<()> {
         }
         Attr::Remove { name } => fs::removexattr(path, &**name),
     }
-}
-
-fn handle(subject: &Subject) -> Result<OwnedFd> {
-    match &subject.handle {
-        Some(handle) => rustix::io::fcntl_dupfd_cloexec(handle, 0),
-        None => open_exactly(&subject.place.path),
-    }
-}
-
-/// The folder, and the name in it as the caller spelled it.
-fn split(place: &Place) -> Result<(OwnedFd, OsString)> {
-    let (folder, name) = place.path.parent().zip(place.path.file_name()).ok_or(Errno::ACCESS)?;
-    let mut name = name.to_owned();
-    name.push(if place.has_slash { "/" } else { "" });
-    Ok((open_exactly(folder)?, name))
 }

@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::IoSliceMut;
+use std::io::{IoSlice, IoSliceMut};
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use checkjail_model::{OsText, Process};
-use nix::sys::uio::{RemoteIoVec, process_vm_readv};
+use nix::sys::uio::{RemoteIoVec, process_vm_readv, process_vm_writev};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, Result};
+use rustix::process::Pid;
 
 use super::call::Call;
 
@@ -30,6 +31,14 @@ impl Caller {
         Self { tid }
     }
 
+    pub(super) fn thread(&self) -> Result<Pid> {
+        Pid::from_raw(self.tid as i32).ok_or(Errno::SRCH)
+    }
+
+    pub(super) fn is_alive(&self) -> bool {
+        self.proc("").exists()
+    }
+
     /// A file in this thread's folder under `/proc`.
     pub(super) fn proc(&self, name: impl std::fmt::Display) -> PathBuf {
         format!("/proc/{}/{name}", self.tid).into()
@@ -44,6 +53,13 @@ impl Caller {
             Ok(_) => Err(Errno::FAULT),
             Err(errno) => Err(Errno::from_raw_os_error(errno as i32)),
         }
+    }
+
+    pub(super) fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        let remote = [RemoteIoVec { base: address as usize, len: bytes.len() }];
+        let thread = nix::unistd::Pid::from_raw(self.tid as i32);
+        let written = process_vm_writev(thread, &[IoSlice::new(bytes)], &remote);
+        if written == Ok(bytes.len()) { Ok(()) } else { Err(Errno::FAULT) }
     }
 
     pub(super) fn words<const N: usize>(&self, address: u64) -> Result<[u64; N]> {
@@ -71,11 +87,23 @@ impl Caller {
         Ok(bytes)
     }
 
+    /// The pointers of an `argv`, of which the kernel takes fewer than a million.
+    pub(super) fn pointers(&self, address: u64) -> impl Iterator<Item = u64> {
+        let at = move |index: u64| self.words(address.wrapping_add(8 * index)).ok();
+        (0..1 << 20).map_while(at).map(|[pointer]| pointer).take_while(|pointer| *pointer != 0)
+    }
+
     /// The strings of an `argv`.
     fn arguments(&self, address: u64) -> Vec<OsText> {
-        let pointers = (0..).map_while(|index| self.words(address.wrapping_add(8 * index)).ok());
-        let pointers = pointers.map(|[pointer]| pointer).take_while(|pointer| *pointer != 0);
+        let pointers = self.pointers(address);
         bounded(pointers.map_while(|pointer| self.string_start(pointer, ARGUMENT_BYTES).ok()))
+    }
+
+    pub(super) fn position_and_flags(&self, fd: i32) -> Option<(u64, OFlags)> {
+        let info = fs::read_to_string(self.proc(format_args!("fdinfo/{fd}"))).ok()?;
+        let field = |name: &str| info.lines().find_map(|line| line.strip_prefix(name));
+        let flags = u32::from_str_radix(field("flags:")?.trim(), 8).ok()?;
+        Some((field("pos:")?.trim().parse().ok()?, OFlags::from_bits_retain(flags)))
     }
 
     /// A number from `/proc/PID/status`.
@@ -129,7 +157,7 @@ impl Processes {
     const MOMENT: Duration = Duration::from_millis(1);
 
     pub(super) fn describe(&mut self, caller: &Caller, call: &Call) -> Arc<Process> {
-        if let Call::Exec { program, argv } = call {
+        if let Call::Exec { program, argv, .. } = call {
             self.last = None;
             let process = caller.process(program.path.as_path().into(), caller.arguments(*argv));
             self.known.retain(|_, (_, known)| known.pid != process.pid);

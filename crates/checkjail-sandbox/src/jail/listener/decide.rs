@@ -10,6 +10,7 @@ use super::Listener;
 use super::call::{Address, Call, Subject, writes};
 use super::caller::Caller;
 use super::place::Place;
+use super::view::LAST_NAME;
 use crate::jail::protocol::Shape;
 
 /// How many bytes of paths are judged for one moved folder, during which the warden hears nothing
@@ -51,11 +52,12 @@ impl Listener<'_> {
                 self.find_write(file, *flags, caller)
             }
             Call::Open { file, flags, .. } => {
+                if self.cell.plan.audit != Audit::Reads || flags.contains(OFlags::PATH) {
+                    return None;
+                }
                 let decision = self.rights.read(&file.path);
-                let is_wanted =
-                    self.cell.plan.audit == Audit::Reads && !flags.contains(OFlags::PATH);
                 // A hidden file looks missing, and that is worth knowing.
-                (is_wanted && (file.exists() || decision == Decision::Deny))
+                (file.exists() || decision == Decision::Deny)
                     .then(|| Finding::new(Op::Read, file, decision))
             }
             Call::Truncate { file, .. } => self.find_write(file, OFlags::WRONLY, caller),
@@ -98,7 +100,8 @@ impl Listener<'_> {
                 None
             }
             Call::Connect(address) => self.find_connect(address),
-            Call::Bind(_) | Call::Enter(_) | Call::Signal(_) => None,
+            Call::Bind(_) | Call::Signal(_) => None,
+            Call::Enter(_) | Call::Look(..) | Call::List(..) | Call::Locate(_) => None,
         }
     }
 
@@ -124,42 +127,48 @@ impl Listener<'_> {
         Some(Finding::new(Op::Write, file, decision))
     }
 
-    /// A file with no name left, a pipe or a socket is the caller's own.
+    /// What has no name is the caller's own.
     fn may_change(&self, subject: &Subject) -> Decision {
-        let Subject { place, handle } = subject;
-        let is_nameless = |handle| rustix::fs::fstat(handle).is_ok_and(|stat| stat.st_nlink == 0);
-        if handle.as_ref().is_some_and(is_nameless) || !place.path.is_absolute() {
+        if subject.is_nameless() {
             return Decision::Allow;
         }
-        self.rights.write(&place.path, || place.is_folder())
+        self.rights.write(&subject.place.path, || subject.place.is_folder())
     }
 
     /// Whether `from`, and all that it holds, may come to be at `to`.
     fn may_arrive(&self, from: &Place, to: &Place) -> Decision {
         let decision = self.rights.remove(&to.path, || from.is_folder());
-        if decision == Decision::Deny
-            || !from.is_folder()
-            || self.rights.guarded(&to.path).is_none()
-        {
+        if decision == Decision::Deny || !from.is_folder() {
+            return decision;
+        }
+        // The seal doesn't see drafts, so it is no backstop for them.
+        let moves_drafts = [from, to]
+            .iter()
+            .any(|place| self.rights.is_guarded(&place.path) && self.view.is_fixed(&place.path));
+        if !moves_drafts && !self.rights.is_guarded(&to.path) {
             return decision;
         }
         let mut folders: Vec<PathBuf> = vec![PathBuf::new()];
         let mut seen = 0;
         while let Some(folder) = folders.pop() {
-            for entry in from.path.join(&folder).read_dir().into_iter().flatten().flatten() {
-                let (inner, is_folder) = (
-                    folder.join(entry.file_name()),
-                    entry.file_type().is_ok_and(|kind| kind.is_dir()),
-                );
+            let above: PathBuf = from.path.join(&folder).components().collect();
+            for name in self.view.names(&above).unwrap_or_default() {
+                let (left, inner) = (above.join(&name), folder.join(&name));
+                let found = self.view.look_up(&left, LAST_NAME);
+                let is_folder = found.is_ok_and(|found| found.kind == Some(FileType::Directory));
                 let arrived = to.path.join(&inner);
                 seen += arrived.as_os_str().len();
-                if seen > MOST_MOVED {
+                if seen > MOST_MOVED && !moves_drafts {
                     return Decision::Allow;
                 }
-                if self.rights.write(&arrived, || is_folder) == Decision::Deny {
+                let is_shallow = arrived.iter().count() < MOST_DEPTH;
+                let stays = || self.rights.remove(&left, || is_folder) == Decision::Deny;
+                if self.rights.write(&arrived, || is_folder) == Decision::Deny
+                    || (moves_drafts && (!is_shallow || stays()))
+                {
                     return Decision::Deny;
                 }
-                folders.extend((is_folder && arrived.iter().count() < MOST_DEPTH).then_some(inner));
+                folders.extend((is_folder && is_shallow).then_some(inner));
             }
         }
         Decision::Allow

@@ -6,14 +6,15 @@ use std::path::Path;
 
 use checkjail_model::OsText;
 use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW};
-use rustix::fs::{OFlags, Timespec, Timestamps, UTIME_NOW};
+use rustix::fs::{Access, OFlags, StatxFlags, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::{Errno, Result};
 use syscalls::Sysno;
 
-use super::call::{Address, Attr, Call, Subject};
+use super::call::{Address, Attr, Buffer, Call, Look, Subject, writes};
 use super::caller::Caller;
 use super::place::{Last, Place};
 use super::sockets::ip_address;
+use super::view::FileView;
 
 /// Trapped whatever their arguments. `close` and `fork` never are: few programs retry them.
 #[rustfmt::skip]
@@ -40,6 +41,23 @@ pub(crate) const TRAPPED: &[Sysno] = &[
     #[cfg(target_arch = "x86_64")] Sysno::futimesat,
 ];
 
+/// These change no file, and are trapped only where the listener serves some paths itself.
+#[rustfmt::skip]
+pub(crate) const LOOKING: &[Sysno] = &[
+    FSTATAT, Sysno::statx, Sysno::faccessat, Sysno::faccessat2, Sysno::readlinkat,
+    Sysno::getdents64, Sysno::chdir, Sysno::getcwd, Sysno::statfs, Sysno::inotify_add_watch,
+    Sysno::getxattr, Sysno::lgetxattr, Sysno::listxattr, Sysno::llistxattr,
+    #[cfg(target_arch = "x86_64")] Sysno::stat,
+    #[cfg(target_arch = "x86_64")] Sysno::lstat,
+    #[cfg(target_arch = "x86_64")] Sysno::access,
+    #[cfg(target_arch = "x86_64")] Sysno::readlink,
+];
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) const FSTATAT: Sysno = Sysno::newfstatat;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) const FSTATAT: Sysno = Sysno::fstatat;
+
 /// These change the limits or the scheduling of the process in their first argument.
 #[rustfmt::skip]
 pub(crate) const AIMED: &[Sysno] = &[
@@ -47,9 +65,34 @@ pub(crate) const AIMED: &[Sysno] = &[
     Sysno::sched_setscheduler,
 ];
 
+/// Which argument of a call that can be redirected is its path.
+pub(super) fn path_argument(call: Sysno) -> usize {
+    #[rustfmt::skip]
+    const SECOND: &[Sysno] = &[
+        Sysno::openat, Sysno::openat2, Sysno::execveat, FSTATAT, Sysno::statx, Sysno::faccessat,
+        Sysno::faccessat2, Sysno::readlinkat, Sysno::inotify_add_watch,
+    ];
+    usize::from(SECOND.contains(&call))
+}
+
+/// Whether the registers alone show that a call changes no file.
+pub(super) fn only_looks(data: &libc::seccomp_data) -> bool {
+    let reads = |flags: u64| !writes(OFlags::from_bits_retain(flags as u32));
+    Sysno::new(data.nr as usize).is_some_and(|call| match call {
+        Sysno::openat => reads(data.args[2]),
+        #[cfg(target_arch = "x86_64")]
+        Sysno::open => reads(data.args[1]),
+        _ => LOOKING.contains(&call),
+    })
+}
+
 impl Call {
-    pub(super) fn read(data: &libc::seccomp_data, caller: &Caller) -> Result<Self> {
-        let read = Reader { caller };
+    pub(super) fn read(
+        data: &libc::seccomp_data,
+        caller: &Caller,
+        view: &FileView<'_>,
+    ) -> Result<Self> {
+        let read = Reader { caller, view };
         let [a, b, c, d, e, _] = data.args;
         let cwd = AT_FDCWD as u64;
         let no_follow = AT_SYMLINK_NOFOLLOW as u64;
@@ -64,8 +107,13 @@ impl Call {
             Sysno::truncate => {
                 Self::Truncate { file: read.place(cwd, a, Last::Follow)?, length: b }
             }
-            Sysno::execve => Self::Exec { program: read.subject(cwd, a, 0)?.place, argv: b },
-            Sysno::execveat => Self::Exec { program: read.subject(a, b, e)?.place, argv: c },
+            Sysno::execve => {
+                let name = Some(caller.string(a)?);
+                Self::Exec { program: read.subject(cwd, a, 0)?.place, name, argv: b }
+            }
+            Sysno::execveat => {
+                Self::Exec { program: read.subject(a, b, e)?.place, name: None, argv: c }
+            }
             Sysno::unlinkat => Self::Delete { file: read.old_name(a, b)?, flags: c as u32 },
             Sysno::renameat => {
                 Self::Rename { from: read.name(a, b)?, to: read.name(c, d)?, flags: 0 }
@@ -100,6 +148,23 @@ impl Call {
                 attr(read.descriptor(a)?, Attr::Remove { name: caller.string(b)? })
             }
             Sysno::chdir => Self::Enter(read.place(cwd, a, Last::Follow)?),
+            FSTATAT => read.look(a, b, d, Look::Stat(c))?,
+            Sysno::statx => {
+                read.look(a, b, c, Look::Statx(e, StatxFlags::from_bits_retain(d as u32)))?
+            }
+            Sysno::faccessat => read.look(a, b, 0, access(c))?,
+            Sysno::faccessat2 => read.look(a, b, d, access(c))?,
+            Sysno::readlinkat => read.look(a, b, no_follow, Look::Link(buffer(c, d)))?,
+            Sysno::statfs | Sysno::getxattr | Sysno::listxattr => {
+                read.look(cwd, a, 0, Look::Other)?
+            }
+            Sysno::lgetxattr | Sysno::llistxattr => read.look(cwd, a, no_follow, Look::Other)?,
+            Sysno::inotify_add_watch => {
+                let flags = if c as u32 & libc::IN_DONT_FOLLOW == 0 { 0 } else { no_follow };
+                read.look(cwd, b, flags, Look::Other)?
+            }
+            Sysno::getdents64 => Self::List(a as i32, buffer(b, c)),
+            Sysno::getcwd => Self::Locate(buffer(a, b)),
             Sysno::connect => Self::Connect(read.address(b, c, Last::Follow)?),
             Sysno::bind => Self::Bind(read.address(b, c, Last::Keep)?),
             Sysno::fcntl => Self::Signal(c as i32),
@@ -123,6 +188,10 @@ impl Call {
             Sysno::creat => {
                 read.open(cwd, a, (libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u64, b)?
             }
+            Sysno::stat => read.look(cwd, a, 0, Look::Stat(b))?,
+            Sysno::lstat => read.look(cwd, a, no_follow, Look::Stat(b))?,
+            Sysno::access => read.look(cwd, a, 0, access(b))?,
+            Sysno::readlink => read.look(cwd, a, no_follow, Look::Link(buffer(b, c)))?,
             Sysno::unlink => Self::Delete { file: read.old_name(cwd, a)?, flags: 0 },
             Sysno::rmdir => {
                 Self::Delete { file: read.old_name(cwd, a)?, flags: libc::AT_REMOVEDIR as u32 }
@@ -162,11 +231,25 @@ impl Call {
 /// Turns registers into what they stand for.
 struct Reader<'a> {
     caller: &'a Caller,
+    view: &'a FileView<'a>,
 }
 
 impl Reader<'_> {
     fn place(&self, folder: u64, address: u64, last: Last) -> Result<Place> {
-        Place::find(self.caller, folder as i32, &self.caller.string(address)?, last)
+        self.find(folder, &self.caller.string(address)?, last)
+    }
+
+    fn find(&self, folder: u64, name: &Path, last: Last) -> Result<Place> {
+        Place::find(self.view, self.caller, folder as i32, name, last)
+    }
+
+    fn look(&self, folder: u64, address: u64, flags: u64, look: Look) -> Result<Call> {
+        let name = self.caller.string(address)?;
+        if name.bytes().is_empty() {
+            // It is about the descriptor, or bound to fail. The kernel knows which.
+            return Err(Errno::BADF);
+        }
+        Ok(Call::Look(self.find(folder, &name, last(&name, flags))?, look))
     }
 
     /// A name in a folder, whatever it names.
@@ -177,7 +260,7 @@ impl Reader<'_> {
             name.bytes().rsplit(|byte| *byte == b'/').find(|part| !part.is_empty()),
             Some(b"." | b"..")
         );
-        let place = Place::find(self.caller, folder as i32, &name, Last::Keep)?;
+        let place = self.find(folder, &name, Last::Keep)?;
         if is_dots {
             Err(if place.exists() { Errno::EXIST } else { Errno::NOENT })
         } else {
@@ -202,7 +285,7 @@ impl Reader<'_> {
     }
 
     fn descriptor(&self, fd: u64) -> Result<Subject> {
-        let (place, handle) = Place::of_descriptor(self.caller, fd as i32)?;
+        let (place, handle) = Place::of_descriptor(self.view, self.caller, fd as i32)?;
         Ok(Subject { place, handle: Some(handle) })
     }
 
@@ -212,11 +295,10 @@ impl Reader<'_> {
         if name.bytes().is_empty() && flags & AT_EMPTY_PATH as u64 != 0 {
             return self.descriptor(folder);
         }
-        let follows = flags & AT_SYMLINK_NOFOLLOW as u64 == 0 || name.bytes().ends_with(b"/");
-        let last = if follows { Last::Follow } else { Last::Keep };
-        let place = Place::find(self.caller, folder as i32, &name, last)?;
-        if last == Last::Follow && place.kind.is_some_and(|kind| kind.is_symlink()) {
-            let (place, handle) = Place::behind(&place.path)?;
+        let last = last(&name, flags);
+        let place = self.find(folder, &name, last)?;
+        if last == Last::Follow && place.is_link() {
+            let (place, handle) = Place::behind(self.view, &place.real)?;
             return Ok(Subject { place, handle: Some(handle) });
         }
         Ok(Subject { place, handle: None })
@@ -268,9 +350,8 @@ impl Reader<'_> {
             }
             (libc::AF_UNIX, [_, ..]) => {
                 let name = rest.split(|byte| *byte == 0).next().unwrap_or_default();
-                Address::Path(Place::find(
-                    self.caller,
-                    AT_FDCWD,
+                Address::Path(self.find(
+                    AT_FDCWD as u64,
                     Path::new(OsStr::from_bytes(name)),
                     last,
                 )?)
@@ -278,6 +359,19 @@ impl Reader<'_> {
             _ => ip_address(&bytes).map_or(Address::Other, Address::Ip),
         })
     }
+}
+
+fn last(name: &OsText, flags: u64) -> Last {
+    let follows = flags & AT_SYMLINK_NOFOLLOW as u64 == 0 || name.bytes().ends_with(b"/");
+    if follows { Last::Follow } else { Last::Keep }
+}
+
+fn access(mode: u64) -> Look {
+    Look::Access(Access::from_bits_retain(mode as _))
+}
+
+fn buffer(address: u64, size: u64) -> Buffer {
+    Buffer { address, size: size as u32 as usize }
 }
 
 fn times(words: [u64; 4], nanoseconds: i64) -> Attr {

@@ -13,7 +13,8 @@ use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, ResolveFlags};
 
 use super::Listener;
 use super::call::Call;
-use super::place::{Place, open_exactly};
+use super::place::Place;
+use super::view::open_exactly;
 
 /// Each round replaces one link, so this bounds how deep in a home a write can be.
 const MOST_ROUNDS: usize = 64;

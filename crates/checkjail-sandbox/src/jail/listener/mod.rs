@@ -4,6 +4,9 @@
 //! after the listener has read it, so letting a call go on is never what makes it safe: mounts or
 //! Landlock must give the right answer by themselves. Where they can't, the [`broker`] makes the
 //! call instead, on the listener's own copy of the path.
+//!
+//! The listener also stands in for mounts. Its [`view`] says which folder serves each path, and a
+//! call on a path that isn't the host's own is [`served`] from there.
 
 mod broker;
 mod call;
@@ -11,13 +14,18 @@ mod caller;
 mod decide;
 mod decode;
 mod home;
+mod look;
 mod place;
+mod redirect;
+mod served;
 mod signals;
 mod sockets;
+mod view;
 
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use checkjail_model::{Access, Audit, Decision, Rights};
 use rustix::io::Errno;
@@ -25,10 +33,13 @@ use rustix::io::Errno;
 use self::call::Call;
 use self::caller::{Caller, Processes};
 use self::decide::{Finding, OwnSockets};
-pub(crate) use self::decode::{AIMED, TRAPPED};
+pub(crate) use self::decode::{AIMED, FSTATAT, LOOKING, TRAPPED};
 pub(crate) use self::home::furnish;
+use self::place::Place;
+use self::redirect::{Redirects, Value};
 use self::sockets::{Request, Sockets};
 pub(crate) use self::sockets::{SENDS, TRAPPED_NUMBERS};
+use self::view::FileView;
 use crate::jail::channel::Channel;
 use crate::jail::protocol::{Report, Shape};
 use crate::jail::sys::{self, Notifications};
@@ -40,13 +51,29 @@ enum Reply {
     Proceed,
     /// The call ends with this result.
     Finish(Result<(), Errno>),
+    /// The call ends with this many bytes.
+    Count(usize),
     /// The broker makes the call.
     Broker,
+    /// The caller makes it again, with these for its path and the arguments after that.
+    Redirect(Vec<Value>),
+}
+
+impl Reply {
+    fn redirect(place: &Place) -> Self {
+        Self::Redirect(vec![Value::Text(place.real.as_path().into())])
+    }
+
+    fn refuse(errno: Errno) -> Self {
+        Self::Finish(Err(errno))
+    }
 }
 
 pub(crate) struct Listener<'a> {
     cell: &'a Cell,
-    rights: Rights<'a>,
+    rights: Rc<Rights<'a>>,
+    view: FileView<'a>,
+    pub(crate) redirects: Redirects,
     processes: Processes,
     /// What the command's standard streams are open on, which it may open again.
     streams: Vec<PathBuf>,
@@ -57,9 +84,12 @@ pub(crate) struct Listener<'a> {
 
 impl<'a> Listener<'a> {
     pub(crate) fn new(cell: &'a Cell) -> Self {
+        let rights = Rc::new(Rights::new(&cell.plan));
         Self {
             cell,
-            rights: Rights::new(&cell.plan),
+            view: FileView::new(cell, Rc::clone(&rights)),
+            rights,
+            redirects: Redirects::default(),
             processes: Processes::default(),
             streams: Vec::new(),
             own_sockets: OwnSockets::new(),
@@ -71,6 +101,7 @@ impl<'a> Listener<'a> {
     /// Gets ready for a new command.
     pub(crate) fn begin(&mut self, stdio: &[OwnedFd; 3]) {
         self.own_sockets.clear();
+        self.redirects = Redirects::default();
         self.streams =
             stdio[1..].iter().filter_map(|stream| sys::fd_path(stream).read_link().ok()).collect();
     }
@@ -100,13 +131,17 @@ impl<'a> Listener<'a> {
         if self.sockets.serve(&request, &mut audit).is_break() {
             return reported;
         }
-        let read = || Call::read(&notification.data, &caller);
+        if self.redirects.has_made(&request) {
+            let _ = self.sockets.proceed(&request, None);
+            return Ok(());
+        }
+        let read = || Call::read(&notification.data, &caller, &self.view);
         let call = match read().and_then(|call| self.with_home_copied(call, read)) {
             Ok(call) => call,
             Err(errno) => return self.pass_over(errno, &request, channel),
         };
         let finding = self.find(&call, &caller);
-        let reply = self.reply(&call, finding.as_ref(), &caller, channel)?;
+        let reply = self.reply(&call, finding.as_ref(), &request, channel)?;
         let access = finding.filter(|_| self.cell.plan.audit != Audit::Off).map(|finding| {
             let Finding { op, path, to, decision } = finding;
             Access { process: self.processes.describe(&caller, &call), op, path, to, decision }
@@ -114,7 +149,11 @@ impl<'a> Listener<'a> {
         let answered = match reply {
             Reply::Proceed => self.sockets.proceed(&request, Some(&call)),
             Reply::Finish(result) => notifications.finish(id, result),
-            Reply::Broker => broker::perform(&call, &caller, id, notifications),
+            Reply::Count(count) => notifications.finish_with(id, count),
+            Reply::Broker => self.perform(&call, &caller, id, notifications),
+            Reply::Redirect(values) => {
+                self.redirects.start(&request, values).or_else(|errno| request.finish(Err(errno)))
+            }
         };
         // If the caller was killed meanwhile, its call never happened.
         match access.filter(|_| answered.is_ok()) {
@@ -130,9 +169,15 @@ impl<'a> Listener<'a> {
         request: &Request<'_>,
         channel: &mut Channel,
     ) -> io::Result<()> {
-        let _ = match self.cell.kernel.shape {
-            Shape::Bare => request.finish(Err(errno)),
-            Shape::Full | Shape::SharedPids => self.sockets.proceed(request, None),
+        // The host may have a path that the view lacks.
+        let is_answer =
+            !self.view.is_empty() && matches!(errno, Errno::NOENT | Errno::NOTDIR | Errno::LOOP);
+        let may_go_on =
+            self.cell.kernel.shape != Shape::Bare || decode::only_looks(&request.notification.data);
+        let _ = if may_go_on && !is_answer {
+            self.sockets.proceed(request, None)
+        } else {
+            request.finish(Err(errno))
         };
         if errno == Errno::PERM && !std::mem::replace(&mut self.is_blind, true) {
             let why = "some calls are missing from the audit: the kernel refused to let checkjail read \
@@ -146,17 +191,39 @@ impl<'a> Listener<'a> {
         &self,
         call: &Call,
         finding: Option<&Finding>,
-        caller: &Caller,
+        request: &Request<'_>,
         channel: &mut Channel,
     ) -> io::Result<Reply> {
-        if let Call::Signal(target) = call {
-            return Ok(signals::check(*target, caller)
-                .map_or_else(|errno| Reply::Finish(Err(errno)), |()| Reply::Proceed));
-        }
         let decision = finding.map(|finding| finding.decision);
-        if self.cell.kernel.shape == Shape::Bare {
-            return Ok(self.reply_without_mounts(call, decision));
-        }
+        let reply = match call {
+            Call::Signal(target) => {
+                signals::check(*target, request.caller).map(|()| Reply::Proceed)
+            }
+            Call::Look(place, look) => self.look(place, look, request),
+            Call::List(fd, buffer) => self.list(*fd, buffer, request),
+            Call::Locate(buffer) => self.locate(buffer, request),
+            _ => {
+                let reply = match self.cell.kernel.shape {
+                    Shape::Bare => self.reply_without_mounts(call, decision),
+                    _ => self.reply_with_mounts(call, decision, channel)?,
+                };
+                match reply {
+                    Reply::Proceed if !self.view.is_empty() => {
+                        self.reply_in_view(call, decision, request.caller)
+                    }
+                    reply => Ok(reply),
+                }
+            }
+        };
+        Ok(reply.unwrap_or_else(Reply::refuse))
+    }
+
+    fn reply_with_mounts(
+        &self,
+        call: &Call,
+        decision: Option<Decision>,
+        channel: &mut Channel,
+    ) -> io::Result<Reply> {
         let Some((place, (guard, path))) =
             call.makes().and_then(|place| Some((place, self.rights.guarded(&place.path)?)))
         else {
@@ -166,7 +233,9 @@ impl<'a> Listener<'a> {
             // No mount can stop a protected path that doesn't exist yet.
             (Some(Decision::Deny), ..) => Reply::Finish(Err(Errno::ROFS)),
             (Some(Decision::Allow), Call::Mkdir { .. }, Some(workspace))
-                if guard.layout.is_read_only(&path) && place.is_on_read_only_mount() =>
+                if guard.layout.is_read_only(&path)
+                    && guard.drafts.is_none()
+                    && place.is_on_read_only_mount() =>
             {
                 let made = workspace.add_private(&path);
                 if made.is_ok() {

@@ -5,10 +5,11 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, StatVfsMountFlags};
+use rustix::fs::{FileType, Mode, OFlags, StatVfsMountFlags};
 use rustix::io::{Errno, Result};
 
 use super::caller::Caller;
+use super::view::{ANY_PATH, FileView, Found, LAST_NAME, Origin, Probe};
 
 /// The kernel's own limit on links in one path.
 const MOST_LINKS: usize = 40;
@@ -22,127 +23,199 @@ pub(super) enum Last {
 
 /// Where a path leads. The folder above it exists.
 pub(super) struct Place {
+    /// As the jail knows it.
     pub(super) path: PathBuf,
+    /// Where that is on the host.
+    pub(super) real: PathBuf,
     /// `None` if nothing is there.
     pub(super) kind: Option<FileType>,
+    pub(super) origin: Origin,
+    /// Whether the kernel gets to `real` by the caller's own words.
+    pub(super) is_direct: bool,
     /// The links that were followed on the way.
     pub(super) via: Vec<PathBuf>,
     /// Whether it was named with a slash at the end, as only a folder may be.
     pub(super) has_slash: bool,
 }
 
+/// A folder on the way along a path.
+struct Step {
+    path: PathBuf,
+    /// Where the kernel is by the same words.
+    reached: PathBuf,
+}
+
+impl Step {
+    /// Where an absolute path starts, and the rest of it.
+    fn start<'p>(view: &FileView<'_>, name: &'p Path) -> (Self, &'p Path) {
+        let root = Path::new("/");
+        let (reached, path, rest) = view.alias(name).unwrap_or((root, root, name));
+        (Self { path: path.into(), reached: reached.into() }, rest)
+    }
+
+    fn push(&mut self, part: impl AsRef<Path>) {
+        self.path.push(&part);
+        self.reached.push(&part);
+    }
+
+    fn pop(&mut self) {
+        self.path.pop();
+        self.reached.pop();
+    }
+
+    fn look(&self, view: &FileView<'_>, probe: Probe) -> Result<Place> {
+        let found = view.look_up(&self.path, probe)?;
+        let is_direct = found.real.as_os_str() == self.reached;
+        Ok(Place::new(self.path.clone(), found, is_direct))
+    }
+}
+
 impl Place {
-    /// Resolves `name` as the caller's `*at` call would.
-    pub(super) fn find(caller: &Caller, folder: i32, name: &Path, last: Last) -> Result<Self> {
+    /// Resolves `name` as the caller's `*at` call would, if the view were mounted.
+    pub(super) fn find(
+        view: &FileView<'_>,
+        caller: &Caller,
+        folder: i32,
+        name: &Path,
+        last: Last,
+    ) -> Result<Self> {
         let bytes = name.as_os_str().as_bytes();
-        let start = match bytes.first() {
+        let (start, name) = match bytes.first() {
             None => return Err(Errno::NOENT),
-            Some(b'/') => PathBuf::from("/"),
-            Some(_) => read_link(&descriptor(caller, folder))?,
+            Some(b'/') => Step::start(view, name),
+            Some(_) => {
+                let reached = read_link(&descriptor(caller, folder))?;
+                if reached.as_os_str().as_bytes().ends_with(b" (deleted)")
+                    && !reached.exists()
+                    && parts(name).next().is_none_or(|first| first == "..")
+                {
+                    // Only the kernel can still find this.
+                    return Err(Errno::STALE);
+                }
+                (Step { path: view.seen_as(&reached), reached }, name)
+            }
         };
-        if !start.is_absolute() {
+        if !start.path.is_absolute() {
             return Err(Errno::NOTDIR);
         }
-        let place = match Self::without_links(&start, name) {
-            Some(place) if last == Last::Keep || place.kind != Some(FileType::Symlink) => place,
-            _ => Self::walk(caller, start, bytes, last)?,
+        let place = match Self::without_links(view, &start, name) {
+            Some(Ok(place)) if last == Last::Keep || !place.is_link() => place,
+            Some(Err(errno)) => return Err(errno),
+            _ => Self::walk(view, caller, start, name, last)?,
         };
         let is_file = place.kind.is_some_and(|kind| !kind.is_dir() && !kind.is_symlink());
         let has_slash = bytes.ends_with(b"/");
-        if has_slash && is_file {
+        if is_file && (has_slash || bytes.ends_with(b"/.")) {
             return Err(Errno::NOTDIR);
         }
         Ok(Self { has_slash, ..place })
     }
 
-    fn new(path: PathBuf, kind: Option<FileType>) -> Self {
-        Self { path, kind, via: Vec::new(), has_slash: false }
+    fn new(path: PathBuf, Found { real, kind, origin }: Found, is_direct: bool) -> Self {
+        Self { path, real, kind, origin, is_direct, via: Vec::new(), has_slash: false }
     }
 
     /// What one of the caller's descriptors is open on, and a handle on it.
-    pub(super) fn of_descriptor(caller: &Caller, fd: i32) -> Result<(Self, OwnedFd)> {
-        Self::behind(&descriptor(caller, fd)).map_err(|_| Errno::BADF)
+    pub(super) fn of_descriptor(
+        view: &FileView<'_>,
+        caller: &Caller,
+        fd: i32,
+    ) -> Result<(Self, OwnedFd)> {
+        Self::behind(view, &descriptor(caller, fd)).map_err(|_| Errno::BADF)
     }
 
     /// What a link under `/proc` leads to. That may have no name any more.
-    pub(super) fn behind(link: &Path) -> Result<(Self, OwnedFd)> {
+    pub(super) fn behind(view: &FileView<'_>, link: &Path) -> Result<(Self, OwnedFd)> {
         let handle = rustix::fs::open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-        let place =
-            Self::new(read_link(&crate::jail::sys::fd_path(&handle))?, Some(kind(&handle)?));
+        let real = read_link(&crate::jail::sys::fd_path(&handle))?;
+        let (path, stat) = (view.seen_as(&real), rustix::fs::fstat(&handle)?);
+        let kind = Some(FileType::from_raw_mode(stat.st_mode));
+        let place = if stat.st_nlink == 0 || !real.is_absolute() || view.is_empty() {
+            Self::new(path, Found { real, kind, origin: Origin::Plain }, true)
+        } else {
+            // Something else may serve its path by now.
+            Step { path, reached: real }.look(view, LAST_NAME)?
+        };
         Ok((place, handle))
     }
 
-    /// The common case, in one system call.
-    fn without_links(start: &Path, name: &Path) -> Option<Self> {
+    /// The common case, in few system calls. `None` if the path has to be walked.
+    fn without_links(view: &FileView<'_>, start: &Step, name: &Path) -> Option<Result<Self>> {
+        let mut step = Step { path: start.path.clone(), reached: start.reached.clone() };
+        let mut depth = 0;
+        for part in parts(name) {
+            if part == ".." {
+                return None;
+            }
+            step.push(part);
+            depth += 1;
+        }
         // `start` holds no link, so for a name right in it there is nothing to refuse.
-        if name.file_name() == Some(name.as_os_str()) {
-            let path = start.join(name);
-            if let Ok(stat) = rustix::fs::lstat(&path) {
-                return Some(Self::new(path, Some(FileType::from_raw_mode(stat.st_mode))));
+        let mut place = step.look(view, if depth > 1 { ANY_PATH } else { LAST_NAME }).ok()?;
+        if !place.exists() {
+            step.pop();
+            let folder = step.look(view, ANY_PATH).ok()?;
+            match folder.kind {
+                None => return Some(Err(Errno::NOENT)),
+                Some(FileType::Directory) => place.is_direct &= folder.is_direct,
+                Some(_) => return None,
             }
         }
-        let path: PathBuf = start.join(name).components().collect();
-        if path.components().any(|part| part.as_os_str() == "..") {
-            return None;
-        }
-        match open_exactly(&path) {
-            Ok(handle) => Some(Self::new(path, Some(kind(&handle).ok()?))),
-            Err(Errno::NOENT) => kind(&open_exactly(path.parent()?).ok()?)
-                .ok()?
-                .is_dir()
-                .then_some(Self::new(path, None)),
-            Err(_) => None,
-        }
+        Some(Ok(place))
     }
 
-    fn walk(caller: &Caller, mut path: PathBuf, name: &[u8], last: Last) -> Result<Self> {
-        let mut pending: Vec<OsString> = parts_backwards(name).collect();
-        let mut kind = Some(FileType::Directory);
+    fn walk(
+        view: &FileView<'_>,
+        caller: &Caller,
+        mut step: Step,
+        name: &Path,
+        last: Last,
+    ) -> Result<Self> {
+        let mut pending: Vec<OsString> = parts(name).rev().map(OsString::from).collect();
         let mut via: Vec<PathBuf> = Vec::new();
+        // The kernel's way is the same if it meets the same links, and climbs from the same folders.
+        let mut is_direct = true;
+        let mut place = step.look(view, LAST_NAME)?;
         while let Some(part) = pending.pop() {
-            match kind {
+            match place.kind {
                 Some(FileType::Directory) => {}
                 Some(_) => return Err(Errno::NOTDIR),
                 None => return Err(Errno::NOENT),
             }
+            let is_folder_direct = place.is_direct;
             if part == ".." {
-                path.pop();
+                is_direct &= is_folder_direct;
+                step.pop();
+            } else if step.path == Path::new("/proc") && (part == "self" || part == "thread-self") {
+                // Ours would be the listener's.
+                step.push(caller.tid.to_string());
+            } else {
+                step.push(&part);
+            }
+            place = step.look(view, LAST_NAME)?;
+            is_direct &= place.exists() || is_folder_direct;
+            if !place.is_link() || (pending.is_empty() && last == Last::Keep) {
                 continue;
             }
-            // Ours would be the listener's.
-            if path == Path::new("/proc") && (part == "self" || part == "thread-self") {
-                path = caller.proc("").components().collect();
-                continue;
-            }
-            path.push(&part);
-            kind = match rustix::fs::lstat(&path) {
-                Ok(stat) => Some(FileType::from_raw_mode(stat.st_mode)),
-                Err(Errno::NOENT) => None,
-                Err(errno) => return Err(errno),
-            };
-            if kind != Some(FileType::Symlink) || (pending.is_empty() && last == Last::Keep) {
-                continue;
-            }
-            let target = read_link(&path)?;
-            if path.starts_with("/proc")
-                && pending.is_empty()
-                && !(target.is_absolute() && target.exists())
-            {
-                // A pipe, a socket or a deleted file: this link is its only name.
+            let target = read_link(&place.real)?;
+            if place.is_under_proc() && pending.is_empty() && !view.serves(&target) {
+                // A pipe, a socket, or a file that is deleted or out of view: this is its only name.
                 break;
             }
-            via.push(path.clone());
+            is_direct &= place.is_direct;
+            via.push(place.path);
             if via.len() > MOST_LINKS {
                 return Err(Errno::LOOP);
             }
-            path.pop();
+            step.pop();
+            let mut rest: &Path = &target;
             if target.is_absolute() {
-                path = "/".into();
+                (step, rest) = Step::start(view, &target);
             }
-            pending.extend(parts_backwards(target.as_os_str().as_bytes()));
-            kind = Some(FileType::Directory);
+            pending.extend(parts(rest).rev().map(OsString::from));
+            place = step.look(view, LAST_NAME)?;
         }
-        Ok(Self { via, ..Self::new(path, kind) })
+        Ok(Self { via, is_direct: is_direct && place.is_direct, ..place })
     }
 
     pub(super) fn exists(&self) -> bool {
@@ -153,39 +226,38 @@ impl Place {
         self.kind == Some(FileType::Directory)
     }
 
+    pub(super) fn is_link(&self) -> bool {
+        self.kind == Some(FileType::Symlink)
+    }
+
+    pub(super) fn is_under_proc(&self) -> bool {
+        self.real.starts_with("/proc")
+    }
+
     /// A handle on the deleted file that this link under `/proc` is the only name of.
     pub(super) fn deleted_file(&self) -> Option<OwnedFd> {
-        let is_proc_link = self.kind == Some(FileType::Symlink) && self.path.starts_with("/proc");
-        let (_, handle) = is_proc_link.then(|| Self::behind(&self.path))?.ok()?;
+        let open = || rustix::fs::open(&self.real, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+        let handle = (self.is_link() && self.is_under_proc()).then(open)?.ok()?;
         let stat = rustix::fs::fstat(&handle).ok()?;
         (stat.st_nlink == 0 && FileType::from_raw_mode(stat.st_mode).is_file()).then_some(handle)
     }
 
     pub(super) fn is_on_read_only_mount(&self) -> bool {
-        let mount = rustix::fs::statvfs(self.path.parent().unwrap_or(&self.path));
+        let mount = rustix::fs::statvfs(self.real.parent().unwrap_or(&self.real));
         mount.is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::RDONLY))
     }
 }
 
-/// A handle on exactly this path: fails if it has come to hold a link above its last component.
-pub(super) fn open_exactly(path: &Path) -> Result<OwnedFd> {
-    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
-}
-
-fn descriptor(caller: &Caller, fd: i32) -> PathBuf {
+/// The link under `/proc` for one of the caller's descriptors, or for its current folder.
+pub(super) fn descriptor(caller: &Caller, fd: i32) -> PathBuf {
     if fd == libc::AT_FDCWD { caller.proc("cwd") } else { caller.proc(format_args!("fd/{fd}")) }
 }
 
-fn read_link(path: &Path) -> Result<PathBuf> {
+pub(super) fn read_link(path: &Path) -> Result<PathBuf> {
     Ok(OsStr::from_bytes(rustix::fs::readlink(path, Vec::new())?.as_bytes()).into())
 }
 
-fn kind(handle: &OwnedFd) -> Result<FileType> {
-    Ok(FileType::from_raw_mode(rustix::fs::fstat(handle)?.st_mode))
-}
-
-fn parts_backwards(path: &[u8]) -> impl Iterator<Item = OsString> {
-    let parts = path.rsplit(|byte| *byte == b'/').filter(|part| !matches!(part, [] | [b'.']));
-    parts.map(|part| OsStr::from_bytes(part).to_owned())
+fn parts(path: &Path) -> impl DoubleEndedIterator<Item = &OsStr> {
+    let parts = path.as_os_str().as_bytes().split(|byte| *byte == b'/');
+    parts.filter(|part| !matches!(part, [] | [b'.'])).map(OsStr::from_bytes)
 }

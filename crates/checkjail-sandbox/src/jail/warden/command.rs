@@ -119,9 +119,11 @@ fn filter(cell: &Cell, channel: &mut Channel) -> Result<()> {
     drop_privileges()?;
     seccompiler::apply_filter(&filters.refusing).step("install the seccomp filter")?;
 
-    // Without a PID or a network namespace the listener also enforces, so there it is a must.
-    let is_needed =
-        cell.kernel.shape != Shape::Full || cell.kernel.mediates_sockets(cell.plan.network);
+    // Without a PID or a network namespace the listener also enforces, and nothing else shows
+    // drafts, so there it is a must.
+    let is_needed = cell.kernel.shape != Shape::Full
+        || cell.kernel.mediates_sockets(cell.plan.network)
+        || !cell.sources.is_empty();
     let is_wanted = cell.plan.audit != Audit::Off || cell.plan.borrowed_home.is_some();
     let listener = (is_needed || is_wanted).then(|| sys::listen(&filters.notifying));
     let (listener, unheard) = match listener.transpose().map_err(why_no_listener) {
@@ -174,6 +176,13 @@ pub(super) fn drop_privileges() -> Result<()> {
         .into_iter()
         .try_for_each(|set| caps::clear(None, set))
         .step("drop capabilities")
+}
+
+/// A warden that acts in a command's stead must meet the same permissions.
+pub(super) fn drop_powers_over_files() -> Result<()> {
+    use caps::Capability::{CAP_KILL, CAP_SETPCAP, CAP_SYS_ADMIN, CAP_SYS_PTRACE};
+    let kept = [CAP_KILL, CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_SETPCAP];
+    caps::set(None, CapSet::Effective, &kept.into()).step("drop capabilities")
 }
 
 fn exec(command: &Command, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Error {

@@ -11,8 +11,9 @@ use seccompiler::{
 use serde::Deserialize;
 use syscalls::Sysno;
 
+use super::Sources;
 use crate::jail::error::{Error, Result, Step};
-use crate::jail::listener::{AIMED, SENDS, TRAPPED, TRAPPED_NUMBERS};
+use crate::jail::listener::{AIMED, FSTATAT, LOOKING, SENDS, TRAPPED, TRAPPED_NUMBERS};
 use crate::jail::protocol::{Kernel, Shape};
 
 #[derive(Deserialize)]
@@ -66,6 +67,7 @@ impl Filters {
         Common { refusing, mut quiet }: Common,
         kernel: Kernel,
         plan: &Plan,
+        sources: &Sources,
     ) -> Self {
         if kernel.shape != Shape::Full {
             keep_from_host_processes(&mut quiet, kernel);
@@ -76,6 +78,9 @@ impl Filters {
         let mut notifying = quiet.clone();
         if kernel.mediates_sockets(plan.network) {
             mediate_sockets(&mut notifying, kernel);
+        }
+        if !sources.is_empty() {
+            serve_paths(&mut notifying);
         }
         notify(&mut notifying, kernel, plan);
         Self { refusing, quiet: quiet.finish(), notifying: notifying.finish() }
@@ -171,6 +176,23 @@ fn keep_from_host_processes(filter: &mut Builder, kernel: Kernel) {
         {
             filter.argument(call, 1, Test::Is(request), errno(libc::EPERM));
         }
+    }
+}
+
+/// Every call that names a path or reads a folder, where some paths aren't the host's own.
+fn serve_paths(filter: &mut Builder) {
+    // With this flag they are an `fstat`.
+    for (call, flags) in [(FSTATAT, 3), (Sysno::statx, 2)] {
+        let is_by_descriptor = Test::AnyBit(libc::AT_EMPTY_PATH as u32);
+        filter.argument(call, flags, is_by_descriptor, libc::SECCOMP_RET_ALLOW);
+    }
+    let opens = [
+        #[cfg(target_arch = "x86_64")]
+        Sysno::open,
+        Sysno::openat,
+    ];
+    for call in LOOKING.iter().chain(&opens) {
+        filter.call(*call, libc::SECCOMP_RET_USER_NOTIF);
     }
 }
 

@@ -7,6 +7,7 @@ mod layer;
 mod mounts;
 mod namespaces;
 mod rules;
+mod sources;
 mod stage;
 mod watch;
 mod workspace;
@@ -20,6 +21,7 @@ use checkjail_model::{Door, Plan, Rights};
 use self::command::Understudy;
 pub(crate) use self::family::{Stat, descends_from_us};
 use self::filter::Filters;
+pub(crate) use self::sources::{Layer, Source, Sources};
 pub(crate) use self::workspace::Workspace;
 use crate::jail::cgroup::Meter;
 use crate::jail::channel::Channel;
@@ -41,6 +43,7 @@ pub fn become_warden_if_asked() {
 pub(crate) struct Cell {
     pub(crate) kernel: Kernel,
     pub(crate) plan: Plan,
+    pub(crate) sources: Sources,
     /// Absent where there are no mounts, or nothing is guarded.
     pub(crate) workspace: Option<Workspace>,
     /// For each door that can't have the port that the jail knows it by: that port, and its own.
@@ -85,23 +88,34 @@ fn build(channel: &mut Channel) -> Result<(Cell, Option<Understudy>)> {
     answer(channel, &Answer::Begun(kernel), &[])?;
 
     let common = filter::Common::compile()?;
-    let Order::Build(plan) = hear(channel)? else {
+    let Order::Build(mut plan) = hear(channel)? else {
         return Err(Error::new("the jail was given no plan"));
     };
+    let sources = Sources::prepare(&mut plan, shape)?;
     let (meter, filters) =
-        (Meter::new(channel.take_fds()), Filters::compile(common, kernel, &plan));
-    let mut cell =
-        Cell { kernel, plan: *plan, workspace: None, door_ports: Vec::new(), meter, filters };
+        (Meter::new(channel.take_fds()), Filters::compile(common, kernel, &plan, &sources));
+    let mut cell = Cell {
+        kernel,
+        plan: *plan,
+        sources,
+        workspace: None,
+        door_ports: Vec::new(),
+        meter,
+        filters,
+    };
     let mut ready: Option<Understudy> = None;
     match stage {
         Some(stage) => {
             // The kernel takes as long to install the filters as to make the mounts.
             ready = Some(Understudy::fork(&cell)?);
-            cell.workspace = mounts::build(&cell.plan, stage)?;
+            cell.workspace = mounts::build(&cell.plan, &cell.sources, stage)?;
+            if !cell.sources.is_empty() {
+                command::drop_powers_over_files()?;
+            }
         }
         None => {
             command::drop_privileges()?;
-            rules::confine_warden(&cell.plan, kernel)?;
+            rules::confine_warden(&cell)?;
         }
     }
     let Cell { plan, workspace, door_ports, .. } = &mut cell;

@@ -13,9 +13,9 @@ use checkjail_model::{Grant, Plan, View};
 use rustix::fs::{CWD, FileType, Mode, mkdirat, mknodat};
 use rustix::mount::MountFlags;
 
-use super::layer;
 use super::stage::{Stage, attach, bind, locate};
 use super::workspace::{Source, Workspace};
+use super::{Sources, layer};
 use crate::jail::error::{Error, Obstacle, Result, Step};
 use crate::jail::sys::{self, Remount};
 
@@ -31,7 +31,7 @@ struct Base {
     upper: Option<OwnedFd>,
 }
 
-pub(super) fn build(plan: &Plan, stage: Stage) -> Result<Option<Workspace>> {
+pub(super) fn build(plan: &Plan, sources: &Sources, stage: Stage) -> Result<Option<Workspace>> {
     let mut prepared: Vec<Prepared<'_>> = Vec::new();
     let mut source: Option<Source> = None;
     for grant in &plan.grants {
@@ -49,6 +49,11 @@ pub(super) fn build(plan: &Plan, stage: Stage) -> Result<Option<Workspace>> {
     let mut workspace: Option<Workspace> = None;
     let mut stage = Some(stage);
     for Prepared { grant, mount } in &prepared {
+        // Covered at once, so that only the listener can write there.
+        if let Some(layer) = sources.layers().find(|layer| layer.overrides.folder() == &*grant.path)
+        {
+            place(grant, Some(&layer.writable)).map_err(|error| explain(grant, &error))?;
+        }
         place(grant, mount.as_ref()).map_err(|error| explain(grant, &error))?;
         if let Some(guard) = plan.guard.as_ref().filter(|guard| guard.root == grant.path) {
             let (Some(source), Some(stage)) = (source.take(), stage.take()) else {

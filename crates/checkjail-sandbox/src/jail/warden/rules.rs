@@ -10,6 +10,7 @@ use landlock::{
 };
 use rustix::fs::{FileType, fstat};
 
+use super::Cell;
 use super::stage::locate;
 use crate::jail::error::{Error, Result, Step};
 use crate::jail::protocol::{Kernel, Shape};
@@ -95,11 +96,14 @@ pub(super) fn for_command(
 }
 
 /// Without namespaces the warden writes in a command's stead, so it is confined as well.
-pub(super) fn confine_warden(plan: &Plan, kernel: Kernel) -> Result<()> {
-    let mut rules = Rules::new(kernel, None, |abi| {
+pub(super) fn confine_warden(cell: &Cell) -> Result<()> {
+    let mut rules = Rules::new(cell.kernel, None, |abi| {
         AccessFs::from_write(abi) & !(AccessFs::ResolveUnix | AccessFs::IoctlDev)
     })?;
-    for grant in &plan.grants {
+    for layer in cell.sources.layers() {
+        rules.allow(layer.writable.as_fd(), rules.handled)?;
+    }
+    for grant in &cell.plan.grants {
         if grant.view.is_writable() || matches!(grant.view, View::Device | View::Terminals) {
             rules.allow_path(&grant.path, rules.handled)?;
         }

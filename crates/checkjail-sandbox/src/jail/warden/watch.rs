@@ -129,10 +129,10 @@ impl<'a> Watch<'a> {
         Ok([fds[0].revents(), fds[1].revents(), fds[2].revents(), connected])
     }
 
-    fn reap(&self, child: &mut Child, channel: &mut Channel) -> Result<Option<Report>> {
+    fn reap(&mut self, child: &mut Child, channel: &mut Channel) -> Result<Option<Report>> {
         while let Ok(Some(_)) = self.children.read_signal() {}
         while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
-            if pid != child.pid {
+            if self.listener.redirects.resume(pid, status) || pid != child.pid {
                 continue;
             }
             match status

@@ -14,7 +14,7 @@ use super::held::{Kind, Socket};
 use super::{Audit, Request, Sockets};
 use crate::jail::listener::call::Address;
 use crate::jail::listener::caller::Caller;
-use crate::jail::listener::place::open_exactly;
+use crate::jail::listener::view::open_exactly;
 use crate::jail::sys::{Notifications, fd_path};
 
 /// The kernel turns this into `EINTR`, or makes the call again, as the signal's handler asks.
@@ -63,7 +63,7 @@ impl Sockets<'_> {
                 (SocketAddrUnix::new_abstract_name(&name.bytes()[1..]), None)
             }
             Address::Path(place) if place.kind == Some(FileType::Socket) => {
-                let file = open_exactly(&place.path)?;
+                let file = open_exactly(&place.real)?;
                 (SocketAddrUnix::new(fd_path(&file)), Some(file))
             }
             Address::Path(place) if place.exists() => return Err(Errno::CONNREFUSED),

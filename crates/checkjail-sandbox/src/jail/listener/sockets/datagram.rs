@@ -4,10 +4,8 @@
 //! everything. So UDP sockets are given descriptor numbers that little else has, and only writes
 //! to those numbers are trapped. Nothing rests on that: a send that isn't trapped fails.
 
-use std::io::IoSlice;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use nix::sys::uio::{RemoteIoVec, process_vm_writev};
 use rustix::io::{Errno, Result};
 use rustix::net::sockopt::{
     set_socket_reuseaddr, set_socket_reuseport, socket_reuseaddr, socket_reuseport,
@@ -131,10 +129,8 @@ fn send_each(
             Err(errno) if index == 0 => return Err(errno),
             Err(_) => return Ok(index),
         };
-        let base = (header as usize).wrapping_add(std::mem::offset_of!(libc::mmsghdr, msg_len));
-        let thread = nix::unistd::Pid::from_raw(caller.tid as i32);
-        process_vm_writev(thread, &[IoSlice::new(&length)], &[RemoteIoVec { base, len: 4 }])
-            .map_err(|_| Errno::FAULT)?;
+        let field = std::mem::offset_of!(libc::mmsghdr, msg_len) as u64;
+        caller.write(header.wrapping_add(field), &length)?;
     }
     Ok(count)
 }
