@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Access, Audit, Change, Check, Denial, Dependency, Evidence, Exam, Exit, Gate, GateResult,
-    Holdout, Improvement, Kept, Lap, OsText, Outcome, Requests, Role, Sitting, Tamper, TaskResult,
-    Tier, Times, Usage, Vote,
+    Holdout, Improvement, Kept, Lap, OsText, Outcome, RelPath, Requests, Role, Sitting, Tamper,
+    TaskResult, Tier, Times, Usage, Vote,
 };
 
 words! {
@@ -23,6 +23,20 @@ words! {
         Improve = "improve",
         /// `checkjail examine`.
         Examine = "examine",
+    }
+}
+
+words! {
+    /// A later part of a check, which runs gates on another view of the tree.
+    Stage {
+        /// The maker's code with its drafted tests.
+        Drafted = "drafted",
+        /// The baseline's code with the sealed tests, to see what the change breaks.
+        Baseline = "baseline",
+        /// What turned green, once more on each tree.
+        Confirm = "confirm",
+        /// The baseline's code with the drafted tests.
+        Proof = "proof",
     }
 }
 
@@ -65,6 +79,8 @@ pub enum Event {
     },
     /// A jailed process touched a path.
     Access(Audited),
+    /// A check goes on to this stage.
+    Stage(Stage),
     /// A gate has its result.
     Gate(GateResult),
     /// A judge has voted.
@@ -225,6 +241,29 @@ pub struct Turn {
     pub blocked: Option<String>,
     /// Where the patch that it attached to that is kept.
     pub patch: Option<OsText>,
+    /// The paths that it has drafts of, from this turn and earlier ones.
+    #[serde(default)]
+    pub drafts: Vec<RelPath>,
+}
+
+impl Turn {
+    /// A turn of which nothing is known yet.
+    pub fn blank(role: Role, exit: Option<Exit>, duration_ms: u64) -> Self {
+        Self {
+            role,
+            exit,
+            duration_ms,
+            changes: Vec::new(),
+            diff: String::new(),
+            undone: Vec::new(),
+            kept: Vec::new(),
+            denials: Vec::new(),
+            usage: Usage::default(),
+            blocked: None,
+            patch: None,
+            drafts: Vec::new(),
+        }
+    }
 }
 
 /// See [`Event::Ended`].
@@ -246,4 +285,7 @@ pub struct Ending {
     pub tampered: Vec<Tamper>,
     /// The dependencies that differ from those at the seal.
     pub dependencies: Vec<Dependency>,
+    /// The files that git ignores and that have changed since the baseline. A commit lacks them.
+    #[serde(default)]
+    pub ignored_changes: Vec<RelPath>,
 }

@@ -148,6 +148,15 @@ impl fmt::Display for Counts {
     }
 }
 
+/// A test that didn't run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skip {
+    /// Its name.
+    pub test: String,
+    /// Why, if the report says.
+    pub reason: Option<String>,
+}
+
 /// What one gate showed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GateResult {
@@ -174,6 +183,9 @@ pub struct GateResult {
     /// The first of the tests that failed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failing_tests: Vec<String>,
+    /// The first of the tests that a baseline skipped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skips: Vec<Skip>,
     /// Skipped tests that no baseline vouches for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unvouched_skips: Vec<String>,
@@ -210,6 +222,7 @@ impl GateResult {
             tests: None,
             sealed_passed: None,
             failing_tests: Vec::new(),
+            skips: Vec::new(),
             unvouched_skips: Vec::new(),
             excerpt: None,
             wrote: Vec::new(),

@@ -30,12 +30,14 @@ macro_rules! words {
 
 mod access;
 mod class;
+mod draft;
 mod event;
 mod exam;
 mod gate;
 mod graded;
 mod guard;
 pub mod hosts;
+mod mask;
 mod path;
 mod pattern;
 mod plan;
@@ -46,13 +48,15 @@ mod usage;
 
 pub use access::{Access, Decision, Denial, Op, Process, Role};
 pub use class::{BadPattern, Class, Classifier, Marks};
-pub use event::{Audited, Call, Ending, Event, Kind, Limits, Start, Turn};
+pub use draft::{Broken, Draft, Drafted, EditMode};
+pub use event::{Audited, Call, Ending, Event, Kind, Limits, Stage, Start, Turn};
 pub use exam::{Delivery, Exam, ExamCheck, Examination, Grade, Graded, Occasion, Sitting};
 pub use gate::{
-    Counts, Exit, Gate, GateKind, GateReason, GateResult, GateStatus, ReportFormat, Resource,
+    Counts, Exit, Gate, GateKind, GateReason, GateResult, GateStatus, ReportFormat, Resource, Skip,
 };
 pub use graded::{Choice, Improvement, Iteration, Proposal, Refusal, Scored, TaskResult, Vote};
 pub use guard::{Guard, Layout, Rights};
+pub use mask::Mask;
 pub use path::{OsText, RelPath};
 pub use pattern::{List, Pattern, Rules};
 pub use plan::{Audit, BorrowedHome, Door, Grant, Layer, Network, Plan, Resources, Tier, View};

@@ -150,8 +150,8 @@ impl View {
 pub struct Layer {
     /// A folder whose `upper` takes the writes. Without one they stay in memory.
     pub store: Option<OsText>,
-    /// A folder whose content is laid over everything below.
-    pub above: Option<OsText>,
+    /// Folders whose content is laid over everything below, topmost first.
+    pub above: Vec<OsText>,
     /// Paths that aren't there.
     pub absent: Vec<RelPath>,
     /// Folders that are there, empty. Each is also in `absent`.

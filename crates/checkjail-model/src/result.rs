@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cost, Denial, GateResult, OsText, RelPath, Role, Times, Usage, Vote};
+use crate::{Cost, Denial, Drafted, GateResult, OsText, RelPath, Role, Times, Usage, Vote};
 
 words! {
     /// What a check or lap found.
@@ -16,7 +16,7 @@ words! {
         Fail = "fail",
         /// The seal is broken.
         Tampered = "tampered",
-        /// The gates pass, but the branch edits a protected file.
+        /// The gates pass only with edits to protected files that a person must look at.
         Review = "review",
     }
 }
@@ -44,6 +44,12 @@ words! {
         Setup = "setup",
         /// The maker said that it can't go on.
         Blocked = "blocked",
+        /// A draft does more than add tests, or the change breaks a sealed test.
+        Drafts = "drafts",
+        /// No drafted test fails on the baseline's code and passes now.
+        Unproven = "unproven",
+        /// The maker's turn was cut short, and nothing else shows that the task was done.
+        Unfinished = "unfinished",
         /// There is no gate, or no target that was ever red.
         Unverified = "unverified",
     }
@@ -54,6 +60,8 @@ words! {
     Outcome {
         /// A lap passed.
         Passed = "passed",
+        /// The work passes with drafts that a person must accept.
+        Review = "review",
         /// `improve` has every criterion at its bar.
         Converged = "converged",
         /// `improve` has proposals for a person.
@@ -84,6 +92,8 @@ words! {
     Evidence {
         /// A target failed before the maker ran, and passes now.
         RedToGreen = "red_to_green",
+        /// A test that the maker wrote fails on the baseline's code, and passes now.
+        OwnTests = "own_tests",
         /// No gate was seen to fail.
         GuardsOnly = "guards_only",
         /// There is no gate, and every judge voted pass.
@@ -197,6 +207,30 @@ pub struct Check {
     /// The votes of the judges that were asked.
     #[serde(default)]
     pub judges: Vec<Vote>,
+    /// What a pass, or the acceptance of a review, rests on.
+    #[serde(default)]
+    pub evidence: Option<Evidence>,
+    /// The maker's own tests that fail on the baseline's code and pass now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub own_tests: Vec<String>,
+    /// The tests or gates that both failed and passed on the baseline's code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<String>,
+    /// The drafts, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drafts: Option<Box<Drafted>>,
+}
+
+impl Check {
+    /// Stands for all that was checked: the tree with its drafts.
+    pub fn work(&self) -> &str {
+        self.drafts.as_ref().map_or(&self.tree, |drafts| &drafts.tree)
+    }
+
+    /// The results of the drafted suite.
+    pub fn drafted_gates(&self) -> &[GateResult] {
+        self.drafts.as_ref().map_or(&[], |drafts| &drafts.gates)
+    }
 }
 
 /// One turn of the maker, then one check.

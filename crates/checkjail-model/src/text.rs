@@ -18,9 +18,15 @@ pub fn block(text: &str) -> Cow<'_, str> {
     escape(text, &['\n', '\t'])
 }
 
+/// Like [`block`], for text that holds a role's words. Each line after the first is set off, so
+/// that none can pass for a line of checkjail's own.
+pub fn quote(text: &str) -> String {
+    block(text.trim_end()).replace('\n', "\n    │ ")
+}
+
 fn escape<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
     let steers = |c: char| {
-        let bidi = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let bidi = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         (c.is_control() || bidi) && !kept.contains(&c)
     };
     if !text.contains(steers) {

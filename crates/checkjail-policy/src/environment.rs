@@ -40,12 +40,12 @@ impl Environment {
     }
 
     /// The absolute paths that the variables hold.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
         self.0.values().flat_map(std::env::split_paths).filter(|path| path.is_absolute())
     }
 
     /// Points the variables that lead into `from` at the same place in `to`.
-    pub(crate) fn rebase(&mut self, from: &Path, to: &Path) {
+    pub fn rebase(&mut self, from: &Path, to: &Path) {
         for value in self.0.values_mut().filter(|value| !value.as_encoded_bytes().contains(&b':')) {
             if let Ok(rest) = Path::new(value).strip_prefix(from) {
                 *value = to.join(rest).components().collect::<PathBuf>().into();
@@ -54,7 +54,7 @@ impl Environment {
     }
 
     /// Moves folders of `PATH` to its end, where what is put in them shadows nothing.
-    pub(crate) fn demote_in_path(&mut self, is_demoted: impl Fn(&Path) -> bool) {
+    pub fn demote_in_path(&mut self, is_demoted: impl Fn(&Path) -> bool) {
         let mut folders: Vec<PathBuf> =
             self.get("PATH").into_iter().flat_map(std::env::split_paths).collect();
         folders.sort_by_key(|folder| is_demoted(folder));
@@ -65,7 +65,8 @@ impl Environment {
 }
 
 impl Policy {
-    pub(crate) fn environment(&self, role: Role) -> Environment {
+    /// The variables that a role starts with.
+    pub fn environment(&self, role: Role) -> Environment {
         let table = self.role(role);
         let mut env = Environment::default();
         env.set("PATH", DEFAULT_PATH);
@@ -83,7 +84,7 @@ impl Policy {
     }
 
     /// The variables that any role is passed by name, whose values must stay out of the record.
-    pub fn passed_variables(&self) -> BTreeMap<OsString, OsString> {
+    pub(crate) fn passed_variables(&self) -> BTreeMap<OsString, OsString> {
         let by_name = Role::ALL.iter().flat_map(|role| self.inherited(&self.role(*role).env));
         let has_login =
             |(_, value): &(OsString, OsString)| value.as_encoded_bytes().contains(&b'@');

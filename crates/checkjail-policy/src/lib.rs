@@ -1,7 +1,6 @@
-//! Reads `checkjail.toml`, flags and `policies/`, and resolves a role to a plan.
+//! Reads `checkjail.toml`, flags and `policies/` into a [`Policy`], which never changes afterwards.
 //!
-//! Internal to checkjail; its API may change in any release. It calls none of the kernel's
-//! sandbox interfaces.
+//! Internal to checkjail; its API may change in any release. It only reads.
 
 mod agent;
 mod base;
@@ -11,24 +10,23 @@ mod examiner;
 mod file;
 mod flags;
 mod gates;
-mod grants;
 mod host;
 mod improve;
 mod judges;
 mod patterns;
-mod plan;
 mod policy;
 mod repository;
 mod respondent;
 mod role;
+mod route;
 mod schema;
 mod source;
 mod spanned;
-mod survey;
 mod tasks;
 mod typos;
 
 pub use agent::{Chosen, load_agent};
+pub use base::HostPaths;
 pub use command::programs;
 pub use environment::Environment;
 pub use examiner::Examiner;
@@ -38,14 +36,13 @@ pub use gates::GateSpec;
 pub use host::Host;
 pub use improve::Improve;
 pub use judges::{Judge, Sight};
-pub use plan::{Blueprint, Home, Site, Workspace};
 pub use policy::{Policy, Setup, find_workspace};
 pub use repository::Repository;
 pub use respondent::{Respondent, Voice};
-pub use role::RolePolicy;
+pub use role::{Named, RolePolicy};
+pub use route::Route;
 pub use schema::schema;
 pub use source::parse_toml;
-pub use survey::Survey;
 pub use tasks::Task;
 
 /// The name of the configuration file.

@@ -180,7 +180,7 @@ impl Patterns {
 
     /// A path by its own name, and by that of each link and file that it leads to in the workspace.
     pub(crate) fn add_file(&mut self, list: List, path: &Path, origin: &str, workspace: &Path) {
-        let route = crate::grants::route(path);
+        let route = crate::route::route(path);
         let stops = route.links.iter().map(|(link, _)| link).chain([&route.end]);
         let inside =
             stops.filter_map(|stop| RelPath::below(workspace, stop)).filter(|stop| !stop.is_root());
@@ -201,7 +201,7 @@ impl Patterns {
             }
         } else if let Some(path) = pattern.literal().filter(|_| !pattern.is_lift()) {
             // Sealing a link alone would leave what it leads to open.
-            if !crate::grants::route(&workspace.join(&path)).links.is_empty() {
+            if !crate::route::route(&workspace.join(&path)).links.is_empty() {
                 self.add_file(pattern.list, &workspace.join(&path), &pattern.origin, workspace);
             }
             self.expected.push(pattern.clone());

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{
-    Audit, GateKind, Limits, List, Network, OsText, RelPath, Role, Rules, Usage,
+    Audit, EditMode, GateKind, Limits, List, Mask, Network, OsText, RelPath, Role, Rules, Usage,
 };
 use checkjail_tree::files::read_untrusted;
 
-use crate::base::Base;
+use crate::base::{Base, HostPaths};
 use crate::command::{self, programs};
 use crate::file::{self, File};
 use crate::patterns::{Inputs, Patterns};
@@ -54,6 +54,8 @@ pub struct Policy {
     pub agent: Option<Chosen>,
     /// How long one turn of the maker may take, if the file says.
     pub timeout_ms: Option<u64>,
+    /// What becomes of the maker's edits to protected paths.
+    pub edits: EditMode,
     /// What the maker can do with the repository.
     pub git: GitMode,
     /// The repository, if there is one.
@@ -72,8 +74,6 @@ pub struct Policy {
     pub examiner: Option<Examiner>,
     /// The tasks, if there are several.
     pub tasks: Vec<Task>,
-    /// The current task's criteria.
-    pub criteria: Vec<String>,
     /// Is told how a run ended.
     pub on_end: Option<Vec<OsText>>,
     /// The improvement loop.
@@ -86,14 +86,15 @@ pub struct Policy {
     pub limits: Limits,
     /// Which accesses are recorded.
     pub audit: Audit,
+    /// Keeps the values of passed variables out of the record.
+    pub mask: Mask,
+    /// The holdouts that lie outside the workspace.
+    pub hidden_outside: Vec<Named>,
     pub(crate) base: Base,
-    pub(crate) hidden_outside: Vec<Named>,
     pub(crate) gate_env: BTreeMap<String, String>,
     pub(crate) expected: Rules,
     prices: BTreeMap<String, file::Price>,
-    roles: [RolePolicy; 6],
-    /// Those of every task.
-    all_gates: Vec<GateSpec>,
+    roles: BTreeMap<Role, RolePolicy>,
 }
 
 /// The nearest folder upward from `start` that holds a `checkjail.toml`, else `start`.
@@ -231,10 +232,17 @@ impl Policy {
             file.setup.as_mut().map(file::Setup::take_rights).unwrap_or_default(),
             Network::On,
         )?;
-        let mut roles = [maker.clone(), checker, judge, installer, maker, examining];
+        let mut roles = BTreeMap::from([
+            (Role::Notifier, maker.clone()),
+            (Role::Maker, maker),
+            (Role::Checker, checker),
+            (Role::Judge, judge),
+            (Role::Setup, installer),
+            (Role::Examiner, examining),
+        ]);
         if let Some(agent) = &agent {
             let role = flags.role.unwrap_or(Role::Maker);
-            agent.equip(&mut roles[role as usize], role)?;
+            roles.get_mut(&role).map(|table| agent.equip(table, role)).transpose()?;
             patterns.for_flags(|patterns| patterns.rules.extend(agent.patterns()));
             // Again, so that a `!path` of the user's has the last word.
             let lifts: Rules = patterns
@@ -245,12 +253,11 @@ impl Policy {
                 .collect();
             patterns.rules.extend(lifts);
         }
-        Ok(Self {
+        let policy = Self {
+            mask: Mask::default(),
             task,
             command,
             tasks: crate::tasks::tasks(&file.tasks, &gates, &source)?,
-            criteria: Vec::new(),
-            all_gates: gates.clone(),
             judges,
             examiner,
             on_end,
@@ -258,6 +265,7 @@ impl Policy {
             agent,
             prices: file.prices,
             timeout_ms: file.maker.timeout.map(|millis| millis.0),
+            edits: EditMode::Refuse,
             git: file.maker.git,
             repository: Repository::around(workspace),
             setup: file.setup.as_ref().map(|setup| Setup::resolve(setup, &source)).transpose()?,
@@ -289,52 +297,65 @@ impl Policy {
             host,
             flags,
             base,
-        })
+        };
+        Ok(policy.with_mask())
     }
 
-    /// Narrows the gates to the guards, the targets of `task`, and those of the tasks that have
-    /// `passed`, which now guard it. With no task, those are the targets.
-    pub fn focus(&mut self, task: Option<&Task>, passed: &[String]) {
-        let earlier: Vec<&String> = self
-            .tasks
-            .iter()
-            .filter(|task| passed.contains(&task.name))
-            .flat_map(|task| &task.targets)
-            .collect();
-        let narrow = |mut spec: GateSpec| {
-            let is_own = task.map_or(earlier.contains(&&spec.gate.name), |task| {
-                task.targets.contains(&spec.gate.name)
-            });
-            if spec.gate.kind == GateKind::Target && !is_own {
-                spec.gate.kind = earlier.contains(&&spec.gate.name).then_some(GateKind::Guard)?;
-            }
-            Some(spec)
-        };
-        self.gates = self.all_gates.iter().cloned().filter_map(narrow).collect();
-        // A last check of them all still tells the judges what the last one was for.
-        let last = || self.tasks.iter().find(|task| passed.last() == Some(&task.name));
-        if let Some(task) = task.or_else(last) {
-            (self.task, self.criteria) = (Some(task.text.clone()), task.criteria.clone());
+    /// Gates are matched to their recorded results by name, so a name must hold no secret. One with
+    /// no name of its own goes by the start of its command, which may even end inside a secret.
+    fn with_mask(mut self) -> Self {
+        self.mask = Mask::new(self.passed_variables());
+        for GateSpec { gate, .. } in &mut self.gates {
+            let command: String = self.mask.text(&gate.run);
+            let name: String = if command != gate.run && gate.run.trim().starts_with(&gate.name) {
+                command.trim().lines().next().unwrap_or_default().into()
+            } else {
+                self.mask.text(&gate.name)
+            };
+            let mentions = self.tasks.iter_mut().flat_map(|task| &mut task.targets);
+            mentions
+                .filter(|target| **target == gate.name)
+                .for_each(|target| target.clone_from(&name));
+            gate.name = name;
         }
+        self
+    }
+
+    /// The paths on this machine that every jail treats specially.
+    pub fn host_paths(&self) -> HostPaths {
+        self.base.host_paths(&self.host)
+    }
+
+    /// Whether a role is kept from the repository. The checker runs the maker's code, which could
+    /// print holdouts from the history.
+    pub fn hides_git(&self, role: Role) -> bool {
+        let has_holdouts = || self.rules.iter().any(|pattern| pattern.list == List::Hide);
+        self.git == GitMode::Hidden && (role != Role::Checker || has_holdouts())
+    }
+
+    /// Whether there is a target or a guard.
+    pub fn has_gates(&self) -> bool {
+        self.gates.iter().any(|spec| spec.gate.kind != GateKind::Holdout)
+    }
+
+    /// Whether the examiner's checks are gates.
+    pub fn has_binding_examiner(&self) -> bool {
+        self.examiner.as_ref().is_some_and(|examiner| examiner.binding)
     }
 
     /// One role's table. A judge has the maker's, without its writes and sockets.
     pub fn role(&self, role: Role) -> &RolePolicy {
-        &self.roles[role as usize]
+        &self.roles[&role]
     }
 
-    /// What the tokens cost at the user's prices for their model, or else at those for `"*"`.
-    pub fn price(&self, usage: &Usage) -> Option<f64> {
-        let price = usage
-            .model
-            .as_ref()
-            .and_then(|model| self.prices.get(model))
-            .or(self.prices.get("*"))?;
-        Some(
-            (usage.input_tokens? as f64 * price.input.0
-                + usage.output_tokens? as f64 * price.output.0)
-                / 1e6,
-        )
+    /// Fills in an unknown cost from the user's prices for that model, or else from those for `"*"`.
+    pub fn priced(&self, usage: Usage) -> Usage {
+        let own = usage.model.as_ref().and_then(|model| self.prices.get(model));
+        let cost = |price: &file::Price| {
+            let (input, output) = (usage.input_tokens? as f64, usage.output_tokens? as f64);
+            Some((input * price.input.0 + output * price.output.0) / 1e6)
+        };
+        Usage { cost_usd: usage.cost_usd.or_else(|| cost(own.or(self.prices.get("*"))?)), ..usage }
     }
 
     /// Where a role would find a program.
@@ -367,8 +388,9 @@ fn read_text(path: &Path, limit: usize) -> Result<String> {
     let bytes = path.canonicalize().and_then(|path| read_untrusted(&path, limit));
     let bytes =
         bytes.map_err(|error| Error(format!("can't read {}: {error}", OsText::from(path))))?;
-    let text = String::from_utf8(bytes).map_err(|error| {
-        Error(format!("{} isn't UTF-8 ({error}); save it as UTF-8", OsText::from(path)))
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').into())
+    let (text, is_malformed) = encoding_rs::UTF_8.decode_with_bom_removal(&bytes);
+    if is_malformed {
+        return Err(Error(format!("{} isn't UTF-8; save it as UTF-8", OsText::from(path))));
+    }
+    Ok(text.into())
 }

@@ -14,9 +14,11 @@ use crate::{Host, Result};
 
 /// A path outside the workspace, and the line that names it.
 #[derive(Clone, Debug)]
-pub(crate) struct Named {
-    pub(crate) path: PathBuf,
-    pub(crate) origin: String,
+pub struct Named {
+    /// Absolute.
+    pub path: PathBuf,
+    /// Such as `checkjail.toml:4`.
+    pub origin: String,
 }
 
 /// One role's table.
@@ -34,10 +36,13 @@ pub struct RolePolicy {
     pub(crate) env: Vec<String>,
     pub(crate) set_env: BTreeMap<String, String>,
     /// The login files of agents that it may read.
-    pub(crate) logins: Vec<String>,
-    pub(crate) sockets: Vec<Named>,
-    pub(crate) read: Vec<Named>,
-    pub(crate) write: Vec<Named>,
+    pub logins: Vec<String>,
+    /// The host's sockets that it may use.
+    pub sockets: Vec<Named>,
+    /// What it may read, though it is hidden by default.
+    pub read: Vec<Named>,
+    /// What it may really write outside the workspace.
+    pub write: Vec<Named>,
 }
 
 impl RolePolicy {

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use checkjail_model::Tier;
 use checkjail_policy::{Host, find_workspace};
 use checkjail_record::journal::Journals;
-use checkjail_tree::files::make_private_folder;
+use checkjail_tree::files::{make_private_folder, resolve_existing};
 use nix::unistd::{self, Gid, Uid, User};
 
+use crate::error::Result;
+use crate::refusal::Refusal;
 use crate::state::State;
-use crate::{Error, Result};
 
 type Variables = BTreeMap<OsString, OsString>;
 
@@ -34,48 +35,33 @@ impl Context {
     /// Finds the workspace from `start`. If root is started in another user's, this process
     /// becomes that user for good.
     pub fn enter(start: &Path, tier: Option<Tier>) -> Result<Self> {
-        let cwd = start
-            .canonicalize()
-            .map_err(|error| Error::Refused(format!("can't enter {}: {error}", start.display())))?;
+        let cwd =
+            start.canonicalize().map_err(|error| Refusal::NoWorkspace(start.into(), error))?;
         let workspace: PathBuf = find_workspace(&cwd).into();
         let mut env: Variables = std::env::vars_os().collect();
         let owner = fs_err::metadata(&workspace)?;
         if !owner.is_dir() {
-            return Err(Error::Refused(format!("{} is no folder", start.display())));
+            return Err(Refusal::NoFolder(start.into()).into());
         }
         if Uid::effective().is_root() && owner.uid() != 0 {
             become_owner(owner.uid().into(), owner.gid().into(), &mut env)?;
             if let Err(error) = workspace.read_dir() {
-                return Err(Error::Refused(format!(
-                    "root runs as the owner of the workspace, uid {}, who can't reach {}: {error}",
-                    owner.uid(),
-                    workspace.display()
-                )));
+                return Err(Refusal::OwnerShutOut(owner.uid(), workspace.into(), error).into());
             }
         }
         let absolute = |name: &str| {
             env.get(OsStr::new(name)).map(PathBuf::from).filter(|path| path.is_absolute())
         };
         let home = absolute("HOME");
-        let Some(states) =
-            absolute("XDG_STATE_HOME").or(home.as_ref().map(|home| home.join(".local/state")))
-        else {
-            return Err(Error::Refused(
-                "checkjail has no place for its state: set HOME or XDG_STATE_HOME".into(),
-            ));
-        };
-        let state = states.join("checkjail");
-        let state = resolve_existing(&state);
+        let states =
+            absolute("XDG_STATE_HOME").or(home.as_ref().map(|home| home.join(".local/state")));
+        let state = resolve_existing(&states.ok_or(Refusal::NoHome)?.join("checkjail"));
         if state.starts_with(&workspace) || workspace.starts_with(&state) {
-            return Err(Error::Refused(format!(
-                "the workspace {} and checkjail's state {} lie one inside the other.\n\
-                 Start checkjail in the project's own folder, or set XDG_STATE_HOME to a folder outside it.",
-                workspace.display(),
-                state.display()
-            )));
+            let (workspace, state) = (workspace.into(), state.into());
+            return Err(Refusal::StateInWorkspace { workspace, state }.into());
         }
         let host = Host { env, home: home.and_then(|home| home.canonicalize().ok()), state };
-        Ok(Self { state: State::of(&host.state, &workspace), workspace, cwd, host, tier })
+        Ok(Self { state: State::of(&host.state, &workspace)?, workspace, cwd, host, tier })
     }
 
     /// The journals of this workspace.
@@ -87,34 +73,15 @@ impl Context {
     pub fn find_run(&self, name: Option<&str>) -> Result<String> {
         let mut runs = self.journals().list()?;
         let Some(name) = name.filter(|name| *name != "latest") else {
-            return runs
-                .pop()
-                .ok_or_else(|| Error::Refused("nothing has run in this workspace yet".into()));
+            return Ok(runs.pop().ok_or(Refusal::NoRuns)?);
         };
         runs.retain(|run| run.starts_with(name) || run.ends_with(name));
-        match <[String; 1]>::try_from(runs) {
-            Ok([run]) => Ok(run),
-            Err(runs) => {
-                let how_many = if runs.is_empty() {
-                    "no run is".into()
-                } else {
-                    format!("{} runs are", runs.len())
-                };
-                Err(Error::Refused(format!(
-                    "{how_many} called `{}`; `checkjail runs` lists them",
-                    name.escape_debug()
-                )))
-            }
+        match runs.len() {
+            0 => Err(Refusal::NoSuchRun(name.into()).into()),
+            1 => Ok(runs.remove(0)),
+            several => Err(Refusal::AmbiguousRun(name.into(), several).into()),
         }
     }
-}
-
-/// Resolves the links in the part of `path` that exists.
-pub(crate) fn resolve_existing(path: &Path) -> PathBuf {
-    let resolved = |level: &Path| {
-        Some(level.canonicalize().ok()?.join(path.strip_prefix(level).ok()?).components().collect())
-    };
-    path.ancestors().find_map(resolved).unwrap_or_else(|| path.into())
 }
 
 /// Root's folders are kept only where they are the owner's, so that `sudo checkjail` and the

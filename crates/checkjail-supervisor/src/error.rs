@@ -2,7 +2,10 @@
 
 use std::io;
 
-use checkjail_model::{OsText, Outcome, Tamper, Verdict, text};
+use checkjail_model::{Exit, OsText, Outcome, Tamper, Verdict, text};
+use checkjail_sandbox as sandbox;
+
+use crate::refusal::Refusal;
 
 /// The exit statuses. Scripts depend on these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +41,9 @@ impl From<Outcome> for Status {
             Outcome::Halted | Outcome::Unverified => Self::Fail,
             Outcome::Refused => Self::Refused,
             Outcome::Tampered => Self::Tampered,
-            Outcome::Escalated | Outcome::Blocked | Outcome::AwaitingAck => Self::Person,
+            Outcome::Review | Outcome::Escalated | Outcome::Blocked | Outcome::AwaitingAck => {
+                Self::Person
+            }
             Outcome::Error => Self::Error,
             Outcome::Interrupted => Self::Interrupted,
         }
@@ -60,8 +65,21 @@ impl From<Verdict> for Status {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// What was asked for can't be done.
-    #[error("{0}")]
-    Refused(String),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The configuration, a preset or the command line can't be used.
+    #[error(transparent)]
+    Invalid(Box<dyn std::error::Error + Send + Sync>),
+    /// Git said no.
+    #[error("`git {command}` {exit}: {}", text::quote(complaint))]
+    Git {
+        /// Its first argument.
+        command: OsText,
+        /// How it ended.
+        exit: Exit,
+        /// What it printed on stderr.
+        complaint: String,
+    },
     /// The seal is broken.
     #[error(
         "the seal is broken: {}\n\
@@ -69,40 +87,21 @@ pub enum Error {
         text::some_of(.0, 10)
     )]
     Tampered(Vec<Tamper>),
-    /// A jail can't be built, or broke down.
+    /// A jail can't be opened, or a program can't be run in one.
     #[error(transparent)]
-    Jail(#[from] checkjail_sandbox::jail::Error),
-    /// A program couldn't be run in its jail.
-    #[error("can't run `{program}`: {cause}{}", remedy(program, cause))]
-    NotStarted {
-        /// As it was given.
-        program: OsText,
-        /// What `exec` said.
-        cause: io::Error,
-    },
+    Sandbox(sandbox::Error),
     /// checkjail couldn't read or write something.
     #[error("{}", describe(.0))]
     Io(#[from] io::Error),
     /// A signal asked checkjail to stop.
     #[error("interrupted")]
     Interrupted,
+    /// Another error, whose own message holds a secret.
+    #[error("{0}")]
+    Masked(String, Box<Error>),
 }
 
-/// What to do about a program that didn't start, on a line of its own.
-fn remedy(program: &OsText, cause: &io::Error) -> &'static str {
-    let program = program.to_string();
-    match cause.kind() {
-        io::ErrorKind::NotFound if program.contains(' ') => {
-            "\nNo shell reads this command: give each argument as a word of its own, or use `sh -c`."
-        }
-        io::ErrorKind::NotFound if program.contains('/') => {
-            "\nCheck the path, and its `#!` line. `checkjail explain PATH` says whether a jail hides it."
-        }
-        io::ErrorKind::NotFound => "\nInstall it, or give its path, as in `./my-agent`.",
-        io::ErrorKind::PermissionDenied => "\nIf it is a script, `chmod +x` it.",
-        _ => "",
-    }
-}
+pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 fn describe(error: &io::Error) -> String {
     match error.kind() {
@@ -115,15 +114,24 @@ fn describe(error: &io::Error) -> String {
     }
 }
 
+impl From<sandbox::Error> for Error {
+    fn from(error: sandbox::Error) -> Self {
+        match error {
+            sandbox::Error::Io(error) => Self::Io(error),
+            other => Self::Sandbox(other),
+        }
+    }
+}
+
 impl From<checkjail_policy::Error> for Error {
     fn from(error: checkjail_policy::Error) -> Self {
-        Self::Refused(error.to_string())
+        Self::invalid(error)
     }
 }
 
 impl From<checkjail_model::BadPattern> for Error {
     fn from(error: checkjail_model::BadPattern) -> Self {
-        Self::Refused(error.to_string())
+        Self::invalid(error)
     }
 }
 
@@ -140,31 +148,55 @@ impl From<rustix::io::Errno> for Error {
 }
 
 impl Error {
+    /// For input that another crate has rejected, saying why.
+    pub fn invalid(error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::Invalid(error.into())
+    }
+
+    /// For a program that isn't on its role's `PATH`.
+    pub(crate) fn not_found(program: &OsText) -> Self {
+        let cause: io::Error = rustix::io::Errno::NOENT.into();
+        Self::Sandbox(sandbox::Error::NotStarted { program: program.clone(), cause })
+    }
+
+    /// Why a program couldn't be run in its jail, if that is what this is.
+    pub(crate) fn start_failure(&self) -> Option<&io::Error> {
+        match self.unmasked() {
+            Self::Sandbox(sandbox::Error::NotStarted { cause, .. }) => Some(cause),
+            _ => None,
+        }
+    }
+
+    fn unmasked(&self) -> &Self {
+        if let Self::Masked(_, inner) = self { inner } else { self }
+    }
+
     /// The outcome of a run that this ends.
     pub fn outcome(&self) -> Outcome {
-        match self {
-            Self::Refused(_) | Self::NotStarted { .. } => Outcome::Refused,
-            Self::Io(error) if error.kind() == io::ErrorKind::InvalidInput => Outcome::Refused,
+        match self.unmasked() {
             Self::Tampered(_) => Outcome::Tampered,
-            Self::Jail(_) | Self::Io(_) => Outcome::Error,
             Self::Interrupted => Outcome::Interrupted,
+            Self::Io(error) if error.kind() == io::ErrorKind::InvalidInput => Outcome::Refused,
+            Self::Io(_) | Self::Sandbox(sandbox::Error::Jail(_)) => Outcome::Error,
+            _ => Outcome::Refused,
         }
     }
 
     /// The exit status of any command but `exec`.
     pub fn status(&self) -> Status {
-        if matches!(self, Self::Jail(_)) { Status::NoJail } else { self.outcome().into() }
+        match self.unmasked() {
+            Self::Sandbox(sandbox::Error::Jail(_)) => Status::NoJail,
+            _ => self.outcome().into(),
+        }
     }
 
     /// The exit status of `exec`, which leaves the low numbers to its command.
     pub fn exec_status(&self) -> Status {
-        match self {
-            Self::NotStarted { cause, .. } if cause.kind() == io::ErrorKind::NotFound => {
-                Status::NotFound
-            }
-            Self::NotStarted { .. } => Status::CannotRun,
-            Self::Tampered(_) | Self::Interrupted => self.status(),
-            _ => Status::NoJail,
+        match (self.start_failure().map(io::Error::kind), self.outcome()) {
+            (Some(io::ErrorKind::NotFound), _) => Status::NotFound,
+            (Some(_), _) => Status::CannotRun,
+            (None, Outcome::Tampered | Outcome::Interrupted) => self.status(),
+            (None, _) => Status::NoJail,
         }
     }
 }

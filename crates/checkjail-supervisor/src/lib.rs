@@ -3,28 +3,33 @@
 //! Internal to checkjail; its API may change in any release. It prints nothing: all that it has to
 //! say goes to the journal and to an [`Observer`]. It runs nothing outside a jail, not even `git`.
 
+mod baseline;
+mod cache;
 mod check;
 pub mod command;
 mod consult;
 mod context;
+mod drafts;
 mod error;
 mod exam;
 mod git;
-mod jail;
-mod judge;
-mod mask;
+mod log;
+mod maker;
+mod originals;
+mod pass;
+mod protocol;
 mod receipt;
 mod recorder;
+mod refusal;
+mod run;
 mod sealing;
-mod session;
+mod services;
 mod setup;
 mod state;
+mod state_folder;
 mod trajectory;
-mod turn;
-mod work;
+mod watch;
 
 pub use context::Context;
 pub use error::{Error, Status};
 pub use recorder::Observer;
-
-type Result<T> = std::result::Result<T, Error>;

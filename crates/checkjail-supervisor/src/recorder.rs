@@ -1,14 +1,18 @@
-//! The one way that anything gets said: into the journal, then to whoever watches.
+//! The one way that anything gets said: masked, into the journal, then to whoever watches.
 
+use std::borrow::Cow;
 use std::cell::{Ref, RefCell};
-use std::collections::{HashSet, VecDeque};
-use std::io::{self, Write};
+use std::collections::HashSet;
+use std::io;
 use std::path::PathBuf;
+use std::rc::Rc;
 
-use checkjail_model::{Event, Role};
+use checkjail_model::{Ending, Event, Role};
+use checkjail_policy::Policy;
 use checkjail_record::journal::{Head, Writer};
 use checkjail_verdict::Progress;
-use fs_err::os::unix::fs::OpenOptionsExt;
+
+use crate::error::{Error, Result, Status};
 
 /// Watches a command as it goes.
 pub trait Observer {
@@ -22,20 +26,17 @@ pub trait Observer {
 
 pub(crate) struct Recorder<'a> {
     pub(crate) observer: &'a dyn Observer,
-    /// Absent for commands that keep no journal.
+    pub(crate) policy: Rc<Policy>,
+    /// With the run's folder. Absent for commands that keep no journal.
     journal: RefCell<Option<(Writer, PathBuf)>>,
     progress: RefCell<Progress>,
     said: RefCell<HashSet<String>>,
 }
 
 impl<'a> Recorder<'a> {
-    pub(crate) fn new(observer: &'a dyn Observer) -> Self {
-        Self {
-            observer,
-            journal: RefCell::default(),
-            progress: RefCell::default(),
-            said: RefCell::default(),
-        }
+    pub(crate) fn new(observer: &'a dyn Observer, policy: Rc<Policy>) -> Self {
+        let (journal, progress, said) = Default::default();
+        Self { observer, policy, journal, progress, said }
     }
 
     /// From here on events go into `journal`, and logs into `folder`.
@@ -50,10 +51,39 @@ impl<'a> Recorder<'a> {
         {
             return Ok(());
         }
-        self.with_journal(|journal| journal.append(event))?;
-        self.progress.borrow_mut().apply(event);
-        self.observer.event(event);
+        let mut masked: Cow<'_, Event> = self.policy.mask.record(event)?;
+        if let (Cow::Owned(Event::Started(start)), Event::Started(own)) = (&mut masked, event) {
+            start.run.clone_from(&own.run);
+        }
+        self.with_journal(|journal| journal.append(&masked))?;
+        self.progress.borrow_mut().apply(&masked);
+        self.observer.event(&masked);
         Ok(())
+    }
+
+    /// Closes the journal with the result, or with the error and the status that it maps to.
+    pub(crate) fn end(
+        &self,
+        result: Result<Ending>,
+        status: fn(&Error) -> Status,
+    ) -> Result<Ending> {
+        let ending: Ending = result.map_err(|error| self.fail(error, status))?;
+        self.record(&Event::Ended(ending.clone()))?;
+        Ok(self.policy.mask.record(&ending)?.into_owned())
+    }
+
+    /// Closes the journal with an error, if it can still be written.
+    pub(crate) fn fail(&self, error: Error, status: fn(&Error) -> Status) -> Error {
+        let message: String = error.to_string();
+        let _ = self.record(&Event::Ended(Ending {
+            outcome: Some(error.outcome()),
+            status: status(&error) as u8,
+            detail: Some(message.clone()),
+            tampered: if let Error::Tampered(paths) = &error { paths.clone() } else { Vec::new() },
+            ..Ending::default()
+        }));
+        let masked: String = self.policy.mask.text(&message);
+        if masked == message { error } else { Error::Masked(masked, error.into()) }
     }
 
     /// Says something once, however often it comes up.
@@ -77,65 +107,23 @@ impl<'a> Recorder<'a> {
         self.progress.borrow()
     }
 
-    /// The run's id and the end of its chain.
-    pub(crate) fn head(&self) -> Option<(String, Head)> {
+    /// The run's id. It is empty for a command that keeps no journal.
+    pub(crate) fn run(&self) -> String {
+        self.journal.borrow().as_ref().map(|(journal, _)| journal.run().into()).unwrap_or_default()
+    }
+
+    /// The end of its chain.
+    pub(crate) fn head(&self) -> Head {
         self.journal
             .borrow()
             .as_ref()
-            .map(|(journal, _)| (journal.run().into(), journal.head().clone()))
+            .map(|(journal, _)| journal.head().clone())
+            .unwrap_or_default()
     }
 
     /// A file in the run's folder.
-    pub(crate) fn file(&self, name: &str) -> Option<PathBuf> {
-        self.journal.borrow().as_ref().map(|(_, folder)| folder.join(name))
-    }
-
-    /// The log of one command. The file is made with the first output.
-    pub(crate) fn log(&self, role: Role) -> Log {
-        let seq = self.head().map_or(0, |(_, head)| head.seq);
-        let path = self.file(&format!("lap-{}-{role}-{seq}.log", self.progress().lap));
-        Log { path, file: None, written: 0, tail: VecDeque::new(), dropped: 0 }
-    }
-}
-
-/// The start and the end of a command's output.
-pub(crate) struct Log {
-    path: Option<PathBuf>,
-    file: Option<fs_err::File>,
-    written: usize,
-    tail: VecDeque<u8>,
-    dropped: u64,
-}
-
-impl Log {
-    const HEAD: usize = 4 << 20;
-    const TAIL: usize = 1 << 20;
-
-    pub(crate) fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let (head, rest) = bytes.split_at(bytes.len().min(Self::HEAD - self.written));
-        self.written += head.len();
-        self.tail.extend(rest);
-        let excess = self.tail.len().saturating_sub(Self::TAIL);
-        self.tail.drain(..excess);
-        self.dropped += excess as u64;
-        self.write(head)
-    }
-
-    pub(crate) fn finish(mut self) -> io::Result<()> {
-        if self.dropped > 0 {
-            self.write(
-                format!("\n[checkjail: {} bytes are left out here]\n", self.dropped).as_bytes(),
-            )?;
-        }
-        let tail = Vec::from(std::mem::take(&mut self.tail));
-        self.write(&tail)
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if let Some(path) = self.path.take_if(|_| !bytes.is_empty()) {
-            self.file =
-                Some(fs_err::OpenOptions::new().append(true).create(true).mode(0o600).open(path)?);
-        }
-        self.file.as_mut().map_or(Ok(()), |file| file.write_all(bytes))
+    pub(crate) fn file(&self, name: &str) -> io::Result<PathBuf> {
+        let path = self.journal.borrow().as_ref().map(|(_, folder)| folder.join(name));
+        path.ok_or_else(|| io::Error::other("this command keeps no journal"))
     }
 }

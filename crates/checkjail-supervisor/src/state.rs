@@ -1,25 +1,23 @@
 //! What checkjail keeps of one workspace between commands. `docs/formats.md` lists the files.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use checkjail_model::text;
 use checkjail_record::journal::Journals;
+use checkjail_tree::Objects;
 use checkjail_tree::files::{self, Durability};
-use checkjail_tree::{Hash, Objects};
-use fs_err::os::unix::fs::OpenOptionsExt;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::error::Result;
+use crate::refusal::Refusal;
+use crate::state_folder;
 
 #[derive(Clone)]
 pub(crate) struct State(PathBuf);
-
-/// Held for as long as it lives. The kernel lets go of it after a crash.
-pub(crate) struct Lock(File);
 
 /// Who is or last was the workspace's maker. Two that are equal had no maker start between them.
 #[derive(PartialEq, Eq)]
@@ -28,99 +26,95 @@ pub(crate) struct Makers {
     holder: String,
 }
 
+/// A JSON file of checkjail's own.
+pub(crate) struct Stored {
+    pub(crate) name: &'static str,
+    /// The latest `version` that this release reads.
+    pub(crate) version: u32,
+    /// What a person can do if it can't be read.
+    pub(crate) remedy: &'static str,
+}
+
+impl Stored {
+    /// Reads it from `folder`, if it is there.
+    pub(crate) fn read<T: DeserializeOwned>(&self, folder: &Path) -> io::Result<Option<T>> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let path: PathBuf = folder.join(self.name);
+        let Some(bytes) = files::if_present(fs_err::read(&path))? else { return Ok(None) };
+        let version = serde_json::from_slice(&bytes).map_or(0, |Versioned { version }| version);
+        let why: String = match serde_json::from_slice(&bytes) {
+            _ if version > self.version => "is from a newer checkjail".into(),
+            Ok(value) => return Ok(Some(value)),
+            Err(error) => format!("is damaged ({error})"),
+        };
+        let message = format!("{} {why}; {}", path.display(), self.remedy);
+        Err(io::Error::new(io::ErrorKind::InvalidData, message))
+    }
+
+    pub(crate) fn write(&self, folder: &Path, value: &impl Serialize) -> io::Result<()> {
+        files::replace(&folder.join(self.name), &serde_json::to_vec(value)?, Durability::Synced)
+    }
+
+    pub(crate) fn remove(&self, folder: &Path) -> io::Result<()> {
+        files::remove_all(&folder.join(self.name))
+    }
+}
+
+impl std::ops::Deref for State {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
 impl State {
-    pub(crate) fn of(root: &Path, workspace: &Path) -> Self {
-        let name = workspace.file_name().unwrap_or_default().to_string_lossy();
-        let name: String = name
-            .chars()
-            .filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c))
-            .take(24)
-            .collect();
-        let hash = Hash::of(workspace.as_os_str().as_encoded_bytes());
-        Self(root.join("workspaces").join(format!("{name}-{hash:.16}")))
-    }
-
-    pub(crate) fn create(&self) -> io::Result<()> {
-        files::make_private_folder(&self.0)
-    }
-
-    pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.join(name)
+    pub(crate) fn of(root: &Path, workspace: &Path) -> io::Result<Self> {
+        state_folder::find(root, workspace).map(Self)
     }
 
     pub(crate) fn journals(&self) -> Journals {
         Journals::at(self.0.clone())
     }
 
-    /// The copies that the seal is restored from.
+    /// The copies of sealed files and of drafts.
     pub(crate) fn objects(&self) -> Objects {
-        Objects::at(self.path("objects"))
+        Objects::at(self.join("objects"))
     }
 
     /// A new place for what is taken out of the workspace. Nothing ever removes it.
     pub(crate) fn kept(&self) -> PathBuf {
-        self.path("kept").join(jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string())
+        self.join("kept").join(jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string())
     }
 
-    pub(crate) fn read<T: DeserializeOwned>(
-        &self,
-        name: impl AsRef<Path>,
-    ) -> io::Result<Option<T>> {
-        let path = self.path(name);
-        let parse = |bytes: Vec<u8>| {
-            serde_json::from_slice(&bytes).map_err(|error| {
-                io::Error::other(format!("{} is damaged: {error}", path.display()))
-            })
-        };
-        files::if_present(fs_err::read(&path))?.map(parse).transpose()
-    }
-
-    pub(crate) fn write(&self, name: impl AsRef<Path>, value: &impl Serialize) -> io::Result<()> {
-        files::replace(&self.path(name), &serde_json::to_vec(value)?, Durability::Synced)
-    }
-
-    fn lock_file(&self, name: &str) -> io::Result<File> {
-        let mut options = fs_err::OpenOptions::new();
-        Ok(options.read(true).write(true).create(true).mode(0o600).open(self.path(name))?.into())
-    }
-
-    /// Waits for the right to change the seal and what goes with it.
-    pub(crate) fn lock_seal(&self) -> io::Result<Lock> {
-        let file = self.lock_file("seal.lock")?;
-        file.lock().map(|()| Lock(file))
-    }
-
-    pub(crate) fn try_lock(&self, name: &str) -> io::Result<Option<Lock>> {
-        let file = self.lock_file(name)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Lock(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+    /// Waits for the right to change the seal and what goes with it. It lasts as long as the file.
+    pub(crate) fn lock_seal(&self) -> io::Result<File> {
+        let file = files::open_lock(&self.join("seal.lock"))?;
+        file.lock().map(|()| file)
     }
 
     /// Becomes the one maker of the workspace, under the name `holder`.
-    pub(crate) fn lock_maker(&self, holder: &str) -> Result<Lock> {
+    pub(crate) fn lock_maker(&self, holder: &str) -> Result<File> {
         // A check that looks whether there is a maker holds the lock for a moment.
         for _ in 0..20 {
-            if let Some(mut lock) = self.try_lock("maker.lock")? {
+            if let Some(mut lock) = files::try_lock(&self.join("maker.lock"))? {
                 let now = jiff::Timestamp::now();
                 // Padded and never truncated, which would make ext4 write it out at once.
                 let name =
                     format!("`{}` (pid {}, since {now})", text::line(holder), std::process::id());
-                lock.0.write_all(format!("{name:<200.200}\n").as_bytes())?;
+                lock.write_all(format!("{name:<200.200}\n").as_bytes())?;
                 return Ok(lock);
             }
             std::thread::sleep(Duration::from_millis(5));
         }
-        Err(Error::Refused(format!(
-            "this workspace is in use by {}.\nWait for it, or give each loop a git worktree of its own.",
-            self.makers()?.holder
-        )))
+        Err(Refusal::InUse(self.makers()?.holder).into())
     }
 
     pub(crate) fn makers(&self) -> io::Result<Makers> {
-        let file = self.lock_file("maker.lock")?;
+        let file = files::open_lock(&self.join("maker.lock"))?;
         let is_live = file.try_lock_shared().is_err();
         let mut bytes: Vec<u8> = Vec::new();
         io::Read::read_to_end(&mut &file, &mut bytes)?;
@@ -136,32 +130,32 @@ impl State {
     }
 }
 
-/// The mark of rule 1. It is one empty file, whose name says where things stand.
+/// Records whether a maker has started, and whether it was cleaned up after. It is one empty file, whose name says where things stand.
 impl State {
     /// Before a maker starts.
     pub(crate) fn mark_open(&self) -> io::Result<()> {
-        let rename = std::fs::rename(self.path("seal.used"), self.path("seal.open"));
-        rename.or_else(|_| self.lock_file("seal.open").map(drop))
+        let rename = std::fs::rename(self.join("seal.used"), self.join("seal.open"));
+        rename.or_else(|_| files::open_lock(&self.join("seal.open")).map(drop))
     }
 
     /// When that maker has ended and the seal verifies.
     pub(crate) fn mark_closed(&self) -> io::Result<()> {
-        files::if_present(fs_err::rename(self.path("seal.open"), self.path("seal.used"))).map(drop)
+        files::if_present(fs_err::rename(self.join("seal.open"), self.join("seal.used"))).map(drop)
     }
 
     /// On sealing afresh.
     pub(crate) fn clear_marks(&self) -> io::Result<()> {
         ["seal.open", "seal.used"]
             .into_iter()
-            .try_for_each(|name| files::remove_all(&self.path(name)))
+            .try_for_each(|name| files::remove_all(&self.join(name)))
     }
 
     pub(crate) fn is_open(&self) -> bool {
-        self.path("seal.open").exists()
+        self.join("seal.open").exists()
     }
 
     /// Whether any maker has started since the seal was made.
     pub(crate) fn has_had_maker(&self) -> bool {
-        self.is_open() || self.path("seal.used").exists()
+        self.is_open() || self.join("seal.used").exists()
     }
 }

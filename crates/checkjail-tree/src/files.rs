@@ -1,10 +1,10 @@
 //! Plain operations on files that the rest of checkjail shares.
 
-use std::fs::{File, Permissions};
+use std::fs::{File, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 use rustix::fs::{Mode, OFlags, ResolveFlags};
@@ -154,6 +154,31 @@ fn empty(top: &Path, folder: &Path, depth: usize) -> io::Result<usize> {
         }
     }
     Ok(moved)
+}
+
+/// Resolves the links in the part of `path` that exists.
+pub fn resolve_existing(path: &Path) -> PathBuf {
+    let resolved = |level: &Path| {
+        Some(level.canonicalize().ok()?.join(path.strip_prefix(level).ok()?).components().collect())
+    };
+    path.ancestors().find_map(resolved).unwrap_or_else(|| path.into())
+}
+
+/// Takes the lock that is the file `path`, unless someone has it. It is held until the file is
+/// closed, so the kernel lets go of it after a crash.
+pub fn try_lock(path: &Path) -> io::Result<Option<File>> {
+    let file = open_lock(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// Opens such a file, and makes it if need be.
+pub fn open_lock(path: &Path) -> io::Result<File> {
+    let mut options = fs_err::OpenOptions::new();
+    Ok(options.read(true).write(true).create(true).mode(0o600).open(path)?.into())
 }
 
 /// Moves `from` to `to`, across file systems too.

@@ -48,7 +48,7 @@ impl GitFacts {
     /// Adds rules that take precedence over those already there for `folder`.
     pub fn add_rules(&mut self, folder: RelPath, text: &[u8]) {
         let rules = self.ignore_rules.entry(folder).or_default();
-        rules.push_str(String::from_utf8_lossy(text).trim_start_matches('\u{feff}'));
+        rules.push_str(&checkjail_model::text::decode(text));
         rules.push('\n');
     }
 

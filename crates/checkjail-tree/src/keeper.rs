@@ -8,12 +8,13 @@ use std::time::SystemTime;
 
 use checkjail_model::{Kept, RelPath};
 
+use crate::edits::Replacement;
 use crate::files::{self, at, if_present};
-use crate::{Node, Objects, Tree};
+use crate::{Edits, Node, Tree};
 
 /// Moves things out of a workspace, into a folder that is never cleaned up.
 pub struct Keeper<'a> {
-    pub(crate) tree: &'a Tree,
+    tree: &'a Tree,
     folder: PathBuf,
     kept: Vec<Kept>,
 }
@@ -79,10 +80,24 @@ impl<'a> Keeper<'a> {
             .map_err(at("make", path))
     }
 
-    /// Makes `path` be `node`.
-    pub fn put(&mut self, path: &RelPath, node: &Node, objects: &Objects) -> io::Result<()> {
-        // Opened first: with no copy to put back, nothing is taken away.
-        let copy: Option<File> = node.hash().map(|hash| objects.open(hash)).transpose()?;
+    /// Carries out `edits`.
+    pub fn apply(&mut self, edits: &Edits) -> io::Result<()> {
+        // What goes is taken first, and from the inside out: it may stand where a folder must be.
+        for (path, _) in edits.0.iter().rev().filter(|(_, new)| new.is_none()) {
+            if self.tree.place(path).is_ok() {
+                self.take(path)?;
+            }
+        }
+        let mut new = edits.0.iter().filter_map(|(path, new)| Some((path, new.as_ref()?)));
+        new.try_for_each(|(path, new)| self.put(path, new))
+    }
+
+    fn put(
+        &mut self,
+        path: &RelPath,
+        Replacement { node, copy, .. }: &Replacement,
+    ) -> io::Result<()> {
+        let copy: Option<File> = copy.as_ref().map(File::open).transpose()?;
         self.make_way(path)?;
         let place = self.tree.place(path)?;
         if let Node::Folder { mode } = node {

@@ -5,6 +5,7 @@
 //! kind [`InvalidInput`](std::io::ErrorKind::InvalidInput).
 
 mod content;
+mod edits;
 pub mod files;
 mod ignored;
 mod index;
@@ -13,6 +14,7 @@ mod mirror;
 mod objects;
 mod patch;
 mod seal;
+mod sealed;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -21,11 +23,13 @@ mod upper;
 mod walk;
 
 pub use content::Hash;
+pub use edits::Edits;
 pub use ignored::{GitFacts, Ignored};
 pub use keeper::Keeper;
 pub use objects::Objects;
 pub use patch::{NOT_SHOWN, text_diff, unified_diff};
 pub use seal::{Holdouts, Seal, hard_links_in};
+pub use sealed::SealedTree;
 pub use snapshot::{Entry, Node, Snapshot, portable_hash};
 pub use tree::Tree;
 pub use upper::writes_in_upper;

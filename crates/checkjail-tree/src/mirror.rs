@@ -1,5 +1,6 @@
 //! Keeping a private copy of a tree up to date, where no layer can be mounted.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::Permissions;
 use std::io::{self, Read};
@@ -65,6 +66,24 @@ impl Tree {
             }
         }
         modes.into_iter().rev().try_for_each(|(path, mode)| self.set_mode(path, mode))
+    }
+
+    /// Writes the entries of `wanted` at these paths, and the folders above them, into this empty
+    /// tree.
+    pub fn fill<'a>(
+        &self,
+        source: &Tree,
+        wanted: &Snapshot,
+        paths: impl Iterator<Item = &'a RelPath>,
+    ) -> io::Result<()> {
+        let paths: BTreeSet<RelPath> =
+            paths.flat_map(|path| path.folders().chain([path.clone()])).collect();
+        let entries: Vec<&Entry> = paths.iter().filter_map(|path| wanted.get(path)).collect();
+        entries.iter().try_for_each(|entry| self.make(entry, source, self.path()))?;
+        entries.iter().rev().try_for_each(|entry| match entry.node {
+            Node::Folder { mode } => self.set_mode(&entry.path, mode),
+            _ => Ok(()),
+        })
     }
 
     fn make(&self, entry: &Entry, source: &Tree, git_home: &Path) -> io::Result<()> {

@@ -12,6 +12,7 @@ use crate::files::{self, at};
 use crate::{Entry, Hash, Tree};
 
 /// A folder of copies.
+#[derive(Clone)]
 pub struct Objects(PathBuf);
 
 impl Objects {
@@ -30,7 +31,7 @@ impl Objects {
         let mut seen: HashSet<Hash> = HashSet::new();
         let files = entries.into_iter().filter_map(|entry| Some((entry, entry.node.hash()?)));
         let files: Vec<(&Entry, Hash)> = files.filter(|(_, hash)| seen.insert(*hash)).collect();
-        let root = tree.root();
+        let source = tree.source();
         let keep = |(entry, hash): &(&Entry, Hash)| {
             let path = self.path(*hash);
             // A power cut can leave a copy short.
@@ -39,7 +40,7 @@ impl Objects {
             }
             let draft = path.with_extension(format!("{}.new", std::process::id()));
             files::remove_all(&draft)?;
-            files::copy_file(&files::open_below(root, &entry.path)?, &draft, 0o600)
+            files::copy_file(&source.file(&entry.path)?, &draft, 0o600)
                 .inspect_err(|_| drop(std::fs::remove_file(&draft)))?;
             fs_err::rename(&draft, path)
         };
@@ -49,6 +50,13 @@ impl Objects {
         } else {
             files.iter().try_for_each(keep)
         }
+    }
+
+    /// Keeps a text that is in no tree.
+    pub fn keep_text(&self, text: &[u8]) -> io::Result<Hash> {
+        let hash = Hash::of(text);
+        files::make_private_folder(&self.0)?;
+        files::replace(&self.path(hash), text, files::Durability::Cached).map(|()| hash)
     }
 
     /// Opens a copy, having checked that it is one.
@@ -65,13 +73,13 @@ impl Objects {
     }
 
     /// The content of a copy that is small enough to parse.
-    pub(crate) fn read(&self, hash: Hash) -> io::Result<Vec<u8>> {
+    pub fn read(&self, hash: Hash) -> io::Result<Vec<u8>> {
         let mut file = self.open(hash)?;
         file.rewind()?;
         files::read_at_most(&file, TEXT_LIMIT)
     }
 
-    fn path(&self, hash: Hash) -> PathBuf {
+    pub(crate) fn path(&self, hash: Hash) -> PathBuf {
         self.0.join(hash.to_string())
     }
 }

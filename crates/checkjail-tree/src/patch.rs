@@ -6,7 +6,7 @@ use std::time::Duration;
 use checkjail_model::RelPath;
 use similar::TextDiff;
 
-use crate::{Entry, Node, Objects, Snapshot};
+use crate::{Entry, Ignored, Node, Objects, Snapshot};
 
 /// The diff stops growing here, and says so.
 const LIMIT: usize = 1 << 20;
@@ -14,12 +14,14 @@ const LIMIT: usize = 1 << 20;
 /// Ends the diff of a file whose content is left out.
 pub const NOT_SHOWN: &str = "# not shown: binary, large or ignored\n";
 
-/// The diff of `paths`. A file of which `objects` has no copy is named but not shown.
+/// The diff of `paths`. A file is named but not shown if git ignores it, since that is where
+/// people keep secrets, or if `objects` has no copy of it.
 pub fn unified_diff<'a>(
     paths: impl ExactSizeIterator<Item = &'a RelPath>,
     before: &Snapshot,
     after: &Snapshot,
     objects: &Objects,
+    ignored: &Ignored<'_>,
 ) -> String {
     let mut diff = String::new();
     let total = paths.len();
@@ -39,7 +41,7 @@ pub fn unified_diff<'a>(
         {
             let _ = writeln!(diff, "# mode {old:o} → {new:o}");
         }
-        match text(old, objects).zip(text(new, objects)) {
+        match text(old, objects).zip(text(new, objects)).filter(|_| !ignored.file(path)) {
             Some((old, new)) => diff += &text_diff(&old, &new),
             None => diff.push_str(NOT_SHOWN),
         }

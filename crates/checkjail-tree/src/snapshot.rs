@@ -81,6 +81,12 @@ impl Stamp {
         self.ctime.saturating_add(tick) < time
     }
 
+    /// For a path that exists only in a view of a tree.
+    pub(crate) fn unwritten(size: u64) -> Self {
+        let owner = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+        Self { device: 0, inode: 0, size, mtime: 0, ctime: 0, links: 1, owner }
+    }
+
     /// Only which file it is, so that a build or `git status` leaves the snapshot the same.
     pub(crate) fn of_unread(self) -> Self {
         Self { size: 0, mtime: 0, ctime: 0, links: 0, ..self }
@@ -163,7 +169,7 @@ impl Snapshot {
     }
 
     /// The entry at `path` and all below it.
-    pub(crate) fn subtree(&self, path: &RelPath) -> &[Entry] {
+    pub fn subtree(&self, path: &RelPath) -> &[Entry] {
         subtree(&self.entries, path)
     }
 
@@ -216,6 +222,31 @@ impl Snapshot {
             }
         }
         changes
+    }
+
+    /// The paths that were written between this snapshot and `after`, even if they were put back.
+    /// `touched` starts with the workspace itself, if that was.
+    pub(crate) fn touched(&self, after: &Self, mut touched: Vec<RelPath>) -> Vec<RelPath> {
+        let mut with_new_scratch: Vec<RelPath> = Vec::new();
+        if std::ptr::eq(self, after) {
+            return touched;
+        }
+        for (old, new) in pairs(&self.entries, &after.entries) {
+            let Some(entry) = new.or(old) else { continue };
+            // A package manager links installed files into other projects, which moves `ctime`.
+            let stamp = |entry: &Entry| match entry.class() {
+                Class::Installed => Stamp { ctime: 0, links: 0, ..entry.stamp },
+                _ => entry.stamp,
+            };
+            match (old.map(stamp) == new.map(stamp), entry.counts()) {
+                (true, _) => {}
+                (false, true) => touched.push(entry.path.clone()),
+                (false, false) => with_new_scratch.extend(entry.path.folder()),
+            }
+        }
+        with_new_scratch.sort();
+        touched.retain(|path| with_new_scratch.binary_search(path).is_err());
+        touched
     }
 }
 

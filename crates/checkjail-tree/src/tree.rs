@@ -1,6 +1,7 @@
 //! A folder whose content can't be trusted, and the snapshots taken of it.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
@@ -11,12 +12,15 @@ use checkjail_model::{Classifier, RelPath};
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 
 use crate::files::{self, at};
-use crate::{Snapshot, walk};
+use crate::snapshot::Stamp;
+use crate::{Edits, Snapshot, walk};
 
 /// A folder, held open.
 pub struct Tree {
     path: PathBuf,
     root: OwnedFd,
+    /// In a view of a tree, the files that are read from elsewhere.
+    substitutes: BTreeMap<RelPath, PathBuf>,
     /// The latest snapshot, whose hashes the next one reuses.
     latest: RefCell<Rc<Snapshot>>,
     /// The file of the index, and the snapshot that it holds.
@@ -34,6 +38,7 @@ impl Tree {
         Ok(Self {
             path: path.into(),
             root: root.map_err(at("open", path))?,
+            substitutes: BTreeMap::new(),
             latest: RefCell::default(),
             index: None,
         })
@@ -47,6 +52,18 @@ impl Tree {
             latest: saved.into(),
             ..Self::open(path)?
         })
+    }
+
+    /// The same folder, from which files are read as if `edits` had been made.
+    pub(crate) fn with(&self, edits: &Edits) -> io::Result<Self> {
+        let mut substitutes = self.substitutes.clone();
+        let copies = edits
+            .0
+            .iter()
+            .filter_map(|(path, new)| Some((path.clone(), new.as_ref()?.copy.clone()?)));
+        substitutes.extend(copies);
+        let (path, root) = (self.path.clone(), self.root.try_clone()?);
+        Ok(Self { path, root, substitutes, latest: RefCell::default(), index: None })
     }
 
     /// Where it is.
@@ -96,11 +113,15 @@ impl Tree {
 
     /// Opens a regular file, through no link.
     pub fn file(&self, path: &RelPath) -> io::Result<File> {
-        files::open_below(self.root.as_fd(), path)
+        self.source().file(path)
     }
 
-    pub(crate) fn root(&self) -> BorrowedFd<'_> {
-        self.root.as_fd()
+    pub(crate) fn ctime(&self) -> io::Result<i64> {
+        Ok(Stamp::from(&rustix::fs::fstat(&self.root)?).ctime)
+    }
+
+    pub(crate) fn source(&self) -> Source<'_> {
+        Source { root: self.root.as_fd(), substitutes: &self.substitutes }
     }
 
     /// A name for `path` that leads through no link, whatever becomes of the folders above it.
@@ -114,6 +135,21 @@ impl Tree {
             .map_err(at("reach", path))?;
         let path = handle_path(folder.as_fd()).join(path.file_name().unwrap_or_default());
         Ok(Place { path, _folder: folder })
+    }
+}
+
+/// The part of a tree that opens its files, which threads can share.
+pub(crate) struct Source<'a> {
+    root: BorrowedFd<'a>,
+    substitutes: &'a BTreeMap<RelPath, PathBuf>,
+}
+
+impl Source<'_> {
+    pub(crate) fn file(&self, path: &RelPath) -> io::Result<File> {
+        match self.substitutes.get(path) {
+            Some(copy) => File::open(copy).map_err(at("read", copy)),
+            None => files::open_below(self.root, path),
+        }
     }
 }
 

@@ -1,11 +1,14 @@
 //! From one run of a gate to its result.
 
+use std::collections::BTreeSet;
+
 use checkjail_model::{
     Denial, Exit, Gate, GateReason, GateResult, GateStatus, RelPath, Resource, text,
 };
-use checkjail_runners::output::Failure;
+use checkjail_runners::output::{Failure, Status};
 
-use crate::{Known, Observed};
+use crate::known::{Known, Words};
+use crate::observed::Observed;
 
 /// How many names a result lists.
 pub(crate) const MOST_NAMED: usize = 50;
@@ -26,8 +29,29 @@ pub struct Attempt {
     pub report: Option<Result<Observed, String>>,
 }
 
+/// A gate's result, with the report behind it.
+pub struct GateRun {
+    /// The result.
+    pub result: GateResult,
+    /// The report, if it has one that can be read.
+    pub observed: Option<Observed>,
+}
+
+impl GateRun {
+    /// The names of the tests that ended so. An entry for a whole file is no test.
+    pub fn tests(&self, status: Status) -> BTreeSet<&str> {
+        let tests = self.observed.iter().flat_map(|observed| observed.with(status));
+        tests.filter(|test| !test.stands_for_file()).map(|test| test.name.as_str()).collect()
+    }
+
+    /// Whether it has a report that lists every test.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.observed.as_ref().is_some_and(|observed| observed.report.incomplete.is_none())
+    }
+}
+
 /// The result of one attempt, held against the tests that are known to belong to the gate.
-pub fn judge_attempt(gate: &Gate, attempt: Attempt, known: &Known) -> GateResult {
+pub fn judge_attempt(gate: &Gate, attempt: Attempt, known: &Known, words: Words<'_>) -> GateRun {
     let Attempt { exit, duration_ms, failure, mut wrote, denials, report } = attempt;
     let observed = report.as_ref().and_then(|report| report.as_ref().ok());
     let printed = failure.as_ref().map(|failure| failure.line.clone());
@@ -46,7 +70,7 @@ pub fn judge_attempt(gate: &Gate, attempt: Attempt, known: &Known) -> GateResult
             ))
         }
         Exit::Code(0) => match (&report, gate.report) {
-            (Some(Ok(observed)), _) => known.shortfall(gate, observed),
+            (Some(Ok(observed)), _) => known.shortfall(gate, observed, words),
             (Some(Err(why)), _) => Some(why.clone()),
             (None, Some(_)) => Some("its report wasn't read".into()),
             (None, None) => None,
@@ -59,7 +83,7 @@ pub fn judge_attempt(gate: &Gate, attempt: Attempt, known: &Known) -> GateResult
     };
     wrote.truncate(MOST_NAMED);
     let has_failed = fault.is_some();
-    GateResult {
+    let result = GateResult {
         status: if has_failed { GateStatus::Fail } else { GateStatus::Pass },
         reason: fault.as_ref().map(|(reason, _)| *reason),
         exit_code: exit.code(),
@@ -75,7 +99,8 @@ pub fn judge_attempt(gate: &Gate, attempt: Attempt, known: &Known) -> GateResult
         wrote,
         denials: if has_failed { denials } else { Vec::new() },
         ..GateResult::skipped(gate)
-    }
+    };
+    GateRun { result, observed: report.and_then(Result::ok) }
 }
 
 /// The result of a gate that has passed `so_far`, after one more attempt.

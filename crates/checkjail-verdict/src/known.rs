@@ -1,100 +1,14 @@
 //! The tests that a gate is known to run, which no maker may lose or skip.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use checkjail_model::{Counts, Gate, ReportFormat, text};
-use checkjail_runners::output::{Location, Report, Status, Test};
+use checkjail_model::{Gate, ReportFormat, text};
+use checkjail_runners::output::{Status, Test};
 use serde::{Deserialize, Serialize};
 
-use crate::gate::MOST_NAMED;
-use crate::scope::{Scope, declares_tests};
-
-/// A sealed file, among the files that a report's tests were located in.
-pub struct SealedFile {
-    /// Its path.
-    pub path: String,
-    /// Whether it is a test file that every machine would build.
-    pub is_test_file: bool,
-}
-
-/// A report, and where its tests live.
-pub struct Observed {
-    /// The report.
-    pub report: Report,
-    /// For each test.
-    pub locations: Vec<Location>,
-    /// The sealed files, by the index that locations use.
-    pub sealed: BTreeMap<usize, SealedFile>,
-    /// The sealed files from which the gate should have run a test.
-    pub owed: BTreeSet<String>,
-}
-
-impl Observed {
-    /// Works out [`Self::owed`]. `read` gives a file's text, as it was sealed where that is known.
-    pub fn find_owed(&mut self, gate: &Gate, read: impl Fn(&str) -> Option<String>) {
-        let located = self.tests().flat_map(|(_, files)| files);
-        let heard = located.filter_map(|file| self.sealed.get(file));
-        let heard: BTreeSet<&str> = heard.map(|file| file.path.as_str()).collect();
-        let scope = Scope::of(&gate.run, &Vec::from_iter(heard));
-        let exists = |path: &Path| path.to_str().and_then(&read).is_some();
-        let is_run = |file: &&SealedFile| {
-            file.is_test_file && scope.as_ref().is_some_and(|it| it.includes(&file.path, exists))
-        };
-        let files = self.sealed.values().filter(is_run).chain(self.unloaded());
-        self.owed = files
-            .filter(|file| read(&file.path).is_some_and(|text| declares_tests(&file.path, &text)))
-            .map(|file| file.path.clone())
-            .collect();
-    }
-
-    fn tests(&self) -> impl Iterator<Item = (&Test, &[usize])> {
-        self.report.tests.iter().zip(&self.locations).map(|(test, location)| match location {
-            Location::File(file) => (test, std::slice::from_ref(file)),
-            Location::OneOf(files) => (test, &**files),
-            Location::Unknown => (test, &[][..]),
-        })
-    }
-
-    /// A test that can't be placed may be sealed, and is held to be.
-    fn sealed_tests(&self) -> impl Iterator<Item = (&Test, &[usize])> {
-        let is_sealed = |files: &[usize]| {
-            files.is_empty() || files.iter().any(|file| self.sealed.contains_key(file))
-        };
-        self.tests().filter(move |(_, files)| is_sealed(files))
-    }
-
-    fn with(&self, status: Status) -> impl Iterator<Item = &Test> {
-        self.report.tests.iter().filter(move |test| test.status == status)
-    }
-
-    pub(crate) fn counts(&self) -> Counts {
-        let count = |status| self.with(status).count();
-        Counts {
-            passed: count(Status::Passed),
-            failed: count(Status::Failed),
-            skipped: count(Status::Skipped),
-        }
-    }
-
-    pub(crate) fn sealed_passed(&self) -> usize {
-        self.sealed_tests().filter(|(test, _)| test.status == Status::Passed).count()
-    }
-
-    pub(crate) fn failing(&self) -> Vec<String> {
-        self.with(Status::Failed).take(MOST_NAMED).map(|test| test.name.clone()).collect()
-    }
-
-    /// The sealed files that failed to compile or import.
-    fn unloaded(&self) -> impl Iterator<Item = &SealedFile> {
-        let failed = self.tests().filter(|(test, files)| is_load_failure(test) && files.len() == 1);
-        failed.filter_map(|(_, files)| self.sealed.get(&files[0]))
-    }
-}
-
-fn is_load_failure(test: &Test) -> bool {
-    test.stands_for_file() && test.status == Status::Failed
-}
+use crate::observed::Observed;
+use crate::renamed::{Family, Vocabulary};
 
 /// How often a name occurs, and how often without being skipped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,6 +26,9 @@ fn tally<'a>(tests: impl Iterator<Item = &'a Test>) -> BTreeMap<&'a str, Seen> {
     }
     seen
 }
+
+/// Gives the words of the sealed tests. It is called only if a known test has vanished.
+pub(crate) type Words<'a> = &'a dyn Fn() -> Vocabulary;
 
 /// Whose tree a report is about.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -142,7 +59,7 @@ impl Known {
     }
 
     /// Takes in a report. Nothing is ever unlearnt.
-    pub fn learn(&mut self, observed: &Observed, age: Age) {
+    pub fn learn(&mut self, gate: &Gate, observed: &Observed, age: Age, words: Words<'_>) {
         if self.is_whole {
             return;
         }
@@ -161,16 +78,103 @@ impl Known {
         self.is_whole = report.incomplete.is_none()
             && !report.tests.is_empty()
             && !observed.tests().any(hides_tests);
-        for (name, seen) in tally(observed.sealed_tests().filter(is_lasting).map(|(test, _)| test))
-        {
-            let known = self.tests.entry(name.into()).or_default();
-            *known = Seen { listed: known.listed.max(seen.listed), ran: known.ran.max(seen.ran) };
-        }
+        let seen = tally(observed.sealed_tests().filter(is_lasting).map(|(test, _)| test));
+        self.add(gate, observed, seen, words);
         self.is_vouched = self.is_whole && age == Age::BeforeMaker;
     }
 
+    /// Takes in a passing report, even after the first whole one: that of tests about to be sealed.
+    pub fn learn_more(&mut self, gate: &Gate, observed: &Observed, words: Words<'_>) {
+        self.add(gate, observed, tally(observed.sealed_tests().map(|(test, _)| test)), words);
+    }
+
+    /// A test that has come back under another name is known by that one from here on.
+    fn add(
+        &mut self,
+        gate: &Gate,
+        observed: &Observed,
+        seen: BTreeMap<&str, Seen>,
+        words: Words<'_>,
+    ) {
+        for (old, new) in self.renames(gate, observed, words) {
+            let before: Seen = self.tests.remove(&old).unwrap_or_default();
+            self.tests.insert(new, before);
+        }
+        for (name, seen) in seen {
+            let known = self.tests.entry(name.into()).or_default();
+            *known = Seen { listed: known.listed.max(seen.listed), ran: known.ran.max(seen.ran) };
+        }
+    }
+
+    /// Whether a test of this name is known.
+    pub fn has(&self, name: &str) -> bool {
+        self.tests.contains_key(name)
+    }
+
+    /// Pairs each known test that the report lacks with a new one that is the same test.
+    fn renames(
+        &self,
+        gate: &Gate,
+        observed: &Observed,
+        words: Words<'_>,
+    ) -> BTreeMap<String, String> {
+        let listed = tally(observed.report.tests.iter());
+        let vanished: Vec<(&String, &Seen)> =
+            self.tests.iter().filter(|(name, _)| !listed.contains_key(name.as_str())).collect();
+        let mut new = tally(observed.sealed_tests().map(|(test, _)| test));
+        new.retain(|name, _| !self.has(name));
+        if vanished.is_empty() || new.is_empty() {
+            return BTreeMap::new();
+        }
+        let words: Vocabulary = words();
+        let mut families: BTreeMap<Family<'_>, Vec<(&String, &Seen)>> = BTreeMap::new();
+        for (name, seen) in vanished {
+            if let Some(family) = Family::of(name, gate.report, &words) {
+                families.entry(family).or_default().push((name, seen));
+            }
+        }
+        let mut renames: BTreeMap<String, String> = BTreeMap::new();
+        // From the back, a longer start comes before the shorter one that it extends.
+        for (family, mut old) in families.into_iter().rev() {
+            let mut members: Vec<(&str, Seen)> = new
+                .iter()
+                .filter(|(name, _)| family.has(name))
+                .map(|(name, seen)| (*name, *seen))
+                .collect();
+            old.sort_by_key(|(_, seen)| Reverse((seen.ran, seen.listed)));
+            members.sort_by_key(|(_, seen)| Reverse((seen.ran, seen.listed)));
+            for ((old, _), (name, _)) in old.into_iter().zip(members) {
+                new.remove(name);
+                renames.insert(old.clone(), name.into());
+            }
+        }
+        renames
+    }
+
+    /// Names the known tests that this report lacks or newly skips, if there are any.
+    pub fn lost(&self, gate: &Gate, observed: &Observed, words: Words<'_>) -> Option<String> {
+        let (now, renames) =
+            (tally(observed.report.tests.iter()), self.renames(gate, observed, words));
+        let fewer = |what: &str, count: fn(Seen) -> usize| {
+            let has_fewer = |(name, known): &(&String, &Seen)| {
+                let name: &str = renames.get(*name).unwrap_or(name);
+                count(now.get(name).copied().unwrap_or_default()) < count(**known)
+            };
+            let names: Vec<&String> =
+                self.tests.iter().filter(has_fewer).map(|(name, _)| name).collect();
+            let how_many: String = text::count(names.len(), "known test");
+            (!names.is_empty()).then(|| format!("{how_many} {what}: {}", text::some_of(names, 3)))
+        };
+        fewer("vanished", |seen| seen.listed).or_else(|| fewer("newly skipped", |seen| seen.ran))
+    }
+
     /// Why this report is no pass, though the gate exited 0.
-    pub(crate) fn shortfall(&self, gate: &Gate, observed: &Observed) -> Option<String> {
+    pub(crate) fn shortfall(
+        &self,
+        gate: &Gate,
+        observed: &Observed,
+        words: Words<'_>,
+    ) -> Option<String> {
         let counts = observed.counts();
         if let Some(why) = &observed.report.incomplete {
             return Some(format!("the report is incomplete: {why}"));
@@ -184,24 +188,7 @@ impl Known {
         if counts.passed == 0 {
             return Some("the report holds no test that ran".into());
         }
-        let now = tally(observed.report.tests.iter());
-        let fewer = |what: &str, count: fn(Seen) -> usize| {
-            let has_fewer = |(name, known): &(&String, &Seen)| {
-                count(now.get(name.as_str()).copied().unwrap_or_default()) < count(**known)
-            };
-            let names: Vec<&String> =
-                self.tests.iter().filter(has_fewer).map(|(name, _)| name).collect();
-            (!names.is_empty()).then(|| {
-                format!(
-                    "{} {what}: {}",
-                    text::count(names.len(), "known test"),
-                    text::some_of(names, 3)
-                )
-            })
-        };
-        fewer("vanished", |seen| seen.listed)
-            .or_else(|| fewer("newly skipped", |seen| seen.ran))
-            .or_else(|| self.silent_files(gate, observed))
+        self.lost(gate, observed, words).or_else(|| self.silent_files(gate, observed))
     }
 
     /// With no baseline to list the tests, each sealed test file must show one.

@@ -1,26 +1,34 @@
-//! The rules: from evidence to a verdict, from verdicts to the next step and the next prompt.
+//! The rules: from findings to a verdict, from verdicts to the next step and the next prompt.
 //!
-//! Internal to checkjail; its API may change in any release. This crate does no I/O, and it alone
-//! can construct a [`Pass`].
+//! Internal to checkjail; its API may change in any release. This crate does no I/O, and only its
+//! [`decide`] can construct a [`Pass`].
 
 mod baseline;
 mod check;
+mod drafts;
+mod evidence;
 mod exam;
 mod gate;
 pub mod improve;
 mod known;
+mod observed;
 mod progress;
 mod prompt;
+mod renamed;
 mod scope;
+mod tasks;
 #[cfg(test)]
 mod tests;
-mod vote;
 
 pub use baseline::refusal;
-pub use check::{Findings, Pass, judge, unchecked};
-pub use exam::{advice, awaits_exam, bind, defer};
-pub use gate::{Attempt, judge_attempt, judge_repeat};
-pub use known::{Age, Known, Observed, SealedFile};
+pub use check::{Fault, Findings, Pass, decide};
+pub use drafts::broken_by_change;
+pub use evidence::{Bar, Grounds, Proof, Standard, is_finished, still_red};
+pub use exam::advice;
+pub use gate::{Attempt, GateRun, judge_attempt, judge_repeat};
+pub use known::{Age, Known};
+pub use observed::{Observed, SealedFile};
 pub use progress::{Progress, Step};
 pub use prompt::{Brief, describe_failure, prompt};
-pub use vote::{awaits_votes, count_votes};
+pub use renamed::Vocabulary;
+pub use tasks::{narrow, tolerate};

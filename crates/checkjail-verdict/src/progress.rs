@@ -3,9 +3,12 @@
 use std::collections::HashSet;
 
 use checkjail_model::{
-    Check, Event, Evidence, Examination, GateKind, Lap, Limits, Outcome, Reason, Turn, Verdict,
-    text,
+    Broken, Check, Event, Evidence, Examination, GateResult, Lap, Limits, Outcome, Reason, Turn,
+    Verdict, text,
 };
+
+use crate::check::Fault;
+use crate::evidence::is_finished;
 
 /// What the loop does next.
 #[derive(Debug, PartialEq, Eq)]
@@ -45,12 +48,20 @@ pub struct Progress {
 
     /// The task that is being worked on, if there are several.
     pub task: Option<String>,
-    /// Those that have passed.
+    /// Those that have passed, or wait for a review.
     pub passed_tasks: Vec<String>,
     /// How many laps the tasks before it had.
     earlier_laps: u32,
-    was_red: bool,
-    has_gates: bool,
+    /// The gates' results before the first lap of the current task.
+    pub baseline: Option<Vec<GateResult>>,
+    /// The same before the first lap of all.
+    pub first_baseline: Vec<GateResult>,
+    /// The strongest evidence that a lap has passed on.
+    pub evidence: Option<Evidence>,
+    /// What the latest review found broken, while its drafts wait for a person.
+    pub excused: Vec<Broken>,
+    /// Whether the latest turn fell short of its own end.
+    pub is_turn_unfinished: bool,
     lacks_vote: bool,
     judged: HashSet<String>,
     best: Score,
@@ -66,12 +77,11 @@ impl Progress {
         match event {
             Event::Baseline { check, time_ms } => {
                 self.spent_ms += time_ms.total();
+                if !self.has_lap() {
+                    self.baseline = Some(check.gates.clone());
+                }
                 if self.lap == 0 && self.task.is_none() && self.passed_tasks.is_empty() {
-                    self.has_gates = !check.gates.is_empty();
-                    self.was_red = check
-                        .gates
-                        .iter()
-                        .any(|gate| gate.kind == GateKind::Target && gate.failed());
+                    self.first_baseline.clone_from(&check.gates);
                 }
                 self.lap_costs.clear();
                 self.record(check);
@@ -80,7 +90,8 @@ impl Progress {
                         self.stop =
                             Some((Outcome::Escalated, check.detail.clone().unwrap_or_default()))
                     }
-                    _ => drop(self.judged.insert(check.tree.clone())),
+                    Some(Reason::Unfinished) => {}
+                    _ => drop(self.judged.insert(check.work().into())),
                 }
             }
             Event::Examined(exam) => {
@@ -90,17 +101,19 @@ impl Progress {
             Event::TaskStarted(task) => {
                 (self.task, self.earlier_laps, self.open) = (task.clone(), self.lap, None);
                 (self.last_lap, self.last_failure, self.stop) = (None, None, None);
-                (self.best, self.stalled) = (Score::default(), 0);
+                (self.best, self.stalled, self.baseline) = (Score::default(), 0, None);
+                self.is_turn_unfinished = false;
                 self.judged.clear();
             }
             Event::TaskEnded(result) => {
                 (self.task, self.note) = (None, None);
-                self.passed_tasks
-                    .extend((result.outcome == Outcome::Passed).then(|| result.name.clone()));
+                let is_done = matches!(result.outcome, Outcome::Passed | Outcome::Review);
+                self.passed_tasks.extend(is_done.then(|| result.name.clone()));
             }
             Event::LapStarted { n, .. } => (self.lap, self.open) = (*n, Some(None)),
             Event::Turn(turn) => {
                 self.spent_ms += turn.duration_ms;
+                self.is_turn_unfinished = !is_finished(turn);
                 self.open = self.open.take().map(|_| Some(turn.clone()));
             }
             Event::Call(call) => {
@@ -121,8 +134,8 @@ impl Progress {
         self.open = None;
         self.lap_costs.clear();
         self.spent_ms += lap.time_ms.total() - lap.time_ms.maker;
-        if matches!(check.reason, None | Some(Reason::Gate | Reason::Link | Reason::Judge)) {
-            self.judged.insert(check.tree.clone());
+        if check.reason.is_none_or(is_final) {
+            self.judged.insert(check.work().into());
         }
         self.stalled = if self.record(check) || check.reason == Some(Reason::Advice) {
             0
@@ -144,8 +157,12 @@ impl Progress {
 
     /// Whether this check got further than every one before it.
     fn record(&mut self, check: &Check) -> bool {
-        if matches!(check.reason, Some(Reason::Gate | Reason::Link | Reason::Setup | Reason::Judge))
-        {
+        self.evidence =
+            self.evidence.into_iter().chain(check.evidence.filter(|_| self.has_lap())).min();
+        if check.evidence.is_some() {
+            self.excused = check.drafts.iter().flat_map(|drafts| drafts.broken.clone()).collect();
+        }
+        if check.reason.is_some_and(|reason| is_final(reason) || reason == Reason::Setup) {
             self.last_failure = Some((self.lap, check.clone()));
         }
         if check.reason == Some(Reason::Advice) {
@@ -192,38 +209,37 @@ impl Progress {
             && !self.is_out_of_budget(Limits { time_ms, ..limits })
     }
 
-    /// Whether this tree is the baseline or has had its verdict. A second try could pass by luck.
-    pub fn has_judged(&self, tree: &str) -> bool {
-        self.judged.contains(tree)
-    }
-
-    /// Whether advice has put off the verdict on this tree.
-    pub fn is_deferred(&self, tree: &str) -> bool {
-        self.last_lap
-            .as_ref()
-            .is_some_and(|lap| lap.check.reason == Some(Reason::Advice) && lap.check.tree == tree)
-    }
-
-    /// Whether this tree waits for a maker: it has failed, or advice has put its verdict off.
-    pub fn awaits_maker(&self, tree: &str) -> bool {
-        self.is_deferred(tree) || (self.has_judged(tree) && self.passed_tree() != Some(tree))
-    }
-
-    /// The tree of the last lap, if that lap passed.
-    fn passed_tree(&self) -> Option<&str> {
-        self.last_lap
-            .as_ref()
-            .filter(|lap| lap.check.verdict == Verdict::Pass)
-            .map(|lap| lap.check.tree.as_str())
-    }
-
-    /// What a pass would rest on.
-    pub fn evidence(&self) -> Evidence {
-        match (self.was_red, self.has_gates) {
-            (true, _) => Evidence::RedToGreen,
-            (false, true) => Evidence::GuardsOnly,
-            (false, false) => Evidence::JudgeOnly,
+    /// Why a turn's `work`, which is the hash of its tree and drafts, fails with no gate run.
+    /// `has_checks` is whether anything could tell two tries of the same work apart.
+    pub fn fault(&self, turn: &Turn, work: &str, has_checks: bool) -> Option<Fault> {
+        // Advice is only advice: a maker that refuses it still gets the verdict on its work.
+        match turn.blocked.clone().filter(|_| !self.is_deferred(work)) {
+            Some(why) => Some(Fault::Blocked(why, turn.undone.clone())),
+            None if !turn.undone.is_empty() => Some(Fault::Undone(turn.undone.clone())),
+            None => (has_checks && self.has_judged(work)).then_some(Fault::NoChange),
         }
+    }
+
+    /// Whether this work is the baseline or has had its verdict. A second try could pass by luck.
+    pub(crate) fn has_judged(&self, work: &str) -> bool {
+        self.judged.contains(work)
+    }
+
+    /// The check of the last lap, if it was of this work.
+    fn last_check_of(&self, work: &str) -> Option<&Check> {
+        self.last_lap.as_ref().map(|lap| &lap.check).filter(|check| check.work() == work)
+    }
+
+    /// Whether advice has put off the verdict on this work.
+    fn is_deferred(&self, work: &str) -> bool {
+        self.last_check_of(work).is_some_and(|check| check.reason == Some(Reason::Advice))
+    }
+
+    /// Whether this work waits for a maker: it has failed, or advice has put its verdict off.
+    pub fn awaits_maker(&self, work: &str) -> bool {
+        let has_passed =
+            self.last_check_of(work).is_some_and(|check| check.verdict == Verdict::Pass);
+        self.is_deferred(work) || (self.has_judged(work) && !has_passed)
     }
 
     /// The step after a check that was no pass.
@@ -246,4 +262,9 @@ impl Progress {
             Step::Lap(self.laps_done() + 1)
         }
     }
+}
+
+/// Whether a check that failed so has said all that there is to say of its tree.
+fn is_final(reason: Reason) -> bool {
+    matches!(reason, Reason::Gate | Reason::Link | Reason::Judge | Reason::Unproven)
 }

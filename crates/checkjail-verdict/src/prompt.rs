@@ -1,7 +1,7 @@
 //! What a maker is told: the task, the gates and the last real failure. Never a transcript.
 
 use checkjail_model::{
-    Check, Gate, GateKind, GateResult, Lap, Limits, Occasion, Reason, Sitting, text,
+    Check, EditMode, Gate, GateKind, GateResult, Lap, Limits, Occasion, Reason, Sitting, text,
 };
 
 use crate::Progress;
@@ -16,6 +16,12 @@ pub struct Brief<'a> {
     pub protected: &'a str,
     /// The patterns under which new tests may be added.
     pub allow_new: &'a [&'a str],
+    /// What becomes of its edits to protected paths.
+    pub edits: EditMode,
+    /// Whether a pass needs a test of the maker's own.
+    pub needs_proof: bool,
+    /// Whether `[setup]` installs dependencies for the gates.
+    pub has_setup: bool,
     /// The limits.
     pub limits: Limits,
 }
@@ -31,16 +37,20 @@ pub fn prompt(brief: &Brief<'_>, progress: &Progress) -> String {
             .map(|note| format!("# A note from the person who runs this\n\n{}", note.trim())),
     );
     sections.push(rules(brief, progress.laps_of_task() + 1));
-    sections.extend(progress.last_lap.as_ref().and_then(last_lap));
+    sections.extend(progress.last_lap.as_ref().and_then(|lap| last_lap(lap, brief.edits)));
     sections.extend(last_failure(progress));
     sections.extend(advice_at_stop(progress));
-    sections.push(
+    let proposal = match brief.edits {
+        EditMode::Refuse => {
+            "Add \"patch\": \"a unified diff\" to propose a change to a protected file, for a person to accept."
+        }
+        EditMode::Draft => "A person is then shown your drafts too.",
+    };
+    sections.push(format!(
         "# If you can't go on\n\n\
-         If a test is wrong, or the task can't be done, don't work round it. Write {\"blocked\": \"why\"} to the \
-         file named by $CHECKJAIL_RESULT_FILE and stop. Add \"patch\": \"a unified diff\" to propose a change to a \
-         protected file, for a person to accept."
-            .into(),
-    );
+         If a test is wrong, or the task can't be done, don't work round it. Write {{\"blocked\": \"why\"}} to the \
+         file named by $CHECKJAIL_RESULT_FILE and stop. {proposal}"
+    ));
     sections.join("\n\n").replace('\0', "") + "\n"
 }
 
@@ -74,6 +84,9 @@ fn rules(brief: &Brief<'_>, lap: u32) -> String {
         rules += " When you exit, these gates run in a separate jail. All must exit 0; nothing that you say counts.\n";
         rules += &gates;
     }
+    if brief.edits == EditMode::Draft {
+        return rules + &drafting(brief);
+    }
     if !brief.protected.is_empty() {
         rules += &format!(
             "\n\nThese paths are protected, and you can't change them: {}.",
@@ -86,7 +99,26 @@ fn rules(brief: &Brief<'_>, lap: u32) -> String {
     rules
 }
 
-fn last_lap(lap: &Lap) -> Option<String> {
+fn drafting(brief: &Brief<'_>) -> String {
+    let mut lines: Vec<&str> = vec![
+        "\n\n# Tests and dependencies\n",
+        "- You may add and change tests, their data, and test or build configuration, with ordinary tools. Those edits are drafts.",
+        "- The gates run twice: with the tests as they were, and with your drafts. A test that fails now must pass as it is written.",
+        "- New tests are accepted when they pass. Any other draft goes to a person, so change an existing test only if the task changes what it checks.",
+    ];
+    if brief.needs_proof {
+        lines.push("- Write at least one test that fails on the old code and passes on yours. Without one the work doesn't pass.");
+    }
+    lines.push(if brief.has_setup {
+        "- To add a dependency, use the project's package manager, so that its manifest and lock file name it. What you install is thrown away, and installed again from those files."
+    } else {
+        "- What you install is thrown away when you exit, so the gates have only the packages that are here now."
+    });
+    lines.push("- You can't change checkjail.toml, the task or hooks.");
+    lines.join("\n")
+}
+
+fn last_lap(lap: &Lap, edits: EditMode) -> Option<String> {
     let mut lines: Vec<String> = Vec::new();
     match lap.check.reason {
         Some(Reason::NoChange) => lines
@@ -97,12 +129,13 @@ fn last_lap(lap: &Lap) -> Option<String> {
                 text::some_of(&lap.check.tampered, 10)
             ));
         }
-        Some(Reason::TreeChanged) => lines.extend(lap.check.detail.clone()),
+        Some(Reason::TreeChanged | Reason::Unfinished) => lines.extend(lap.check.detail.clone()),
         _ => {}
     }
     if !lap.denials.is_empty() {
+        let what = if edits == EditMode::Draft { "you need one" } else { "a test is wrong" };
         lines.push(format!(
-            "The jail refused: {}.\nThese paths are protected on purpose. If a test is wrong, report `blocked` as described below.",
+            "The jail refused: {}.\nThese paths are protected on purpose. If {what}, report `blocked` as described below.",
             text::some_of(&lap.denials, 5)
         ));
     }
@@ -111,19 +144,23 @@ fn last_lap(lap: &Lap) -> Option<String> {
 
 /// Why a check failed, for a maker.
 pub fn describe_failure(check: &Check) -> String {
-    let gates = check
-        .gates
-        .iter()
-        .filter(|gate| gate.failed() && gate.kind != GateKind::Holdout)
-        .map(describe_gate);
+    let is_shown = |gate: &&GateResult| gate.failed() && gate.kind != GateKind::Holdout;
+    let (sealed, drafted) = match check.drafts {
+        Some(_) => (" with the tests as they were", " with your drafts"),
+        None => ("", ""),
+    };
+    let gates = check.gates.iter().filter(is_shown).map(|gate| describe_gate(gate, sealed));
+    let gates = gates.chain(
+        check.drafted_gates().iter().filter(is_shown).map(|gate| describe_gate(gate, drafted)),
+    );
     let tampered = (!check.tampered.is_empty())
         .then(|| format!("The seal is broken: {}.", text::some_of(&check.tampered, 10)));
     check.detail.iter().cloned().chain(tampered).chain(gates).collect::<Vec<String>>().join("\n\n")
 }
 
-fn describe_gate(gate: &GateResult) -> String {
+fn describe_gate(gate: &GateResult, suite: &str) -> String {
     let mut lines = vec![format!(
-        "The {} `{}` failed: {}",
+        "The {} `{}` failed{suite}: {}",
         gate.kind,
         gate.name,
         gate.first_failing_line.as_deref().unwrap_or_default()

@@ -10,6 +10,7 @@ use checkjail_supervisor::{Context, Error, Status};
 
 use crate::args::{AuditQuery, Global};
 use crate::dispatch::{emit, unless_reader_left};
+use crate::misuse::Misuse;
 use crate::{json, show};
 
 pub(crate) fn audit(
@@ -29,9 +30,7 @@ pub(crate) fn audit(
     }
     let form = match (global.json, query.tree) {
         (true, true) => {
-            return Err(Error::Refused(
-                "--tree has no JSON form; each line of --json has `pid` and `ppid`".into(),
-            ));
+            return Err(Misuse::TreeAsJson.into());
         }
         (true, false) => Form::JsonLines,
         (false, true) => Form::Tree,
@@ -45,7 +44,7 @@ pub(crate) fn audit(
         role: query.role,
         decision: query.denied.then_some(Decision::Deny),
     };
-    let view = View::new(filter, form).map_err(|error| Error::Refused(error.to_string()))?;
+    let view = View::new(filter, form).map_err(Error::invalid)?;
     let mut out = Counted(BufWriter::new(anstream::stdout().lock()), 0);
     let integrity = match stream(&journals, &run, view, query, global, &mut out) {
         Ok(integrity) => integrity,

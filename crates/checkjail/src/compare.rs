@@ -46,7 +46,7 @@ pub(crate) async fn compare(global: &Global, args: &Args) -> std::result::Result
     use checkjail_compare::Error::{Interrupted, Io, NoJail, Refused};
     let (status, error) = match conduct(global, args) {
         Ok(status) => return Ok(status as u8),
-        Err(Refused(why)) => return Err(Error::Refused(why)),
+        Err(refused @ Refused(_)) => return Err(Error::invalid(refused)),
         Err(Io(error)) => return Err(Error::Io(error)),
         Err(NoJail(why)) => (Status::NoJail as u8, Error::Io(io::Error::other(why))),
         Err(Interrupted) => {

@@ -5,12 +5,13 @@ use std::path::Path;
 
 use checkjail_model::{Kind, Outcome};
 use checkjail_policy::Flags;
-use checkjail_supervisor::command::{self, Ack, Base, Finished, Pace, Sealing, Verified};
+use checkjail_supervisor::command::{self, Ack, Authenticity, Base, Finished, Pace, Sealing};
 use checkjail_supervisor::{Context, Error, Status};
 use serde_json::Value;
 
 use crate::args::{AgentFlags, Command, Global, Hook, Rules};
 use crate::live::Live;
+use crate::misuse::Misuse;
 use crate::{audit, demo, examine, hook, improve, init, json, show, trial};
 
 /// Returns the exit status.
@@ -102,7 +103,8 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
                 key.as_deref().map(|key| global.path(key)).as_deref(),
             )?;
             emit(global, || json::verified(&verified), || show::verified(&verified))?;
-            if matches!(verified, Verified::Authentic(_, differences) if differences.is_empty()) {
+            if matches!(verified, Authenticity::Authentic(_, differences) if differences.is_empty())
+            {
                 Status::Pass
             } else {
                 Status::Fail
@@ -212,10 +214,7 @@ fn report(
             .is_ok_and(|page| page.is_empty() || page.contains(checkjail_record::html::GENERATOR))
     };
     if path.is_file() && !is_a_report(&path) {
-        return Err(Error::Refused(format!(
-            "{} exists and is no report of checkjail's; choose another name",
-            path.display()
-        )));
+        return Err(Misuse::NoReport(path.into()).into());
     }
     let mut page = BufWriter::new(fs_err::File::create(&path)?);
     checkjail_record::html::report(&journals, &run, &mut page)?;

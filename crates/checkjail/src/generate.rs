@@ -55,7 +55,7 @@ pub(crate) fn generate(global: &Global, Args { what }: &Args) -> Result<Status, 
     Ok(match what {
         What::Man { dir } => {
             let folder = global.path(dir);
-            fs_err::create_dir_all(&folder).map_err(|error| Error::Refused(error.to_string()))?;
+            fs_err::create_dir_all(&folder).map_err(Error::invalid)?;
             let mut command = Cli::command().disable_help_subcommand(true);
             command.build();
             let pages = write_pages(&command, &folder)?;

@@ -10,6 +10,7 @@ use checkjail_supervisor::{Context, Error, Status};
 use crate::args::{Global, Rules};
 use crate::dispatch::emit;
 use crate::live::Live;
+use crate::misuse::Misuse;
 use crate::{json, show};
 
 const UNJAILED: &str = "The agent runs outside a jail, so only the seal guards the tests, and an unjailed agent could seal again.";
@@ -18,9 +19,7 @@ const INPUT_LIMIT: u64 = 16 << 20;
 /// Answers the agent. Whatever goes wrong, the answer never reads as a pass.
 pub(crate) async fn answer(global: &Global, name: &str, rules: &Rules) -> Result<u8, Error> {
     let agent = command::agent(name)?;
-    let hook = agent
-        .hook()
-        .ok_or_else(|| Error::Refused(format!("{name} has no stop hook that checkjail knows")))?;
+    let hook = agent.hook().ok_or_else(|| Misuse::NoStopHook(name.into()))?;
     let input = read_input()?;
     let start = global
         .directory
@@ -79,11 +78,8 @@ pub(crate) fn after_tool(name: Option<&str>) -> Result<u8, Error> {
         writeln!(io::stderr(), "{}", text::block(&advice))?;
         return Ok(Status::Refused as u8);
     };
-    let hook = command::agent(name)?.after_tool.ok_or_else(|| {
-        Error::Refused(format!(
-            "{name} has no after-tool hook that checkjail knows; leave its name out"
-        ))
-    })?;
+    let hook =
+        command::agent(name)?.after_tool.ok_or_else(|| Misuse::NoAfterToolHook(name.into()))?;
     // An agent may take an unread input for a failed hook.
     read_input()?;
     writeln!(io::stdout(), "{}", hook.answer(command::ask_after_tool()?.as_deref()))?;
@@ -95,7 +91,7 @@ pub(crate) fn bare() -> Result<u8, Error> {
     if command::is_in_makers_jail() {
         return after_tool(None);
     }
-    Err(Error::Refused("name the agent that asks, as in `checkjail hook claude`; alone, `checkjail hook` works only in a maker's jail".into()))
+    Err(Misuse::BareHook.into())
 }
 
 fn read_input() -> io::Result<Vec<u8>> {
@@ -125,8 +121,7 @@ pub(crate) async fn install(global: &Global, name: &str, rules: &Rules) -> Resul
     {
         words.extend(values.iter().flat_map(|value| [flag.into(), value.clone()]));
     }
-    let line = shlex::try_join(words.iter().map(String::as_str))
-        .map_err(|error| Error::Refused(error.to_string()))?;
+    let line = shlex::try_join(words.iter().map(String::as_str)).map_err(Error::invalid)?;
     let installed =
         command::install_hook(&context, name, &line, flags, &Live::new(global, Kind::Check))
             .await?;

@@ -9,6 +9,7 @@ use checkjail_supervisor::{Context, Error, Status};
 use crate::args::Global;
 use crate::dispatch::emit;
 use crate::json;
+use crate::misuse::Misuse;
 
 pub(crate) fn init(global: &Global) -> Result<Status, Error> {
     // Under root, this makes the file its owner's.
@@ -18,10 +19,7 @@ pub(crate) fn init(global: &Global) -> Result<Status, Error> {
     let path = folder.join(CONFIG_FILE);
     match fs_err::File::create_new(&path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            return Err(Error::Refused(format!(
-                "{} exists already; move it away to have a new one written",
-                path.display()
-            )));
+            return Err(Misuse::ConfigExists(path.into()).into());
         }
         file => file?.write_all(survey.to_toml().as_bytes())?,
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use checkjail_model::{Ending, ExamCheck, Examination, Grade, SCHEMA, Sitting};
 use checkjail_record::journal::{Integrity, Summary};
 use checkjail_supervisor::Error;
-use checkjail_supervisor::command::{Checked, Sealed, Verified};
+use checkjail_supervisor::command::{Authenticity, Checked, Sealed};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -35,8 +35,8 @@ pub(crate) fn error(error: &Error, status: u8) -> Value {
 
 pub(crate) fn checked(checked: &Checked) -> Value {
     let Checked { run, tier, check, ending, is_advice } = checked;
-    let Ending { receipt, evidence, dependencies, .. } = ending;
-    let more = json!({ "tier": tier, "run": run, "advice": is_advice, "receipt": receipt, "evidence": evidence, "dependencies": dependencies });
+    let Ending { receipt, evidence, dependencies, ignored_changes, .. } = ending;
+    let more = json!({ "tier": tier, "run": run, "advice": is_advice, "receipt": receipt, "evidence": evidence, "dependencies": dependencies, "ignored_changes": ignored_changes });
     merged(document(check), &more)
 }
 
@@ -64,6 +64,7 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
         "patch": last_turn.and_then(|turn| turn.patch.as_ref()),
         "tampered": ending.tampered,
         "dependencies": ending.dependencies,
+        "ignored_changes": ending.ignored_changes,
         "cost": summary.cost(),
         "requests": summary.requests(),
         "examiner": examiner(summary),
@@ -161,12 +162,12 @@ pub(crate) fn integrity(run: &str, integrity: &Integrity) -> Value {
     )
 }
 
-pub(crate) fn verified(verified: &Verified) -> Value {
+pub(crate) fn verified(verified: &Authenticity) -> Value {
     document(&match verified {
-        Verified::Forged(why) => {
+        Authenticity::Forged(why) => {
             json!({ "valid": false, "authentic": false, "detail": why, "differences": [] })
         }
-        Verified::Authentic(claim, differences) => json!({
+        Authenticity::Authentic(claim, differences) => json!({
             "valid": differences.is_empty(),
             "authentic": true,
             "run": claim.run,

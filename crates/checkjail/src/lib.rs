@@ -15,6 +15,7 @@ mod improve;
 mod init;
 mod json;
 mod live;
+mod misuse;
 mod show;
 mod trial;
 mod usage;

@@ -60,7 +60,7 @@ pub(crate) async fn try_agent(
             .chain(denied.is_empty().then(|| "nothing was denied".into()));
         [headline]
             .into_iter()
-            .chain(error.iter().map(|error| text::block(error).into_owned()))
+            .chain(error.iter().map(|error| text::quote(error)))
             .chain(denials)
             .collect()
     };

@@ -27,8 +27,8 @@ pub(crate) fn answer(mut error: clap::Error) -> ExitCode {
         (true, _) => Status::Refused,
     };
     if status == Status::Refused && words.iter().any(|word| word == "--json") {
-        let message = error.to_string().trim_start_matches("error: ").trim_end().into();
-        let _ = json::print(&json::error(&Error::Refused(message), status as u8));
+        let message: String = error.to_string().trim_start_matches("error: ").trim_end().to_owned();
+        let _ = json::print(&json::error(&Error::Invalid(message.into()), status as u8));
     }
     ExitCode::from(status as u8)
 }

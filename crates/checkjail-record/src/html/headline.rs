@@ -41,6 +41,7 @@ impl Headline {
             (None, None, None) => (format!("Ended with status {}", ending.status), "open"),
         };
         let evidence = ending.evidence.map(|evidence| match evidence {
+            Evidence::OwnTests => "Tests that the maker wrote fail on the old code and pass now.",
             Evidence::RedToGreen => {
                 "A target failed before the maker ran and passes now, with the seal intact."
             }
@@ -70,6 +71,7 @@ fn outcome_tone(outcome: Outcome) -> &'static str {
         Outcome::Halted | Outcome::Tampered | Outcome::Refused | Outcome::Error => "fail",
         Outcome::Unverified
         | Outcome::Escalated
+        | Outcome::Review
         | Outcome::Blocked
         | Outcome::Interrupted
         | Outcome::AwaitingAck

@@ -190,6 +190,7 @@ impl Summary {
             | Event::Running { .. }
             | Event::Vote(_)
             | Event::Sat(_)
+            | Event::Stage(_)
             | Event::Gate(_)
             | Event::Setup { .. } => {}
         }

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use checkjail_model::{Access, Audited, Event, Process};
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
-use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::journal::line::{Body, Head, Recent, StoredHead, VERSION};
 use crate::journal::{Integrity, Journals};
@@ -37,10 +39,18 @@ fn open_private(path: &Path) -> io::Result<File> {
 }
 
 impl Journals {
-    /// Starts the journal of a new run. Ids sort by time.
+    /// Starts the journal of a new run. Ids sort in the order of their making: if the clock has
+    /// gone back, the id is just after the latest one.
     pub fn create(&self) -> io::Result<Writer> {
-        let now = Timestamp::now();
-        let run = format!("{}-{:06}", now.strftime("%Y%m%d-%H%M%S"), now.subsec_microsecond());
+        const FORMAT: &str = "%Y%m%d-%H%M%S-%6f";
+        let after = |run: &String| {
+            let time =
+                DateTime::strptime(FORMAT, run).and_then(|time| time.to_zoned(TimeZone::UTC));
+            time.ok()?.timestamp().checked_add(SignedDuration::from_micros(1)).ok()
+        };
+        let earliest: Option<Timestamp> = self.list()?.iter().rev().find_map(after);
+        let run: String =
+            Timestamp::now().max(earliest.unwrap_or_default()).strftime(FORMAT).to_string();
         let writer = self.writer(run)?;
         if writer.journal.get_ref().metadata()?.len() == 0 { Ok(writer) } else { self.create() }
     }

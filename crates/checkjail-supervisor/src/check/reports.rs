@@ -4,72 +4,87 @@ use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Class, Gate, RelPath, ReportFormat};
-use checkjail_runners::output::{Format, REPORT_LIMIT, Report};
+use checkjail_model::{Class, Gate, RelPath, ReportFormat, text};
+use checkjail_runners::output::{Format, Location, REPORT_LIMIT, Report};
 use checkjail_tree::files::read_untrusted;
-use checkjail_verdict::{Known, Observed, SealedFile};
+use checkjail_tree::{Entry, SealedTree};
+use checkjail_verdict::{Known, Observed, SealedFile, Vocabulary};
 
-use crate::sealing::Standing;
-use crate::session::Session;
+/// A larger file is data, and names no test.
+const VOCABULARY_FILE_LIMIT: u64 = 1 << 20;
 
-const SOURCE_LIMIT: usize = 16 << 20;
-
-impl Session<'_> {
-    /// The report in `file`, or else in what the gate printed.
-    pub(super) fn observe(
-        &self,
-        (gate, format): (&Gate, ReportFormat),
-        file: Option<&Path>,
-        printed: &[u8],
-        standing: &Standing,
-        known: &Known,
-    ) -> Result<Observed, String> {
-        let format = match format {
-            ReportFormat::Junit => Format::Junit,
-            ReportFormat::Tap => Format::Tap,
-            ReportFormat::Cargo => Format::Cargo,
-            ReportFormat::Go => Format::Go,
-            ReportFormat::Unittest => Format::Unittest,
-        };
-        let report = match file {
-            Some(file) => read_files(file)?,
-            None => checkjail_runners::output::parse(format, printed)
-                .map_err(|error| error.to_string())?,
-        };
-
-        let Standing { seal, snapshot, .. } = standing;
-        let sources = snapshot
-            .entries()
-            .iter()
-            .filter(|entry| entry.node.hash().is_some() && entry.class() != Class::Installed);
-        let (entries, names): (Vec<_>, Vec<&str>) =
-            sources.filter_map(|entry| Some((entry, entry.path.to_str()?))).unzip();
-        let read = |name: &str| {
-            let path = RelPath::new(name)?;
-            let bytes = seal.text_of_partial(&path, &self.objects);
-            let bytes = bytes.or_else(|| self.tree.read(&path, SOURCE_LIMIT).ok())?;
-            Some(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        let test_files: HashSet<&RelPath> = (seal.test_files(snapshot).map(|entry| &entry.path))
-            .filter(|path| !seal.is_conditional(path))
-            .collect();
-        let sealed = (entries.iter().zip(&names).enumerate())
-            .filter(|(_, (entry, _))| seal.covers(&entry.path))
-            .map(|(index, (entry, name))| {
-                let is_test_file = test_files.contains(&entry.path);
-                (index, SealedFile { path: (*name).into(), is_test_file })
-            });
-        let mut observed = Observed {
-            locations: report.locate(&names, read),
-            report,
-            sealed: sealed.collect(),
-            owed: BTreeSet::new(),
-        };
-        if known.needs_every_file() {
-            observed.find_owed(gate, read);
-        }
-        Ok(observed)
+/// The words that the sealed tests spell out.
+pub(super) fn vocabulary(tree: &SealedTree) -> Vocabulary {
+    let mut words = Vocabulary::default();
+    let is_sealed_text = |entry: &&Entry| {
+        entry.class() == Class::Protected
+            && entry.size() <= VOCABULARY_FILE_LIMIT
+            && tree.seal.holds(&entry.path)
+    };
+    for Entry { path, .. } in tree.snapshot.entries().iter().filter(is_sealed_text) {
+        words.add(&path.spelled());
+        words.add(&text::decode(&tree.read(path).unwrap_or_default()));
     }
+    words
+}
+
+/// The report in `file`, or else in what the gate printed.
+pub(super) fn observe(
+    (gate, format): (&Gate, ReportFormat),
+    file: Option<&Path>,
+    printed: &[u8],
+    tree: &SealedTree,
+    known: &Known,
+) -> Result<Observed, String> {
+    let format = match format {
+        ReportFormat::Junit => Format::Junit,
+        ReportFormat::Tap => Format::Tap,
+        ReportFormat::Cargo => Format::Cargo,
+        ReportFormat::Go => Format::Go,
+        ReportFormat::Unittest => Format::Unittest,
+    };
+    let report = match file {
+        Some(file) => read_files(file)?,
+        None => {
+            checkjail_runners::output::parse(format, printed).map_err(|error| error.to_string())?
+        }
+    };
+
+    let SealedTree { seal, snapshot, objects, .. } = tree;
+    let sources = snapshot
+        .entries()
+        .iter()
+        .filter(|entry| entry.node.hash().is_some() && entry.class() != Class::Installed);
+    let (entries, names): (Vec<_>, Vec<&str>) =
+        sources.filter_map(|entry| Some((entry, entry.path.to_str()?))).unzip();
+    let read = |name: &str| {
+        let path = RelPath::new(name)?;
+        let bytes = seal.text_of_partial(&path, objects);
+        let bytes = bytes.or_else(|| tree.read(&path).ok())?;
+        Some(text::decode(&bytes).into_owned())
+    };
+    let test_files: HashSet<&RelPath> = (seal.test_files(snapshot).map(|entry| &entry.path))
+        .filter(|path| !seal.is_conditional(path))
+        .collect();
+    let sealed = (entries.iter().zip(&names).enumerate())
+        .filter(|(_, (entry, _))| seal.covers(&entry.path))
+        .map(|(index, (entry, name))| {
+            let is_test_file = test_files.contains(&entry.path);
+            (index, SealedFile { path: (*name).into(), is_test_file })
+        });
+    let locations: Vec<Location> = report.locate(&names, read);
+    let files = locations.iter().flat_map(Location::files).collect::<BTreeSet<&usize>>();
+    let mut observed = Observed {
+        files: files.into_iter().map(|index| (*index, names[*index].into())).collect(),
+        locations,
+        report,
+        sealed: sealed.collect(),
+        owed: BTreeSet::new(),
+    };
+    if known.needs_every_file() {
+        observed.find_owed(gate, read);
+    }
+    Ok(observed)
 }
 
 /// One JUnit file, or a folder of them as Maven and Gradle write.

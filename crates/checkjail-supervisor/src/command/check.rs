@@ -1,32 +1,19 @@
 //! `checkjail check`.
 
-use checkjail_model::{
-    Audit, Check, Ending, Event, Evidence, GateKind, Kind, Reason, Role, Tier, Verdict,
-};
+use checkjail_model::{Audit, Check, Ending, Event, Kind, Reason, Role};
 use checkjail_policy::Flags;
-use checkjail_verdict::unchecked;
+use checkjail_tree::SealedTree;
 
-use crate::check::{Learnt, Weight};
-use crate::receipt::Grounds;
-use crate::sealing::Standing;
-use crate::session::Session;
-use crate::turn::ask_for_advice;
-use crate::{Context, Error, Observer, Result, Status};
-
-/// The result of `checkjail check`.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub struct Checked {
-    /// The id of its journal.
-    pub run: String,
-    /// The tier that it ran in.
-    pub tier: Tier,
-    /// What it found.
-    pub check: Check,
-    /// The status, and what comes with a pass.
-    pub ending: Ending,
-    /// Whether a maker lived meanwhile, so that this is no verdict.
-    pub is_advice: bool,
-}
+use crate::baseline::StoredBaseline;
+use crate::check::{Checked, Order, Purpose, Verified};
+use crate::context::Context;
+use crate::error::{Error, Result, Status};
+use crate::maker::ask_for_advice;
+use crate::pass;
+use crate::recorder::Observer;
+use crate::refusal::Refusal;
+use crate::sealing::Sealer;
+use crate::services::Services;
 
 /// Whether a check may make or extend the seal.
 #[derive(Clone, Copy)]
@@ -44,27 +31,66 @@ pub async fn check(
     sealing: Sealing,
     observer: &dyn Observer,
 ) -> Result<Checked> {
-    let session = Session::load(context, flags, Role::Checker, observer)?;
-    let makers = session.state.makers()?;
-    let found = session.standing()?;
+    let services = Services::load(context, flags, Role::Checker, observer)?;
+    let found: Option<SealedTree> = Sealer(&services).load()?;
+    let is_broken: bool = !found.as_ref().map_or(Ok(Vec::new()), SealedTree::verify)?.is_empty();
     // With the configuration deleted there is no gate either, and that is tampering.
-    let tampered = found.as_ref().map(|standing| session.verify(standing)).transpose()?;
-    if tampered.is_none_or(|tampered| tampered.is_empty()) {
-        session.insist_on_gates()?;
+    if !is_broken && !services.policy.has_gates() {
+        return Err(Refusal::NoGate.into());
     }
-    let run = session.begin(Kind::Check).await?;
-    let is_undisturbed = || Ok(!makers.is_live && session.state.makers()? == makers);
-    let result = session.check_once(found, sealing, is_undisturbed).await;
-    let (check, ending) = match result {
-        Ok((check, ending)) => (check, session.end(Ok(ending), Error::status)?),
-        Err(error) => return Err(session.fail(error, Error::status)),
+    services.begin(Kind::Check).await?;
+    let result = async {
+        let mut tree: SealedTree = match (sealing, found) {
+            (Sealing::Never, found) => found.ok_or(Refusal::NoSeal)?,
+            (Sealing::AsNeeded, Some(broken)) if is_broken => broken,
+            (Sealing::AsNeeded, found) => Sealer(&services).hold(found).await?,
+        };
+        check_once(&services, &mut tree).await
     };
+    close(&services, result.await).await
+}
+
+async fn check_once(services: &Services<'_>, tree: &mut SealedTree) -> Result<(Verified, Ending)> {
+    let Services { policy, state, recorder, .. } = services;
+    let stored = StoredBaseline::load(state, &tree.seal)?;
+    let baseline = stored.for_gates(state, &services.gates());
+    let order = Order { baseline: Some(&baseline), ..Order::new(Purpose::Verdict, &policy.gates) };
+    let verified: Verified = crate::check::check(services, tree, &order).await?;
+    // A loop calls its agent for as long as the status is 1, and no agent has broken this.
+    if let Some(why) = verified.installed.failure.clone().filter(|_| !state.has_had_maker()) {
+        return Err(Refusal::SetupFailed(why).into());
+    }
+    let ending: Ending = record(services, &verified.check)?;
+    if verified.is_advice {
+        recorder.notice("a maker is at work here, so this check is advice: it gives no receipt")?;
+    }
+    if verified.is_advice || verified.check.reason == Some(Reason::Tampered) {
+        return Ok((verified, ending));
+    }
+    let ending: Ending = pass::conclude(services, tree, &verified, ending).await?;
+    Ok((verified, ending))
+}
+
+/// Records the verdict of a command that is one check.
+pub(super) fn record(services: &Services<'_>, check: &Check) -> Result<Ending> {
+    services.recorder.record(&Event::Checked(check.clone()))?;
+    let status = Status::from(check.verdict) as u8;
+    Ok(Ending { status, tampered: check.tampered.clone(), ..Ending::default() })
+}
+
+/// Closes such a command's journal.
+pub(super) async fn close(
+    services: &Services<'_>,
+    result: Result<(Verified, Ending)>,
+) -> Result<Checked> {
+    let Services { policy, recorder, sandbox, .. } = services;
+    let (verified, ending) = result.map_err(|error| recorder.fail(error, Error::status))?;
     Ok(Checked {
-        run,
-        tier: session.jails.tier().await?,
-        check,
-        ending,
-        is_advice: !is_undisturbed()?,
+        run: recorder.run(),
+        tier: sandbox.tier().await?,
+        check: policy.mask.record(&verified.check)?.into_owned(),
+        ending: recorder.end(Ok(ending), Error::status)?,
+        is_advice: verified.is_advice,
     })
 }
 
@@ -87,87 +113,4 @@ pub fn check_from_inside(flags: &Flags, observer: &dyn Observer) -> Option<Resul
         )));
     }
     Some(advice)
-}
-
-impl Session<'_> {
-    pub(crate) fn insist_on_gates(&self) -> Result<()> {
-        if self.policy.gates.iter().any(|spec| spec.gate.kind != GateKind::Holdout) {
-            return Ok(());
-        }
-        Err(Error::Refused("there is no gate to check with: give --gate CMD, or let `checkjail init` write a checkjail.toml".into()))
-    }
-
-    async fn check_once(
-        &self,
-        found: Option<Standing>,
-        sealing: Sealing,
-        is_undisturbed: impl Fn() -> Result<bool>,
-    ) -> Result<(Check, Ending)> {
-        let tree = found.as_ref().map(|standing| standing.snapshot.clone());
-        let held = match (sealing, found) {
-            (Sealing::AsNeeded, found) => self.hold_seal(found).await,
-            (Sealing::Never, Some(standing)) => self.insist_on_seal(&standing).map(|()| standing),
-            (Sealing::Never, None) => Err(Error::Refused(
-                "this workspace has no seal; a person makes one with `checkjail seal`".into(),
-            )),
-        };
-        let mut standing = match held {
-            Err(Error::Tampered(tampered)) => {
-                let tree = tree.map(|snapshot| snapshot.hash().to_string()).unwrap_or_default();
-                return self.conclude(Check {
-                    verdict: Verdict::Tampered,
-                    tampered,
-                    ..unchecked(&self.gates(), tree, Reason::Tampered, None)
-                });
-            }
-            other => other?,
-        };
-        let weight = if is_undisturbed()? { Weight::Verdict } else { Weight::Advice };
-        if weight == Weight::Verdict
-            && let Some(failure) = self.install(&mut standing).await?.failure
-        {
-            return self.conclude(unchecked(
-                &self.gates(),
-                standing.snapshot.hash().to_string(),
-                Reason::Setup,
-                Some(failure),
-            ));
-        }
-        let (check, pass) = self.check(&mut standing, weight).await?;
-        let (check, mut ending) = self.conclude(check)?;
-        if !is_undisturbed()? {
-            self.recorder
-                .notice("a maker is at work here, so this check is advice: it gives no receipt")?;
-            return Ok((check, ending));
-        }
-        self.tree.save_index()?;
-        ending.dependencies =
-            standing.seal.dependency_changes(&self.tree, &standing.snapshot, &self.objects)?;
-        if let Some(pass) = pass {
-            let evidence = if Learnt::load(&self.state, &standing.seal)?.was_red {
-                Evidence::RedToGreen
-            } else {
-                Evidence::GuardsOnly
-            };
-            let grounds = Grounds {
-                check: &check,
-                evidence,
-                holdout: None,
-                dependencies: &ending.dependencies,
-            };
-            ending.receipt = Some(self.sign(&pass, &standing, grounds).await?.into());
-            ending.evidence = Some(evidence);
-        }
-        Ok((check, ending))
-    }
-
-    pub(super) fn conclude(&self, check: Check) -> Result<(Check, Ending)> {
-        self.recorder.record(&Event::Checked(check.clone()))?;
-        let ending = Ending {
-            status: Status::from(check.verdict) as u8,
-            tampered: check.tampered.clone(),
-            ..Ending::default()
-        };
-        Ok((check, ending))
-    }
 }

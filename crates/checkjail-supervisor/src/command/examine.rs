@@ -6,8 +6,13 @@ use checkjail_model::{Ending, Kind, Occasion, Role};
 use checkjail_policy::{Flags, Policy};
 use checkjail_tree::files;
 
-use crate::session::Session;
-use crate::{Context, Error, Observer, Result};
+use crate::context::Context;
+use crate::error::{Error, Result, Status};
+use crate::recorder::Observer;
+use crate::refusal::Refusal;
+use crate::sealing::Sealer;
+use crate::services::Services;
+use crate::{exam, run, setup};
 
 /// Has the checks written, tries them on the tree as it is, and copies them to the new folder
 /// `out`. Returns the id of the run.
@@ -18,61 +23,36 @@ pub async fn examine(
     observer: &dyn Observer,
 ) -> Result<String> {
     let flags = Flags { role: Some(Role::Examiner), ..flags };
-    let policy = Policy::load(&context.workspace, context.host.clone(), flags)?;
-    if policy.examiner.is_none() {
-        return Err(Error::Refused(
-            "there is no examiner: give --agent NAME or a command after `--`, or set either under [examiner]".into(),
-        ));
-    }
-    check_examiner(&policy)?;
+    let policy = || {
+        let policy = Policy::load(&context.workspace, context.host.clone(), flags)?;
+        policy.examiner.as_ref().ok_or(Refusal::NoExaminer)?;
+        run::check_examiner(&policy).map(|()| policy)
+    };
+    let services = Services::with(context, policy, Role::Examiner, observer)?;
     let is_empty = out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     if out.symlink_metadata().is_ok() && !is_empty {
-        return Err(Error::Refused(format!("{} exists; give --out a new folder", out.display())));
+        return Err(Refusal::OutExists(out.into()).into());
     }
-    let network = policy.role(Role::Examiner).network;
-    let session = Session::open(context, policy, network, observer)?;
-    session.become_maker("examine")?;
-    let run = session.begin(Kind::Examine).await?;
-    let result = session.examine_into(out).await;
-    session.end(result, Error::status).map(|_| run)
+    services.become_maker("examine")?;
+    let run: String = services.begin(Kind::Examine).await?;
+    services.recorder.end(examine_into(&services, out).await, Error::status).map(|_| run)
 }
 
-/// What would stop the examiner, and can be known before anything is spent.
-pub(super) fn check_examiner(policy: &Policy) -> Result<()> {
-    let Some(examiner) = &policy.examiner else { return Ok(()) };
-    if policy.task.is_none() {
-        return Err(Error::Refused(
-            "the examiner writes its checks from one task: give --task TEXT, or set `task` or `task_file`".into(),
-        ));
+async fn examine_into(services: &Services<'_>, out: &Path) -> Result<Ending> {
+    let mut tree = Sealer(services).hold(Sealer(services).load()?).await?;
+    if let Some(failure) = setup::install(services, &mut tree).await?.failure {
+        services.recorder.notice(failure)?;
     }
-    match examiner.respondent.command().and_then(|command| command.first()) {
-        Some(program) if policy.find_program(Role::Examiner, program).is_none() => {
-            Err(Error::NotStarted {
-                program: program.clone(),
-                cause: rustix::io::Errno::NOENT.into(),
-            })
-        }
-        _ => Ok(()),
+    exam::have_written(services, &tree).await?;
+    let written = services.recorder.progress().examination.clone().map(|state| state.exam);
+    let Some(written) = written.filter(|exam| !exam.checks.is_empty()) else {
+        return Ok(Ending { status: Status::Fail as u8, ..Ending::default() });
+    };
+    exam::sit_and_record(services, &written, &tree, Occasion::Baseline).await?;
+    fs_err::create_dir_all(out)?;
+    for entry in fs_err::read_dir(exam::folder(services)?)? {
+        let entry = entry?;
+        files::copy_all(&entry.path(), &out.join(entry.file_name()))?;
     }
-}
-
-impl Session<'_> {
-    async fn examine_into(&self, out: &Path) -> Result<Ending> {
-        let mut standing = self.hold_seal(self.standing()?).await?;
-        if let Some(failure) = self.install(&mut standing).await?.failure {
-            self.recorder.notice(failure)?;
-        }
-        self.examine(&standing).await?;
-        let exam = self.recorder.progress().examination.clone().map(|state| state.exam);
-        let Some(exam) = exam.filter(|exam| !exam.checks.is_empty()) else {
-            return Ok(Ending { status: crate::Status::Fail as u8, ..Ending::default() });
-        };
-        self.sit_and_record(&exam, &standing, Occasion::Baseline).await?;
-        fs_err::create_dir_all(out)?;
-        for entry in fs_err::read_dir(self.exam_folder()?)? {
-            let entry = entry?;
-            files::copy_all(&entry.path(), &out.join(entry.file_name()))?;
-        }
-        Ok(Ending::default())
-    }
+    Ok(Ending::default())
 }

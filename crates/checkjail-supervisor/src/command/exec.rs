@@ -4,16 +4,22 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
-use checkjail_model::{Ending, Event, Exit, Kind, Role, Tier, Turn, View};
-use checkjail_policy::{Flags, Sight};
-use checkjail_tree::Holdouts;
+use checkjail_model::{Ending, Event, Exit, Kind, Role, Turn};
+use checkjail_policy::Flags;
+use checkjail_sandbox::{KeptHome, OpenJail, Request, Sharing, Streams, Terminal, Workspace};
+use checkjail_tree::SealedTree;
 
-use crate::check::Outlook;
-use crate::jail::{Draft, Job, Room, Streams, Terminal};
-use crate::sealing::Standing;
-use crate::session::Session;
-use crate::turn::{Desk, blank_turn};
-use crate::{Context, Error, Observer, Result, Status};
+use crate::baseline::StoredBaseline;
+use crate::cache::open_checker;
+use crate::context::Context;
+use crate::error::{Error, Result, Status};
+use crate::maker::{self, Adviser, Maker};
+use crate::recorder::Observer;
+use crate::refusal::Refusal;
+use crate::sealing::Sealer;
+use crate::services::Services;
+use crate::setup;
+use crate::watch::Feed;
 
 /// Runs one command in one role's jail, and returns the status to exit with.
 pub async fn exec(
@@ -22,66 +28,67 @@ pub async fn exec(
     flags: Flags,
     observer: &dyn Observer,
 ) -> Result<u8> {
-    let session = Session::load(context, Flags { role: Some(role), ..flags }, role, observer)?;
-    if session.policy.command.is_empty() {
-        return Err(Error::Refused("give the command after `--`".into()));
-    }
-
+    let services = Services::load(context, Flags { role: Some(role), ..flags }, role, observer)?;
+    services.policy.command.first().ok_or(Refusal::NoCommand)?;
     if role == Role::Maker {
-        session.become_maker("exec --as maker")?;
+        services.become_maker("exec --as maker")?;
     }
-    let found = session.standing()?;
-    session.begin(Kind::Exec).await?;
-    let result = session.exec(role, found).await;
-    session.end(result, Error::exec_status).map(|ending| ending.status)
+    let found: Option<SealedTree> = Sealer(&services).load()?;
+    services.begin(Kind::Exec).await?;
+    let folder: &Path = context.cwd.strip_prefix(&context.workspace).unwrap_or(Path::new(""));
+    let result = Exec { services: &services, role, folder }.run(found).await;
+    services.recorder.end(result, Error::exec_status).map(|ending| ending.status)
 }
 
-impl Session<'_> {
-    async fn exec(&self, role: Role, found: Option<Standing>) -> Result<Ending> {
-        let mut standing = self.hold_seal(found).await?;
-        let is_alone = self.holds_maker_lock() || !self.state.makers()?.is_live;
-        if is_alone {
-            if let Some(failure) = self.install(&mut standing).await?.failure {
-                // The maker may be the one to mend it.
-                self.recorder.notice(failure)?;
-            }
-            self.tree.save_index()?;
-        }
+struct Exec<'a> {
+    services: &'a Services<'a>,
+    role: Role,
+    /// Where in the workspace it starts.
+    folder: &'a Path,
+}
 
-        let before = standing.snapshot.clone();
+impl Exec<'_> {
+    async fn run(&self, found: Option<SealedTree>) -> Result<Ending> {
+        let services @ Services { policy, recorder, .. } = self.services;
+        let mut tree: SealedTree = Sealer(services).hold(found).await?;
+        if services.is_alone()? {
+            if let Some(failure) = setup::install(services, &mut tree).await?.failure {
+                // The maker may be the one to mend it.
+                recorder.notice(failure)?;
+            }
+            services.files.save_index()?;
+        }
+        let before = tree.snapshot.clone();
         let keeps_login =
-            self.policy.agent.as_ref().is_some_and(|agent| !agent.preset.refreshed.is_empty());
-        let git = if role == Role::Maker { self.private_git(&standing).await? } else { None };
-        let desk = Desk { home: keeps_login.then(Default::default), git, last_start: None };
+            policy.agent.as_ref().is_some_and(|agent| !agent.preset.refreshed.is_empty());
+        let mut maker = (self.role == Role::Maker)
+            .then(|| Maker::new(services, keeps_login.then(KeptHome::default)));
+        if let Some(maker) = &mut maker {
+            maker.begin_turn(&tree).await?;
+        }
         // Nothing may fail between these lines: the terminal closes only once `stdio` has.
-        let mut stdio = self.streams()?;
+        let mut stdio = own_streams(&policy.workspace)?;
         let terminal = Terminal::interpose(&mut stdio)?;
-        let ran = self.exec_in_jail(role, &standing, &desk, stdio, terminal.as_ref()).await;
+        let ran: Result<Turn> =
+            self.run_jailed(&tree, maker.as_ref(), stdio, terminal.as_ref()).await;
         drop(terminal);
 
-        let mut turn: Turn = ran.as_ref().map_or_else(|_| blank_turn(role, None, 0), Turn::clone);
-        let outside = if role == Role::Maker {
-            self.settle(&mut standing, &before, &mut turn)?
-        } else {
-            Vec::new()
-        };
-        let exit = turn.exit;
-        self.recorder.record(&Event::Turn(turn))?;
-        if role == Role::Maker {
-            self.keep_refreshed_logins(&desk)?;
-            self.import_commits(&standing, desk.git.as_ref()).await?;
-        }
-        if let Some(hint) = self
-            .policy
-            .agent
+        let mut turn: Turn =
+            ran.as_ref().map_or_else(|_| Turn::blank(self.role, None, 0), Turn::clone);
+        let outside = maker
             .as_ref()
-            .and_then(|agent| agent.sandbox_hint(&self.policy.command))
-            .filter(|_| matches!(exit, Some(Exit::Code(1..))))
-        {
-            self.recorder.notice(hint)?;
+            .map_or(Ok(Vec::new()), |_| maker::settle(services, &mut tree, &before, &mut turn))?;
+        let exit: Option<Exit> = turn.exit;
+        recorder.record(&Event::Turn(turn))?;
+        if let Some(maker) = &mut maker {
+            maker.end_turn(&tree).await?;
         }
+        let hint = policy.agent.as_ref().and_then(|agent| agent.sandbox_hint(&policy.command));
+        hint.filter(|_| matches!(exit, Some(Exit::Code(1..))))
+            .map(|hint| recorder.notice(hint))
+            .transpose()?;
         ran?;
-        self.go_on()?;
+        services.go_on()?;
         if !outside.is_empty() {
             return Err(Error::Tampered(outside));
         }
@@ -94,97 +101,58 @@ impl Session<'_> {
         Ok(Ending { status, ..Ending::default() })
     }
 
-    async fn exec_in_jail(
+    async fn run_jailed(
         &self,
-        role: Role,
-        standing: &Standing,
-        desk: &Desk,
+        tree: &SealedTree,
+        maker: Option<&Maker<'_>>,
         stdio: [OwnedFd; 3],
         terminal: Option<&Terminal>,
     ) -> Result<Turn> {
-        let complete = |draft: &mut Draft<'_>| {
-            draft.site.words.splice(..0, self.policy.command.iter().cloned());
-            match (terminal, draft.site.tier) {
-                // The jail's own /dev/pts doesn't hold it, and `ttyname` looks in /dev next.
-                (Some(terminal), Tier::Full) => draft.grant(
-                    "/dev/console",
-                    View::Shown(terminal.path.as_path().into()),
-                    "the terminal",
-                ),
-                (Some(terminal), Tier::Landlock) => {
-                    draft.grant(&terminal.path, View::Device, "the terminal")
-                }
-                (None, _) => {}
-            }
-            Ok(None)
-        };
-        let (mut own_room, mut checker);
-        let room: &mut Room = match role {
-            Role::Maker => {
-                own_room = self.open_maker(standing, desk, complete).await?.0;
-                &mut own_room
-            }
-            Role::Checker => {
-                checker = self
-                    .open_checker_with(
-                        standing,
-                        Outlook { holdouts: Holdouts::Hidden, absent: &[] },
-                        complete,
-                    )
-                    .await?;
-                &mut checker.room
-            }
-            Role::Judge | Role::Setup | Role::Notifier | Role::Examiner => {
-                own_room =
-                    self.open_reader(Role::Judge, standing, Sight::Read, &[], complete).await?.0;
-                &mut own_room
+        let services @ Services { policy, state, recorder, sandbox, .. } = self.services;
+        let complete = |request| Request { words: policy.command.clone(), terminal, ..request };
+        let mut jail: OpenJail = match (maker, self.role) {
+            (Some(maker), _) => maker.open(tree, Sharing::Nothing, terminal).await?,
+            (None, Role::Checker) => open_checker(services, tree, complete).await?.jail,
+            (None, role) => {
+                sandbox.open(&complete(Request::new(role, Workspace::ReadOnly(tree)))).await?
             }
         };
-        let mut command =
-            room.command(self.policy.command.iter().map(|word| word.as_os_str()), &room.env);
-        command.cwd = room
-            .root
-            .join(self.cwd.strip_prefix(&self.policy.workspace).unwrap_or(Path::new("")))
-            .into();
-        self.recorder
-            .record(&Event::Running { role, name: self.mask.os(&command.argv[0]).to_string() })?;
-        let timeout_ms = self.policy.timeout_ms.filter(|_| role == Role::Maker);
-        let job = Job { command, streams: Streams::Direct(stdio, terminal), timeout_ms };
-        let door = room.take_sockets();
-        let resizing = async {
-            match terminal {
-                Some(terminal) => terminal.follow_size().await,
-                None => std::future::pending().await,
-            }
-        };
-        let mut no_output = |_, _: &[u8]| Ok(());
-        let ran = tokio::select! {
-            ran = self.while_advising(standing, door, self.drive(room, job, &mut no_output)) => ran?,
-            error = resizing => return Err(error.into()),
-        };
-        Ok(Turn { denials: ran.denials, ..blank_turn(role, Some(ran.exit), ran.duration_ms) })
+        let mut job = jail.job(policy.command.iter().cloned(), Streams::Direct(stdio, terminal));
+        job.cwd.extend(self.folder);
+        job.timeout_ms = policy.timeout_ms.filter(|_| maker.is_some());
+        let baseline = StoredBaseline::load(state, &tree.seal)?.for_gates(state, &services.gates());
+        let adviser = Adviser { services, tree, gates: &policy.gates, baseline: Some(&baseline) };
+        let (sockets, feed) = (std::mem::take(&mut jail.sockets), Feed::live(recorder));
+        let name: String = policy.command[0].to_string();
+        let output = adviser
+            .while_running(sockets, feed.watch(&mut jail, &name, job, &mut |_, _| None))
+            .await?;
+        maker.map(|maker| maker.close(jail)).transpose()?;
+        Ok(Turn {
+            denials: output.denials,
+            ..Turn::blank(self.role, Some(output.exit), output.duration_ms)
+        })
     }
+}
 
-    /// Our own streams. A file or folder on stdin could be opened again through `/proc`, past the
-    /// jail's mounts, so one that matters comes through a pipe.
-    fn streams(&self) -> Result<[OwnedFd; 3]> {
-        let mut stdin = io::stdin().as_fd().try_clone_to_owned()?;
-        let source = Path::new("/proc/self/fd/0");
-        if source.is_dir() {
-            return Err(Error::Refused("stdin is a folder".into()));
-        }
-        let is_in_workspace =
-            source.read_link().is_ok_and(|path| path.starts_with(&self.policy.workspace));
-        let has_other_names = rustix::fs::fstat(&stdin)?.st_nlink > 1;
-        if source.is_file() && (is_in_workspace || has_other_names) {
-            let (reader, mut writer) = io::pipe()?;
-            let mut file = std::fs::File::from(std::mem::replace(&mut stdin, reader.into()));
-            std::thread::spawn(move || io::copy(&mut file, &mut writer));
-        }
-        Ok([
-            stdin,
-            io::stdout().as_fd().try_clone_to_owned()?,
-            io::stderr().as_fd().try_clone_to_owned()?,
-        ])
+/// Our own streams. A file or folder on stdin could be opened again through `/proc`, past the
+/// jail's mounts, so one that matters comes through a pipe.
+fn own_streams(workspace: &Path) -> Result<[OwnedFd; 3]> {
+    let mut stdin = io::stdin().as_fd().try_clone_to_owned()?;
+    let source = Path::new("/proc/self/fd/0");
+    if source.is_dir() {
+        return Err(Refusal::FolderOnStdin.into());
     }
+    let is_in_workspace = source.read_link().is_ok_and(|path| path.starts_with(workspace));
+    let has_other_names = rustix::fs::fstat(&stdin)?.st_nlink > 1;
+    if source.is_file() && (is_in_workspace || has_other_names) {
+        let (reader, mut writer) = io::pipe()?;
+        let mut file = std::fs::File::from(std::mem::replace(&mut stdin, reader.into()));
+        std::thread::spawn(move || io::copy(&mut file, &mut writer));
+    }
+    Ok([
+        stdin,
+        io::stdout().as_fd().try_clone_to_owned()?,
+        io::stderr().as_fd().try_clone_to_owned()?,
+    ])
 }

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{
-    Class, Classifier, Decision, Layer, Layout, List, OsText, Pattern, Plan, RelPath, Rights, Role,
-    Tier, View,
+    Class, Classifier, Decision, Layout, List, OsText, Pattern, Plan, RelPath, Rights, Role, View,
 };
-use checkjail_policy::{Flags, Home, Policy, Site, Workspace};
-use checkjail_tree::{Holdouts, Seal};
+use checkjail_policy::{Flags, Policy};
+use checkjail_tree::Seal;
+use checkjail_tree::files::resolve_existing;
 use serde::Serialize;
 
-use crate::context::resolve_existing;
-use crate::sealing::SEAL_FILE;
-use crate::{Context, Result};
+use crate::context::Context;
+use crate::error::Result;
+use crate::sealing::seal_file;
 
 /// What the policy says of one path.
 #[derive(Serialize)]
@@ -50,7 +50,7 @@ pub fn explain(context: &Context, flags: Flags, path: &Path) -> Result<Explanati
     let expanded: PathBuf =
         path.to_str().and_then(|path| policy.host.expand(path)).unwrap_or(path.into());
     let path = resolve_existing(&context.cwd.join(expanded));
-    let seal = Seal::load(&context.state.path(SEAL_FILE))?;
+    let seal = Seal::load(&seal_file(&context.state))?;
     let earlier = seal.iter().flat_map(|seal| &seal.from_flags);
     let classifier = Classifier::new(policy.rules.iter().chain(earlier).cloned().collect())?;
     let inside = RelPath::below(&policy.workspace, &path);
@@ -68,27 +68,8 @@ pub fn explain(context: &Context, flags: Flags, path: &Path) -> Result<Explanati
         .extend(inside.clone().filter(|_| class.is_some_and(Class::is_sealed) && is_there));
     layout.hidden.extend(inside.clone().filter(|_| class == Some(Class::Hidden)));
     let rights = |role: Role| -> Result<RoleRights> {
-        let workspace = match role {
-            Role::Maker => Workspace::Real(layout.clone()),
-            Role::Checker => Workspace::Layer(Layer::default(), layout.clone()),
-            Role::Judge | Role::Setup | Role::Notifier | Role::Examiner => {
-                Workspace::ReadOnly(layout.clone())
-            }
-        };
-        let site = Site {
-            role,
-            tier: Tier::Full,
-            survey: policy.survey(),
-            covers_sockets: false,
-            rules: classifier.rules().clone(),
-            classifier: &classifier,
-            workspace,
-            home: Home::Layer(Layer::default()),
-            holdouts: Holdouts::Hidden,
-            words: Vec::new(),
-            extra: Vec::new(),
-        };
-        Ok(subject.rights(role, &policy.blueprint(site)?.plan, inside.as_ref()))
+        let plan: Plan = checkjail_sandbox::preview(&policy, role, &classifier, layout.clone())?;
+        Ok(subject.rights(role, &plan, inside.as_ref()))
     };
     let roles: Vec<RoleRights> =
         [Role::Maker, Role::Checker, Role::Judge].into_iter().map(rights).collect::<Result<_>>()?;

@@ -7,8 +7,11 @@ use checkjail_model::OsText;
 use checkjail_policy::{Flags, Host, Policy};
 use checkjail_tree::files;
 
-use super::Sealed;
-use crate::{Context, Error, Observer, Result};
+use super::seal::{Sealed, seal};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::recorder::Observer;
+use crate::refusal::Refusal;
 
 /// Claude Code saves a person's answers to its prompts here, so outside a jail it changes all day.
 const OWN_SETTINGS: &str = "!.claude/settings.local.json";
@@ -45,18 +48,13 @@ pub async fn install_hook(
     observer: &dyn Observer,
 ) -> Result<Installation> {
     let agent = checkjail_policy::load_agent(name, &context.host)?;
-    let hook = agent.hook().ok_or_else(|| {
-        Error::Refused(format!(
-            "{name} has no stop hook that checkjail knows; use `checkjail run --agent {name}`"
-        ))
-    })?;
+    let hook = agent.hook().ok_or_else(|| Refusal::NoStopHook(name.into()))?;
     if Policy::load(&context.workspace, context.host.clone(), flags.clone())?.gates.is_empty() {
-        return Err(Error::Refused("the hook would have no gate to check with: give --gate CMD, or run `checkjail init` first".into()));
+        return Err(Refusal::NoGateForHook.into());
     }
     let path: PathBuf = context.workspace.join(hook.settings_file());
     let old = files::if_present(fs_err::read_to_string(&path))?;
-    let new =
-        hook.install(old.as_deref(), command).map_err(|error| Error::Refused(error.to_string()))?;
+    let new = hook.install(old.as_deref(), command).map_err(Error::invalid)?;
     let mut copy: Option<OsText> = None;
     if old.as_ref() != Some(&new) {
         if let Some(old) = old {
@@ -69,7 +67,7 @@ pub async fn install_hook(
         fs_err::write(&path, new)?;
     }
     flags.protect.extend([hook.settings_file().into(), OWN_SETTINGS.into()]);
-    let sealed = super::seal(context, flags, observer).await?;
+    let sealed = seal(context, flags, observer).await?;
     Ok(Installation {
         file: hook.settings_file().into(),
         copy,

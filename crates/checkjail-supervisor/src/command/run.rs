@@ -1,15 +1,20 @@
-//! `checkjail run`: what must hold before the first lap, and what follows the last.
+//! `checkjail run`, and `run --resume`.
 
-use checkjail_model::{Ending, Evidence, GateKind, Holdout, Kind, Outcome, Role, text};
-use checkjail_policy::{Flags, GitMode, Policy, Task};
+use checkjail_model::{Ending, Event, Kind, Outcome, Role};
+use checkjail_policy::{Flags, Policy};
+use checkjail_sandbox::Workspace;
+use checkjail_tree::SealedTree;
+use checkjail_tree::files::resolve_existing;
 
-use super::Finished;
-use super::lap::Passed;
-use super::tasks::Voting;
-use crate::receipt::Grounds;
-use crate::sealing::Standing;
-use crate::session::Session;
-use crate::{Context, Error, Observer, Result, Status};
+use crate::consult::{self, Speaker};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::recorder::Observer;
+use crate::refusal::Refusal;
+use crate::run::{self, Past, Run, ending};
+use crate::sealing::Sealer;
+use crate::services::Services;
+use crate::{receipt, trajectory};
 
 /// How far a run goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +25,16 @@ pub enum Pace {
     DryRun,
 }
 
+/// A `run` that has a journal, however it ended.
+pub struct Finished {
+    /// Its id.
+    pub run: String,
+    /// Its last record, or what cut it short.
+    pub ending: Result<Ending>,
+    /// After `--dry-run`, what the maker would be told.
+    pub prompt: Option<String>,
+}
+
 /// Starts a new run.
 pub async fn run(
     context: &Context,
@@ -27,172 +42,120 @@ pub async fn run(
     pace: Pace,
     observer: &dyn Observer,
 ) -> Result<Finished> {
-    let mut session = Session::for_run(context, flags, pace, observer)?;
-    crate::trajectory::check_destination(&session.policy)?;
-    let run = session.begin(Kind::Run).await?;
+    match flags.trajectory.clone() {
+        Some(path) if path.symlink_metadata().is_ok() => Err(Refusal::TrajectoryExists(path))?,
+        Some(path) if resolve_existing(&path).starts_with(&context.workspace) => {
+            Err(Refusal::TrajectoryInside(path))?
+        }
+        _ => {}
+    }
+    let services = open(context, flags, pace, observer)?;
+    let run =
+        services.begin_in(&context.journals(), Kind::Run, || run::store_flags(&services)).await?;
     let mut prompt: Option<String> = None;
     let result = async {
-        let mut standing = session.seal_afresh().await?;
-        if pace == Pace::DryRun {
-            session.baseline(&mut standing, pace).await?;
-            let first = session.policy.tasks.first().cloned();
-            first.iter().for_each(|task| session.policy.focus(Some(task), &[]));
-            prompt = Some(session.prompt(&standing));
-            return Ok(ending(Outcome::DryRun, None));
+        let run = Run::new(&services, Sealer(&services).afresh().await?);
+        if pace == Pace::Whole {
+            return run.finish(None).await;
         }
-        session.prepare(&mut standing).await?;
-        session.work(standing, None).await
+        prompt = Some(run.rehearse().await?);
+        Ok(ending(Outcome::DryRun, None))
     };
-    let result = result.await;
-    Ok(Finished { run, ending: session.end_run(result).await, prompt })
+    let result: Result<Ending> = result.await;
+    Ok(Finished { run, ending: close(&services, result).await, prompt })
 }
 
-pub(super) fn ending(outcome: Outcome, detail: Option<String>) -> Ending {
-    Ending {
-        outcome: Some(outcome),
-        status: Status::from(outcome) as u8,
-        detail,
-        ..Ending::default()
-    }
+/// Goes on with the latest run. `given` can raise its limits, or replace its maker.
+pub async fn resume(
+    context: &Context,
+    given: Flags,
+    note: Option<String>,
+    observer: &dyn Observer,
+) -> Result<Finished> {
+    let journals = context.journals();
+    let run: String = run::resumable(&journals)??;
+    let services =
+        open(context, run::flags_to_resume(context, &run, given)?, Pace::Whole, observer)?;
+    let tier = services.sandbox.tier().await?;
+    let (past, progress) = Past::read(&journals, &run)?;
+    services.recorder.attach(journals.reopen(&run)?, journals.folder(&run), progress);
+    run::store_flags(&services)?;
+    let (limits, gates) = (services.policy.limits, services.gates());
+    services.recorder.record(&Event::Resumed { note, limits, gates, tier })?;
+    let result = async {
+        // A run that was killed before it had sealed has started no maker, and begins as it would have.
+        let tree: SealedTree = match &past.seal {
+            Some(id) => take_up_seal(&services, id)?,
+            None => Sealer(&services).afresh().await?,
+        };
+        Run::new(&services, tree).finish(Some(&past)).await
+    };
+    Ok(Finished { run, ending: close(&services, result.await).await, prompt: None })
 }
 
-impl<'a> Session<'a> {
-    /// Whatever would end the run later, and can be known now, ends it now.
-    pub(super) fn for_run(
-        context: &Context,
-        flags: Flags,
-        pace: Pace,
-        observer: &'a dyn Observer,
-    ) -> Result<Self> {
+fn open<'a>(
+    context: &Context,
+    flags: Flags,
+    pace: Pace,
+    observer: &'a dyn Observer,
+) -> Result<Services<'a>> {
+    let policy = || {
         let policy = Policy::load(&context.workspace, context.host.clone(), flags)?;
-        match policy.command.first() {
-            None if pace == Pace::Whole => {
-                return Err(Error::Refused("there is no maker: give --agent NAME or a command after `--`, or set either under [maker]".into()));
-            }
-            Some(program) if policy.find_program(Role::Maker, program).is_none() => {
-                return Err(Error::NotStarted {
-                    program: program.clone(),
-                    cause: rustix::io::Errno::NOENT.into(),
-                });
-            }
-            _ => {}
+        if pace == Pace::Whole || !policy.command.is_empty() {
+            run::check_maker(&policy)?;
         }
-        if policy.flags.require_holdout
-            && !policy.gates.iter().any(|spec| spec.gate.kind == GateKind::Holdout)
-        {
-            return Err(Error::Refused(
-                "--require-holdout needs a gate with `kind = \"holdout\"`".into(),
-            ));
-        }
-        super::examine::check_examiner(&policy)?;
-        let is_bound = policy.examiner.as_ref().is_some_and(|examiner| examiner.binding);
-        let has_gate = |task: &Task| !task.targets.is_empty();
-        let is_gated = policy.gates.iter().any(|spec| spec.gate.kind != GateKind::Holdout)
-            && policy.tasks.iter().all(has_gate);
-        if !is_gated && !is_bound && !policy.judges.is_empty() && !policy.flags.allow_green {
-            return Err(Error::Refused("with no target, only a judge's word would show that the task was done; give --allow-green to accept that".into()));
-        }
-        if let Some(task) =
-            policy.tasks.iter().find(|task| !has_gate(task) && policy.judges.is_empty())
-        {
-            return Err(Error::Refused(format!(
-                "the task `{}` has no gate and there is no judge, so nothing could pass it",
-                text::line(&task.name)
-            )));
-        }
-        if policy.flags.keep_going && policy.tasks.is_empty() {
-            return Err(Error::Refused("--keep-going needs [[tasks]]".into()));
-        }
-        if policy.repository.is_none() && (policy.flags.commit || policy.git == GitMode::Commit) {
-            return Err(Error::Refused(
-                "commits need a git repository, and the workspace is in none".into(),
-            ));
-        }
-        let network = policy.role(Role::Checker).network;
-        let session = Self::open(context, policy, network, observer)?;
-        if session.policy.flags.key.is_some() {
-            session.signing_key()?;
-        }
-        session.become_maker("run")?;
-        Ok(session)
-    }
+        run::check_run(&policy)?;
+        policy.flags.key.as_ref().map(|_| receipt::signing_key(&policy)).transpose()?;
+        Ok(policy)
+    };
+    let services = Services::with(context, policy, Role::Checker, observer)?;
+    services.become_maker("run").map(|()| services)
+}
 
-    /// The baseline and the examiner. Advice is paid for only once the baseline has held.
-    pub(super) async fn prepare(&self, standing: &mut Standing) -> Result<()> {
-        if self.has_binding_examiner() {
-            self.examine(standing).await?;
-        }
-        self.baseline(standing, Pace::Whole).await?;
-        self.examine(standing).await
+/// The run's seal, or one made since that protects no less.
+fn take_up_seal(services: &Services<'_>, id: &str) -> Result<SealedTree> {
+    let tree: SealedTree = Sealer(services).load()?.ok_or(Refusal::SealGone)?;
+    if tree.seal.id == id {
+        return Ok(tree);
     }
+    if let Some(lost) = Sealer(services).new_rules(&tree.seal).into_iter().next() {
+        return Err(Refusal::NarrowerSeal { pattern: lost.text, origin: lost.origin }.into());
+    }
+    services.recorder.notice("the workspace was sealed anew since this run stopped")?;
+    let (seal, files) = (tree.seal.id.clone(), tree.seal.files());
+    services.recorder.record(&Event::Sealed { seal, files, accepted: Vec::new() })?;
+    Ok(tree)
+}
 
-    /// Rule 2.
-    async fn baseline(&self, standing: &mut Standing, pace: Pace) -> Result<()> {
-        let (check, _) = self.check_between_laps(standing, Voting::Skipped).await?;
-        let is_red = |task: &&Task| {
-            check.gates.iter().any(|gate| gate.failed() && task.targets.contains(&gate.name))
-        };
-        let green = self
-            .policy
-            .tasks
-            .iter()
-            .find(|task| !is_red(task))
-            .filter(|_| !self.policy.flags.allow_green);
-        let green = green.map(|task| format!("no target of the task `{}` fails before the maker has run; add a failing test, or give --allow-green", text::line(&task.name)));
-        // A dry run pays no examiner, whose checks may be the only targets.
-        let lacks_checks = pace == Pace::DryRun && self.has_binding_examiner();
-        let accepted = if self.policy.flags.allow_green || lacks_checks {
-            Evidence::GuardsOnly
-        } else {
-            Evidence::RedToGreen
-        };
-        checkjail_verdict::refusal(&self.gates(), &check, accepted)
-            .or(green)
-            .map_or(Ok(()), |why| Err(Error::Refused(why)))
+/// Tells `on_end`, and closes the journal.
+async fn close(services: &Services<'_>, result: Result<Ending>) -> Result<Ending> {
+    let recorder = &services.recorder;
+    if let Err(error) = trajectory::hand_over(services) {
+        let _ = recorder.notice(format!("--trajectory failed: {error}"));
     }
+    let told =
+        result.as_ref().map_or_else(|it| ending(it.outcome(), Some(it.to_string())), Ending::clone);
+    // Whoever interrupts a run, or asks for a dry one, is there to see it.
+    if !matches!(told.outcome, Some(Outcome::Interrupted | Outcome::DryRun))
+        && let Some(why) =
+            notify(services, &told).await.unwrap_or_else(|error| Some(error.to_string()))
+    {
+        let _ = recorder.notice(format!("on_end failed: {why}"));
+    }
+    recorder.end(result, Error::status)
+}
 
-    /// Tells `on_end`, and closes the journal.
-    pub(super) async fn end_run(&self, result: Result<Ending>) -> Result<Ending> {
-        if let Err(error) = self.hand_over_trajectory() {
-            let _ = self.recorder.notice(format!("--trajectory failed: {error}"));
-        }
-        let told = result.as_ref().map_or_else(
-            |error| ending(error.outcome(), Some(self.mask.text(&error.to_string()))),
-            Ending::clone,
-        );
-        // Whoever interrupts a run, or asks for a dry one, is there to see it.
-        if !matches!(told.outcome, Some(Outcome::Interrupted | Outcome::DryRun))
-            && let Err(error) = self.notify(&told).await
-        {
-            let _ = self.recorder.notice(format!("on_end failed: {error}"));
-        }
-        self.end(result, Error::status)
-    }
-
-    pub(super) async fn finish(
-        &self,
-        standing: &Standing,
-        (check, pass): Passed,
-    ) -> Result<Ending> {
-        let holdout = self.run_holdouts(standing).await?;
-        let evidence = self.recorder.progress().evidence();
-        let dependencies =
-            standing.seal.dependency_changes(&self.tree, &standing.snapshot, &self.objects)?;
-        let receipt = self
-            .sign(
-                &pass,
-                standing,
-                Grounds { check: &check, evidence, holdout, dependencies: &dependencies },
-            )
-            .await?;
-        let is_short = self.policy.flags.require_holdout && holdout != Some(Holdout::Confirmed);
-        let status = if is_short { Status::Fail } else { Status::Pass } as u8;
-        Ok(Ending {
-            status,
-            evidence: Some(evidence),
-            holdout,
-            receipt: Some(receipt.into()),
-            ..ending(Outcome::Passed, None)
-        })
-    }
+/// `on_end`: tells a command of the user's how the run has ended. Returns why that failed, if it did.
+async fn notify(services: &Services<'_>, ending: &Ending) -> Result<Option<String>> {
+    let Services { policy, recorder, sandbox, .. } = services;
+    let Some(command) = &policy.on_end else { return Ok(None) };
+    let Some(tree) = Sealer(services).load()? else { return Ok(None) };
+    // With the maker's network and variables, and whatever it may write outside.
+    let request = consult::request(services, Role::Notifier, Workspace::ReadOnly(&tree), command);
+    let mut jail = sandbox.open(&request).await?;
+    jail.env.set("CHECKJAIL_OUTCOME", ending.outcome.map_or("", Outcome::word));
+    jail.env.set("CHECKJAIL_RUN", recorder.run());
+    let speaker = Speaker { name: "on_end", command, agent: None, timeout_ms: 60_000 };
+    let told: String = serde_json::to_string(&policy.mask.record(ending)?)?;
+    Ok(speaker.ask(services, &mut jail, &told).await?.reply.answer.err())
 }

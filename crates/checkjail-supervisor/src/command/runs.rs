@@ -2,8 +2,10 @@
 
 use checkjail_tree::files::remove_all;
 
-use super::resume::resumable;
-use crate::{Context, Result};
+use crate::context::Context;
+use crate::error::Result;
+use crate::originals::Originals;
+use crate::run::resumable;
 
 /// Removes all runs but the newest `keep`, and returns their ids. The seal, a run that is live or
 /// can be resumed, and kept files always stay, and so does every receipt.
@@ -19,14 +21,14 @@ pub fn prune(context: &Context, keep: usize) -> Result<Vec<String>> {
     for run in &runs {
         let receipt = journals.folder(run).join("receipt.json");
         if receipt.exists() {
-            checkjail_tree::files::make_private_folder(&state.path("receipts"))?;
-            fs_err::rename(receipt, state.path("receipts").join(format!("{run}.json")))?;
+            checkjail_tree::files::make_private_folder(&state.join("receipts"))?;
+            fs_err::rename(receipt, state.join("receipts").join(format!("{run}.json")))?;
         }
         journals.remove(run)?;
     }
     // The copies that diffs are made from, which the next run makes again.
     if resumable.is_none() && !state.makers()?.is_live {
-        remove_all(&state.path("texts"))?;
+        remove_all(&Originals::folder(state))?;
     }
     Ok(runs)
 }

@@ -1,14 +1,16 @@
 //! `checkjail run --worktree`.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use checkjail_model::{Class, Classifier, Network, OsText, RelPath, text};
-use checkjail_policy::{Flags, Policy};
-use checkjail_tree::files;
+use checkjail_model::{Class, Classifier, OsText, RelPath, Role, text};
+use checkjail_policy::Flags;
 
-use crate::session::Session;
-use crate::{Context, Error, Observer, Result};
+use crate::context::Context;
+use crate::error::Result;
+use crate::git::{self, Git, carry_over};
+use crate::recorder::Observer;
+use crate::refusal::Refusal;
+use crate::services::Services;
 
 /// Makes a worktree and branch beside the repository, and returns the workspace there.
 pub async fn new_worktree(
@@ -16,25 +18,17 @@ pub async fn new_worktree(
     flags: Flags,
     observer: &dyn Observer,
 ) -> Result<Context> {
-    let session = Session::open(
-        context,
-        Policy::load(&context.workspace, context.host.clone(), flags)?,
-        Network::Off,
-        observer,
-    )?;
-    let repository = session.repository()?;
+    let services = Services::load(context, flags, Role::Checker, observer)?;
+    let repository = git::repository(&services)?;
     let name = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f").to_string();
     let (branch, mut folder) = (format!("checkjail/{name}"), repository.top.clone());
     folder.as_mut_os_string().push(format!("-checkjail-{name}"));
 
-    let mut reader = session.git(repository, &[]).await?;
-    let commit = reader
-        .commit()
-        .await?
-        .ok_or_else(|| Error::Refused("--worktree needs a commit to start from".into()))?;
+    let mut reader = Git::open(&services, &[]).await?;
+    let commit = reader.commit().await?.ok_or(Refusal::NoCommitForWorktree)?;
     let mut uncommitted = reader.changed_since(&commit).await?;
     // Ignored files stay behind, but not protected ones: without checkjail.toml nothing would be.
-    let snapshot = session.tree.snapshot(&Classifier::new(session.policy.rules.clone())?)?;
+    let snapshot = services.files.snapshot(&Classifier::new(services.policy.rules.clone())?)?;
     let ignored =
         reader.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).await?;
     let is_protected = |path: &RelPath| {
@@ -44,7 +38,7 @@ pub async fn new_worktree(
     };
     uncommitted.extend(ignored.into_iter().filter(is_protected));
     fs_err::create_dir(&folder)?;
-    let mut git = session.git(repository, &[&repository.common, &repository.git, &folder]).await?;
+    let mut git = Git::writing(&services, &[&folder]).await?;
     git.run(
         &[
             "worktree".as_ref(),
@@ -70,31 +64,9 @@ pub async fn new_worktree(
     } else {
         format!(", with a copy of your uncommitted {}", text::some_of(&uncommitted, 3))
     };
-    session.recorder.notice(format!(
+    services.recorder.notice(format!(
         "working in {} on the branch {branch}{carried}",
         OsText::from(&workspace)
     ))?;
     Context::enter(&workspace, context.tier)
-}
-
-/// Makes each of `paths` in the checkout `to` what it is in `from`.
-pub(super) fn carry_over(paths: &[RelPath], from: &Path, to: &Path) -> io::Result<()> {
-    // A folder on one side may be a link on the other, and nothing is to pass through a link.
-    let is_reachable = |root: &Path, path: &RelPath| {
-        path.folders()
-            .all(|folder| root.join(folder).symlink_metadata().map_or(true, |found| found.is_dir()))
-    };
-    for path in paths.iter().filter(|path| is_reachable(to, path)) {
-        files::remove_all(&to.join(path))?;
-    }
-    for path in paths
-        .iter()
-        .filter(|path| is_reachable(from, path) && from.join(path).symlink_metadata().is_ok())
-    {
-        if is_reachable(to, path) && to.join(path).symlink_metadata().is_err() {
-            fs_err::create_dir_all(to.join(path.folder().unwrap_or_default()))?;
-            files::copy_all(&from.join(path), &to.join(path))?;
-        }
-    }
-    Ok(())
 }

@@ -1,12 +1,13 @@
 //! The folder of checks that an examiner leaves. All of it is untrusted.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use checkjail_model::{Classifier, ExamCheck, RelPath, Rules, text};
 use checkjail_tree::{Entry, Node, Snapshot, Tree, files};
 
-use crate::Result;
+use crate::error::Result;
+use crate::services::Services;
 
 const MOST_CHECKS: usize = 100;
 const SIZE_LIMIT: u64 = 64 << 20;
@@ -16,6 +17,11 @@ const NEEDS_LIMIT: usize = 1 << 20;
 pub(super) struct Paper {
     pub(super) seal: String,
     pub(super) checks: Vec<ExamCheck>,
+}
+
+/// Where the sealed checks are: in the run's folder, which no jail can read.
+pub(crate) fn folder(services: &Services<'_>) -> io::Result<PathBuf> {
+    services.recorder.file("exam")
 }
 
 fn look(folder: &Path) -> Result<std::rc::Rc<Snapshot>> {
@@ -54,15 +60,16 @@ pub(super) fn read(folder: &Path, workspace: &Path) -> Result<Paper> {
         let lists =
             [folder.join(format!("{name}.needs")), folder.join(name).with_extension("needs")];
         let list = lists.iter().find_map(|list| files::read_untrusted(list, NEEDS_LIMIT).ok());
-        let needs = needs(&String::from_utf8_lossy(&list.unwrap_or_default()), workspace);
+        let needs = needs(&list.unwrap_or_default(), workspace);
         ExamCheck { name: name.into(), needs }
     };
     Ok(Paper { seal: snapshot.hash().to_string(), checks: names.into_iter().map(check).collect() })
 }
 
 /// A path outside the workspace is nothing that the maker could bring about, and is left out.
-fn needs(list: &str, workspace: &Path) -> Vec<RelPath> {
-    let lines = list.trim_start_matches('\u{feff}').lines().map(str::trim);
+fn needs(list: &[u8], workspace: &Path) -> Vec<RelPath> {
+    let list = text::decode(list);
+    let lines = list.lines().map(str::trim);
     let paths = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
     paths.filter_map(|path| RelPath::below(workspace, &workspace.join(path))).collect()
 }
@@ -76,7 +83,7 @@ mod tests {
         let saved =
             "\u{feff}# what it needs\r\n./src/a.py \r\n\r\n/w/docs/\r\n/usr/bin/jq\r\n../b\r\n";
         let read: Vec<String> =
-            needs(saved, Path::new("/w")).iter().map(ToString::to_string).collect();
+            needs(saved.as_bytes(), Path::new("/w")).iter().map(ToString::to_string).collect();
         assert_eq!(read, ["src/a.py", "docs"]);
     }
 }

@@ -10,117 +10,104 @@ use checkjail_agents::judge::{
     Reply, exam_prompt, exam_prompt_with_files, exam_schema, read_scripts,
 };
 use checkjail_model::{Class, Event, Exam, Role, text};
-use checkjail_policy::{Examiner, Respondent, Sight, Voice};
-use checkjail_tree::{Entry, Node, files};
+use checkjail_policy::{Examiner, Respondent, Voice};
+use checkjail_sandbox::Workspace;
+use checkjail_tree::{Entry, Node, SealedTree, files};
 
 use super::paper::{self, Paper};
-use crate::consult::{Heard, Speaker};
-use crate::sealing::Standing;
-use crate::session::Session;
-use crate::{Error, Result};
+use crate::consult::{self, Heard, Speaker};
+use crate::error::Result;
+use crate::refusal::Refusal;
+use crate::services::Services;
 
 /// A model with no tools isn't shown files larger than this.
 const SHOWN_FILE_LIMIT: u64 = 32 << 10;
 
-impl Session<'_> {
-    /// Runs the examiner, if there is one and this run has no checks yet.
-    pub(crate) async fn examine(&self, standing: &Standing) -> Result<()> {
-        let is_written = self.recorder.progress().examination.is_some();
-        let Some(examiner) = self.policy.examiner.as_ref().filter(|_| !is_written) else {
-            return Ok(());
-        };
-        let Examiner { respondent, delivery, binding, .. } = examiner;
-        let (folder, started) = (self.exam_folder()?, Instant::now());
-        // A run that was cut off may have left some.
-        files::remove_all(&folder)?;
-        let heard = self.have_written(respondent, standing, &folder).await?;
-        let duration_ms = started.elapsed().as_millis() as u64;
-        self.record_call(Role::Examiner, &heard, duration_ms)?;
-        let answer = heard.reply.answer;
-
-        let (Paper { seal, checks }, error) = match paper::read(&folder, &self.policy.workspace) {
-            Ok(paper) if paper.checks.is_empty() => {
-                (paper, answer.err().or(Some("it wrote no executable file".into())))
-            }
-            Ok(paper) => (paper, answer.err()),
-            Err(error) => {
-                (Paper { seal: String::new(), checks: Vec::new() }, Some(error.to_string()))
-            }
-        };
-        let error = error.map(|why| self.mask.text(&why));
-        if let Some(why) = error.as_ref().filter(|_| *binding) {
-            return Err(Error::Refused(format!(
-                "the examiner's checks are to be gates, but it failed: {why}"
-            )));
+/// Runs the examiner, if there is one and this run has no checks yet.
+pub(crate) async fn have_written(services: &Services<'_>, tree: &SealedTree) -> Result<()> {
+    let Services { policy, recorder, .. } = services;
+    let is_written = recorder.progress().examination.is_some();
+    let Some(Examiner { respondent, delivery, binding, .. }) =
+        policy.examiner.as_ref().filter(|_| !is_written)
+    else {
+        return Ok(());
+    };
+    let (folder, started) = (paper::folder(services)?, Instant::now());
+    // A run that was cut off may have left some.
+    files::remove_all(&folder)?;
+    let heard: Heard = ask(services, respondent, tree, &folder).await?;
+    let duration_ms = started.elapsed().as_millis() as u64;
+    heard.record(services, Role::Examiner, duration_ms)?;
+    let failure: Option<String> = heard.reply.answer.err();
+    let (Paper { seal, checks }, error) = match paper::read(&folder, &policy.workspace) {
+        Ok(paper) if paper.checks.is_empty() => {
+            (paper, failure.or(Some("it wrote no executable file".into())))
         }
-        let exam =
-            Exam { delivery: *delivery, binding: *binding, seal, checks, error, duration_ms };
-        self.recorder.record(&Event::Examined(exam))?;
-        Ok(self.recorder.sync()?)
+        Ok(paper) => (paper, failure),
+        Err(error) => (Paper { seal: String::new(), checks: Vec::new() }, Some(error.to_string())),
+    };
+    if let Some(why) = error.clone().filter(|_| *binding) {
+        return Err(Refusal::ExaminerFailed(why).into());
     }
+    let exam = Exam { delivery: *delivery, binding: *binding, seal, checks, error, duration_ms };
+    recorder.record(&Event::Examined(exam))?;
+    Ok(recorder.sync()?)
+}
 
-    /// Leaves the folder `folder` behind, whatever the examiner does.
-    async fn have_written(
-        &self,
-        respondent: &Respondent,
-        standing: &Standing,
-        folder: &Path,
-    ) -> Result<Heard> {
-        let task = self.policy.task.as_deref().unwrap_or_default();
-        let Voice::Command(command, agent) = &respondent.voice else {
+/// Leaves the folder `folder` behind, whatever the examiner does.
+async fn ask(
+    services: &Services<'_>,
+    respondent: &Respondent,
+    tree: &SealedTree,
+    folder: &Path,
+) -> Result<Heard> {
+    let task: &str = services.policy.task.as_deref().unwrap_or_default();
+    let (command, agent) = match &respondent.voice {
+        Voice::Command(command, agent) => (command, agent.as_deref()),
+        Voice::Url { url, model } => {
             files::make_private_folder(folder)?;
-            let prompt = self.prompt_with_files(task, respondent, standing);
-            let reply = self
-                .ask_url(Role::Examiner, "examiner", respondent, exam_schema(), &prompt)
-                .await?;
+            let prompt: String =
+                services.policy.mask.text(&prompt_with_files(task, respondent, tree));
+            let endpoint = consult::endpoint(services, respondent, (url, model), exam_schema());
+            let reply =
+                consult::ask_url(services, (Role::Examiner, "examiner"), endpoint, prompt).await?;
             let saved = reply.answer.and_then(|answer| save(&answer, folder).map(|()| answer));
             return Ok(Reply { answer: saved, ..reply }.into());
-        };
-        let (mut room, shared) = self
-            .open_reader(Role::Examiner, standing, Sight::Read, command, |draft| self.share(draft))
-            .await?;
-        let (outside, inside) = (shared.outside.join("checks"), shared.inside.join("checks"));
-        files::make_private_folder(&outside)?;
-        room.env.set("CHECKJAIL_CHECKS_DIR", &inside);
-        let name = command.first().map(ToString::to_string).unwrap_or_default();
-        let speaker = Speaker {
-            name: &name,
-            command,
-            agent: agent.as_deref(),
-            timeout_ms: respondent.timeout_ms,
-        };
-        let prompt = exam_prompt(task, &inside.to_string_lossy());
-        let heard = self.consult(&mut room, &shared, &speaker, &prompt).await?;
-        // It may have put a link in the folder's place.
-        if outside.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-            files::move_all(&outside, folder)?;
         }
-        files::make_private_folder(folder)?;
-        Ok(heard)
+    };
+    let request = consult::request(services, Role::Examiner, Workspace::ReadOnly(tree), command);
+    let mut jail = services.sandbox.open(&request).await?;
+    let (outside, inside) = (jail.shared.outside.join("checks"), jail.shared.inside.join("checks"));
+    files::make_private_folder(&outside)?;
+    jail.env.set("CHECKJAIL_CHECKS_DIR", &inside);
+    let name: String = command.first().map(ToString::to_string).unwrap_or_default();
+    let speaker = Speaker { name: &name, command, agent, timeout_ms: respondent.timeout_ms };
+    let heard =
+        speaker.ask(services, &mut jail, &exam_prompt(task, &inside.to_string_lossy())).await?;
+    // It may have put a link in the folder's place.
+    if outside.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        files::move_all(&outside, folder)?;
     }
+    files::make_private_folder(folder)?;
+    Ok(heard)
+}
 
-    /// Ignored files are left out, since that is where people keep secrets.
-    fn prompt_with_files(
-        &self,
-        task: &str,
-        respondent: &Respondent,
-        standing: &Standing,
-    ) -> String {
-        let ignored = standing.seal.git.ignored();
-        let is_shown = |entry: &&Entry| {
-            matches!(entry.class(), Class::Ordinary | Class::Protected)
-                && matches!(entry.node, Node::File { .. })
-                && !ignored.file(&entry.path)
-        };
-        let shown: Vec<&Entry> = standing.snapshot.entries().iter().filter(is_shown).collect();
-        let paths: Vec<String> =
-            shown.iter().map(|entry| text::line(&entry.path.to_string()).into()).collect();
-        let read = |n: usize| {
-            let entry = Some(shown[n]).filter(|entry| entry.size() <= SHOWN_FILE_LIMIT)?;
-            self.tree.file(&entry.path).and_then(io::read_to_string).ok()
-        };
-        self.mask.text(&exam_prompt_with_files(task, &paths, read, respondent.context_tokens))
-    }
+/// Ignored files are left out, since that is where people keep secrets.
+fn prompt_with_files(task: &str, respondent: &Respondent, tree: &SealedTree) -> String {
+    let ignored = tree.seal.git.ignored();
+    let is_shown = |entry: &&Entry| {
+        matches!(entry.class(), Class::Ordinary | Class::Protected)
+            && matches!(entry.node, Node::File { .. })
+            && !ignored.file(&entry.path)
+    };
+    let shown: Vec<&Entry> = tree.snapshot.entries().iter().filter(is_shown).collect();
+    let paths: Vec<String> =
+        shown.iter().map(|entry| text::line(&entry.path.to_string()).into()).collect();
+    let read = |n: usize| {
+        let entry = Some(shown[n]).filter(|entry| entry.size() <= SHOWN_FILE_LIMIT)?;
+        tree.files.file(&entry.path).and_then(io::read_to_string).ok()
+    };
+    exam_prompt_with_files(task, &paths, read, respondent.context_tokens)
 }
 
 /// Writes the checks in a model's answer as an examiner with tools would have.

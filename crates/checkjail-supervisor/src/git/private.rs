@@ -1,89 +1,62 @@
 //! `git = "commit"`: the maker commits in a git folder of its own, which borrows the real one's
 //! objects. Only commits come back from it; its hooks and configuration are thrown away.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Class, RelPath, Tier, View, text};
-use checkjail_policy::{GitMode, Repository};
-use checkjail_tree::files;
+use checkjail_model::{Class, RelPath, text};
+use checkjail_policy::GitMode;
+use checkjail_sandbox::{GitView, TempFolder};
+use checkjail_tree::{SealedTree, files};
 
-use super::Git;
-use crate::Result;
-use crate::jail::{Draft, JAIL_FOLDER};
-use crate::sealing::Standing;
-use crate::session::Session;
+use super::client::{Git, list, repository};
+use crate::error::Result;
+use crate::services::Services;
 
-pub(crate) struct PrivateGit {
-    folder: PathBuf,
-    repository: Repository,
+pub(crate) struct PrivateGit<'a> {
+    services: &'a Services<'a>,
+    folder: TempFolder,
     /// The commit that it started from.
     base: Option<String>,
     /// The refs that it started with.
     refs: Vec<u8>,
 }
 
-/// Where a jail finds the real objects. In tier full the private folder covers their own path.
-fn borrowed_objects(repository: &Repository, tier: Tier) -> PathBuf {
-    match tier {
-        Tier::Full => Path::new(JAIL_FOLDER).join("objects"),
-        Tier::Landlock => repository.common.join("objects"),
+/// Makes a copy of the index in `folder`, in which hidden files are marked as not checked out, so
+/// that the maker's git doesn't take them for deleted. `None` if none of them is tracked.
+pub(crate) async fn index_without_hidden(
+    services: &Services<'_>,
+    tree: &SealedTree,
+    folder: &Path,
+) -> Result<Option<PathBuf>> {
+    let copy: PathBuf = folder.join("index");
+    if std::fs::copy(repository(services)?.git.join("index"), &copy).is_err() {
+        return Ok(None);
     }
+    let mut git = Git::open(services, &[folder]).await?;
+    git.jail.env.set("GIT_INDEX_FILE", &copy);
+    let tracked: Vec<RelPath> = git.paths(&["ls-files", "-z"]).await?;
+    let hidden: Vec<&RelPath> =
+        tree.snapshot.roots(Class::Hidden).map(|entry| &entry.path).collect();
+    let list = list(tracked.iter().filter(|path| hidden.iter().any(|root| root.covers(path))));
+    git.run(&["update-index", "--no-split-index", "--skip-worktree", "-z", "--stdin"], &list)
+        .await?;
+    Ok((!list.is_empty()).then_some(copy))
 }
 
-impl PrivateGit {
-    pub(crate) fn grant(&self, draft: &mut Draft<'_>) {
-        let origin = "`git = \"commit\"`";
-        if draft.site.tier == Tier::Full {
-            draft.grant(
-                borrowed_objects(&self.repository, Tier::Full),
-                View::Shown(self.repository.common.join("objects").into()),
-                origin,
-            );
-            draft.grant(&self.repository.git, View::Replaced(self.folder.as_path().into()), origin);
-        } else {
-            draft.grant(&self.folder, View::Writable, origin);
-            draft.env.extend([
-                ("GIT_DIR", self.folder.clone()),
-                ("GIT_WORK_TREE", self.repository.top.clone()),
-            ]);
-        }
-    }
-}
-
-impl PrivateGit {
-    /// Moves its objects and refs to `to`, and leaves the maker's hooks and configuration behind.
-    fn keep_as(&self, to: &Path) -> std::io::Result<()> {
-        files::make_private_folder(to)?;
-        for name in ["HEAD", "objects", "refs", "logs", "packed-refs"] {
-            if self.folder.join(name).symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
-                files::move_all(&self.folder.join(name), &to.join(name))?;
-            }
-        }
-        files::remove_all(&to.join("objects/info"))?;
-        fs_err::create_dir_all(to.join("objects/info"))?;
-        fs_err::write(
-            to.join("objects/info/alternates"),
-            self.repository.common.join("objects").as_os_str().as_encoded_bytes(),
-        )
-    }
-}
-
-impl Drop for PrivateGit {
-    fn drop(&mut self) {
-        let _ = files::remove_all(&self.folder);
-    }
-}
-
-impl<'a> Session<'a> {
+impl<'a> PrivateGit<'a> {
     /// A git folder for one turn, if the maker is to have one.
-    pub(crate) async fn private_git(&'a self, standing: &Standing) -> Result<Option<PrivateGit>> {
-        let Some(repository) =
-            self.policy.repository.as_ref().filter(|_| self.policy.git == GitMode::Commit)
+    pub(crate) async fn make(
+        services: &'a Services<'a>,
+        tree: &SealedTree,
+    ) -> Result<Option<Self>> {
+        let Services { policy, sandbox, .. } = services;
+        let Some(repository) = policy.repository.as_ref().filter(|_| policy.git == GitMode::Commit)
         else {
             return Ok(None);
         };
-        let folder = self.work.folder()?;
-        let mut git = self.git(repository, &[&folder]).await?;
+        let folder: TempFolder = sandbox.temp_folder()?;
+        let mut git = Git::open(services, &[&folder]).await?;
         let base = git.commit().await?;
         let head = git
             .optional(&["symbolic-ref", "--quiet", "HEAD"])
@@ -96,7 +69,7 @@ impl<'a> Session<'a> {
         let mut settings: Vec<(&str, String)> = vec![("core.bare", "false".into())];
         settings.extend(["user.name", "user.email"].into_iter().zip(git.identity().await?));
 
-        git.room.env.set("GIT_DIR", &folder);
+        git.jail.env.set("GIT_DIR", &*folder);
         git.run(
             &["-c", "init.defaultRefFormat=files", "init", "--quiet", "--template=", &format],
             b"",
@@ -109,40 +82,36 @@ impl<'a> Session<'a> {
         fs_err::write(folder.join("packed-refs"), &refs)?;
         fs_err::write(
             folder.join("objects/info/alternates"),
-            borrowed_objects(repository, self.jails.tier().await?).as_os_str().as_encoded_bytes(),
+            sandbox.borrowed_objects(repository).await?.as_os_str().as_encoded_bytes(),
         )?;
         fs_err::create_dir_all(folder.join("info"))?;
         for name in ["shallow", "info/exclude"] {
             files::if_present(fs_err::copy(repository.common.join(name), folder.join(name)))?;
         }
-        let hidden: Vec<RelPath> =
-            standing.snapshot.roots(Class::Hidden).map(|entry| entry.path.clone()).collect();
-        self.index_without_hidden(repository, &hidden, &folder).await?;
-        Ok(Some(PrivateGit { folder, repository: repository.clone(), base, refs }))
+        index_without_hidden(services, tree, &folder).await?;
+        Ok(Some(Self { services, folder, base, refs }))
+    }
+
+    /// How the maker's jail is to have the repository.
+    pub(crate) fn view(&self) -> GitView<'_> {
+        GitView::Private(&self.folder)
     }
 
     /// Brings the maker's commits into the real repository. What can't be brought in is kept.
-    pub(crate) async fn import_commits(
-        &'a self,
-        standing: &Standing,
-        private: Option<&PrivateGit>,
-    ) -> Result<()> {
-        let Some(private) = private else { return Ok(()) };
-        let imported = self.import(standing, private).await;
+    pub(crate) async fn import(self, tree: &SealedTree) -> Result<()> {
+        let Services { state, recorder, .. } = self.services;
+        let imported = self.import_commits(tree).await;
         match &imported {
             Ok(None) => {}
-            Ok(Some(notice)) => self.recorder.notice(notice)?,
+            Ok(Some(notice)) => recorder.notice(notice)?,
             Err(error) => {
-                self.recorder.notice(format!("the maker's commits can't be imported: {error}"))?
+                recorder.notice(format!("the maker's commits can't be imported: {error}"))?
             }
         }
-        if imported.is_err() || self.has_other_work(private).await.unwrap_or(true) {
-            let kept = self
-                .state
-                .kept()
-                .join(format!("git-{}", self.recorder.head().map_or(0, |(_, head)| head.seq)));
-            private.keep_as(&kept)?;
-            self.recorder.notice(format!(
+        if imported.is_err() || self.has_other_work().await.unwrap_or(true) {
+            let kept: PathBuf = state.kept().join(format!("git-{}", recorder.head().seq));
+            self.keep_as(&kept, &repository(self.services)?.common)?;
+            recorder.notice(format!(
                 "the maker's stashes and other branches are kept; `git fetch {} 'refs/*:refs/checkjail/*'` brings them in",
                 kept.display()
             ))?;
@@ -150,22 +119,35 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Whether the maker left a stash, or a ref beside its `HEAD`. A stash holds the user's edits too.
-    async fn has_other_work(&'a self, private: &PrivateGit) -> Result<bool> {
-        let mut theirs = self.git_with(&private.repository, |draft| private.grant(draft)).await?;
-        let head = theirs.commit().await?.unwrap_or_default();
-        let before = String::from_utf8_lossy(&private.refs);
-        Ok(theirs
-            .line(&["for-each-ref", "--format=%(objectname)"])
-            .await?
-            .lines()
-            .any(|id| id != head && !before.contains(id)))
+    /// Moves its objects and refs to `to`, and leaves the maker's hooks and configuration behind.
+    fn keep_as(&self, to: &Path, common: &Path) -> io::Result<()> {
+        files::make_private_folder(to)?;
+        for name in ["HEAD", "objects", "refs", "logs", "packed-refs"] {
+            if self.folder.join(name).symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
+                files::move_all(&self.folder.join(name), &to.join(name))?;
+            }
+        }
+        files::remove_all(&to.join("objects/info"))?;
+        fs_err::create_dir_all(to.join("objects/info"))?;
+        fs_err::write(
+            to.join("objects/info/alternates"),
+            common.join("objects").as_os_str().as_encoded_bytes(),
+        )
     }
 
-    async fn import(&'a self, standing: &Standing, private: &PrivateGit) -> Result<Option<String>> {
-        let PrivateGit { repository, base, .. } = private;
+    /// Whether the maker left a stash, or a ref beside its `HEAD`. A stash holds the user's edits too.
+    async fn has_other_work(&self) -> Result<bool> {
+        let mut theirs = Git::with_view(self.services, &[], self.view()).await?;
+        let head: String = theirs.commit().await?.unwrap_or_default();
+        let before = String::from_utf8_lossy(&self.refs);
+        let ids: String = theirs.line(&["for-each-ref", "--format=%(objectname)"]).await?;
+        Ok(ids.lines().any(|id| id != head && !before.contains(id)))
+    }
+
+    async fn import_commits(&self, tree: &SealedTree) -> Result<Option<String>> {
+        let Self { services, base, .. } = self;
         // Two jails: the one that reads the maker's configuration can't write the repository.
-        let mut theirs = self.git_with(repository, |draft| private.grant(draft)).await?;
+        let mut theirs = Git::with_view(services, &[], self.view()).await?;
         let is_id = |tip: &String| tip.bytes().all(|byte| byte.is_ascii_hexdigit());
         let Some(tip) =
             theirs.commit().await?.filter(|tip| is_id(tip) && base.as_ref() != Some(tip))
@@ -180,9 +162,10 @@ impl<'a> Session<'a> {
             .run(&["pack-objects", "--quiet", "--revs", "--stdout"], range.as_bytes())
             .await?;
 
-        let mut ours = self.git(repository, &[&repository.common, &repository.git]).await?;
+        let mut ours = Git::writing(services, &[]).await?;
         ours.run(&["unpack-objects", "-q", "--strict"], &pack).await?;
-        if let Some(objection) = ours.objection(standing, base.as_deref(), &tip).await? {
+        if let Some(objection) = objection(services, &mut ours, tree, base.as_deref(), &tip).await?
+        {
             let aside = format!("refs/checkjail/{tip:.12}");
             ours.run(&["update-ref", &aside, &tip], b"").await?;
             return Ok(Some(format!(
@@ -194,46 +177,40 @@ impl<'a> Session<'a> {
     }
 }
 
-impl Git<'_> {
-    /// A commit can hold what the jail kept out of the tree, for a later checkout to bring in.
-    async fn objection(
-        &mut self,
-        standing: &Standing,
-        base: Option<&str>,
-        tip: &str,
-    ) -> Result<Option<String>> {
-        if self.commit().await?.as_deref() != base {
-            return Ok(Some("start from a commit that the branch has left".into()));
-        }
-        if let Some(base) = base
-            && self.optional(&["merge-base", "--is-ancestor", base, tip]).await?.is_none()
-        {
-            return Ok(Some("rewrite history".into()));
-        }
-        let (committed, from) =
-            (self.changed_between(base, tip).await?, self.tree_or_empty(base).await?);
-        if self
-            .paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &from, tip])
-            .await?
-            .len()
-            != committed.len()
-        {
-            return Ok(Some("change files outside the workspace".into()));
-        }
-        let is_sealed = |path: &&RelPath| {
-            standing.seal.covers(path)
-                || standing.classifier.marks(path, || false).class().is_sealed()
-        };
-        let scratch = self.session.work.folder()?;
-        let mut reader = self.session.git_for_index(&scratch).await?;
-        reader.run(&["read-tree", tip], b"").await?;
-        let unlike_tree = reader.changed_since(tip).await?;
-        let forged: Vec<&RelPath> = committed
-            .iter()
-            .filter(is_sealed)
-            .filter(|path| unlike_tree.binary_search(path).is_ok())
-            .collect();
-        Ok((!forged.is_empty())
-            .then(|| format!("hold another {} than the workspace does", text::some_of(forged, 3))))
+/// A commit can hold what the jail kept out of the tree, for a later checkout to bring in.
+async fn objection(
+    services: &Services<'_>,
+    git: &mut Git<'_>,
+    tree: &SealedTree,
+    base: Option<&str>,
+    tip: &str,
+) -> Result<Option<String>> {
+    if git.commit().await?.as_deref() != base {
+        return Ok(Some("start from a commit that the branch has left".into()));
     }
+    if let Some(base) = base
+        && git.optional(&["merge-base", "--is-ancestor", base, tip]).await?.is_none()
+    {
+        return Ok(Some("rewrite history".into()));
+    }
+    let (committed, from) = (git.changed_between(base, tip).await?, git.tree_or_empty(base).await?);
+    if git.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &from, tip]).await?.len()
+        != committed.len()
+    {
+        return Ok(Some("change files outside the workspace".into()));
+    }
+    let is_sealed = |path: &&RelPath| {
+        tree.seal.covers(path) || tree.classifier.marks(path, || false).class().is_sealed()
+    };
+    let scratch = services.sandbox.temp_folder()?;
+    let mut reader = Git::with_own_index(services, &scratch).await?;
+    reader.run(&["read-tree", tip], b"").await?;
+    let unlike_tree = reader.changed_since(tip).await?;
+    let forged: Vec<&RelPath> = committed
+        .iter()
+        .filter(is_sealed)
+        .filter(|path| unlike_tree.binary_search(path).is_ok())
+        .collect();
+    Ok((!forged.is_empty())
+        .then(|| format!("hold another {} than the workspace does", text::some_of(forged, 3))))
 }

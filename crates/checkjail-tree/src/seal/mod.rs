@@ -112,6 +112,36 @@ impl Seal {
         Ok(())
     }
 
+    /// The same seal with `snapshot`'s protected paths in place of its own. It keeps no copies, so
+    /// it serves to jail and to read a view of the tree, and not to restore one.
+    pub(crate) fn retaken(
+        &self,
+        tree: &Tree,
+        snapshot: &Snapshot,
+        classifier: &Classifier,
+    ) -> io::Result<Self> {
+        let sealed = snapshot.entries().iter().filter(|entry| entry.class().is_sealed());
+        Ok(Self {
+            entries: sealed.map(|entry| (entry.path.clone(), entry.node.clone())).collect(),
+            partial: parts::collect(tree, snapshot, classifier)?,
+            ..self.clone()
+        })
+    }
+
+    /// Seals the protected paths as they now are, after drafts have been applied. All else that the
+    /// seal records, such as git's ignore rules, stays as a person accepted it.
+    pub fn accept_drafts(
+        &mut self,
+        tree: &Tree,
+        snapshot: &Snapshot,
+        classifier: &Classifier,
+        objects: &Objects,
+    ) -> io::Result<()> {
+        self.entries.clear();
+        self.partial.clear();
+        self.extend(tree, snapshot, classifier, objects, &[])
+    }
+
     /// Accepts the installed packages as they are in `after`. For setup alone.
     pub fn accept_installed(&mut self, before: &Snapshot, after: &Snapshot) {
         let is_installed = |entry: &&Entry| entry.class() == Class::Installed;

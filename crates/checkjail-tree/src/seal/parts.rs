@@ -132,6 +132,12 @@ impl Seal {
         files.map(|entry| &entry.path).filter(|path| !self.covers(path))
     }
 
+    /// Which parts of this file are sealed, or would be if it had been there at the seal.
+    pub fn parts_of(&self, entry: &Entry, classifier: &Classifier) -> Option<Parts> {
+        let sealed = self.partial.get(&entry.path).cloned();
+        sealed.or_else(|| Partial::absent(entry, classifier)).map(|partial| partial.parts)
+    }
+
     /// Whether this is a Rust module that only some builds have.
     pub fn is_conditional(&self, path: &RelPath) -> bool {
         self.partial.get(path).is_some_and(|partial| partial.is_conditional)

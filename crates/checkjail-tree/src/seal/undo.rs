@@ -2,11 +2,11 @@
 
 use std::io;
 
-use checkjail_model::{ChangeKind, Classifier, RelPath, Tamper};
+use checkjail_model::{Classifier, RelPath, Tamper};
 
 use super::Seal;
 use super::parts::{self, Partial};
-use crate::{Keeper, Node, Objects, Snapshot};
+use crate::{Edits, Node, Objects, Snapshot, Tree};
 
 impl Seal {
     /// Whether this is a change to a file that a maker may write, rather than to a read-only one.
@@ -14,58 +14,43 @@ impl Seal {
         !self.holds(&tamper.path)
     }
 
-    /// Undoes differences that [`Self::verify`] found in `snapshot`.
-    pub fn undo_all<'a>(
+    /// The edits that undo differences which [`Self::verify`] found in `snapshot`.
+    pub fn reversal<'a>(
         &self,
         tampered: impl IntoIterator<Item = &'a Tamper>,
+        tree: &Tree,
         snapshot: &Snapshot,
         classifier: &Classifier,
         objects: &Objects,
-        keeper: &mut Keeper<'_>,
-    ) -> io::Result<()> {
-        // What was added goes first, and from the inside out: it may stand where a folder must be.
-        let (mut added, others): (Vec<&Tamper>, Vec<&Tamper>) =
-            tampered.into_iter().partition(|tamper| tamper.change == ChangeKind::Added);
-        added.sort_by(|a, b| b.path.cmp(&a.path));
-        let mut all = added.into_iter().chain(others);
-        all.try_for_each(|tamper| self.undo(&tamper.path, snapshot, classifier, objects, keeper))
-    }
-
-    fn undo(
-        &self,
-        path: &RelPath,
-        snapshot: &Snapshot,
-        classifier: &Classifier,
-        objects: &Objects,
-        keeper: &mut Keeper<'_>,
-    ) -> io::Result<()> {
-        let now = snapshot.get(path);
-        if let Some(node) = self.entries.get(path) {
-            if now.is_some() {
-                return keeper.put(path, node, objects);
+    ) -> io::Result<Edits> {
+        let mut edits = Edits::default();
+        for Tamper { path, .. } in tampered {
+            let now = snapshot.get(path);
+            let new_manifest = || Partial::absent(now?, classifier);
+            if self.holds(path) {
+                let is_lost = |(inner, _): &(&RelPath, &Node)| {
+                    let is_still_folder = now.is_some_and(|now| now.node.is_folder());
+                    *inner == path || (path.covers(inner) && !is_still_folder)
+                };
+                for (inner, node) in self.entries.range(path..).take_while(is_lost) {
+                    edits.put(inner, node, objects)?;
+                }
+                continue;
             }
-            let mut subtree =
-                self.entries.range(path..).take_while(|(inner, _)| path.covers(inner));
-            return subtree.try_for_each(|(inner, node)| keeper.put(inner, node, objects));
+            match self.partial.get(path).cloned().or_else(new_manifest) {
+                Some(partial) if partial.is_comparable(now) => {
+                    let [sealed, text] = partial.texts(path, now, tree, objects)?;
+                    let mended = partial.parts.put_back(path, sealed.as_deref(), text.as_deref());
+                    let node = now.map(|entry| &entry.node).or(partial.node.as_ref());
+                    match mended.map_err(parts::unreadable(path))?.zip(node.and_then(Node::mode)) {
+                        Some((text, mode)) => edits.put_text(path, &text, mode, objects)?,
+                        None => edits.remove(path),
+                    }
+                }
+                Some(Partial { node: Some(node), .. }) => edits.put(path, &node, objects)?,
+                _ => edits.remove(path),
+            }
         }
-        let new_manifest = || Partial::absent(now?, classifier);
-        let Some(partial) = self.partial.get(path).cloned().or_else(new_manifest) else {
-            return keeper.take(path);
-        };
-        if !partial.is_comparable(now) {
-            return match &partial.node {
-                Some(node) => keeper.put(path, node, objects),
-                None => keeper.take(path),
-            };
-        }
-        let [sealed, text] = partial.texts(path, now, keeper.tree, objects)?;
-        let mended = partial
-            .parts
-            .put_back(path, sealed.as_deref(), text.as_deref())
-            .map_err(parts::unreadable(path))?;
-        match (mended, now.map(|entry| &entry.node).or(partial.node.as_ref())) {
-            (Some(text), Some(Node::File { mode, .. })) => keeper.put_text(path, &text, *mode),
-            _ => keeper.take(path),
-        }
+        Ok(edits)
     }
 }

@@ -123,7 +123,8 @@ impl Workspace {
     fn caught(&self, seal: &Seal) -> String {
         let (found, snapshot) = (self.verify(seal), self.snapshot());
         let mut keeper = Keeper::new(&self.tree, self.top.path().join("kept"));
-        seal.undo_all(&found, &snapshot, &self.classifier, &self.objects, &mut keeper).unwrap();
+        let edits = seal.reversal(&found, &self.tree, &snapshot, &self.classifier, &self.objects);
+        keeper.apply(&edits.unwrap()).unwrap();
         assert_eq!(names(self.verify(seal)), "", "after undoing {}", names(&found));
         names(found)
     }

@@ -1,7 +1,7 @@
 //! The results of `check`, `seal` and `verify`.
 
 use checkjail_model::{Ending, Evidence, Holdout, Verdict, text};
-use checkjail_supervisor::command::{Checked, Sealed, Verified};
+use checkjail_supervisor::command::{Authenticity, Checked, Sealed};
 
 use super::{events, style};
 
@@ -10,7 +10,8 @@ const EXCERPT_LINES: usize = 40;
 
 pub(crate) fn checked(Checked { tier, check, ending, is_advice, .. }: &Checked) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for gate in &check.gates {
+    for (index, gate) in check.gates.iter().chain(check.drafted_gates()).enumerate() {
+        lines.extend((index == check.gates.len()).then(|| style::dim("  with the drafts:")));
         lines.extend(events::gate(gate));
         let excerpt = gate
             .excerpt
@@ -57,9 +58,17 @@ pub(super) fn grounds(ending: &Ending) -> Vec<String> {
         .dependencies
         .iter()
         .map(|dependency| format!("{} {dependency}", style::warn("dependency:")));
+    let ignored = (!ending.ignored_changes.is_empty()).then(|| {
+        let paths = text::some_of(&ending.ignored_changes, 10);
+        format!(
+            "{} {paths}",
+            style::warn("changed, but ignored by git, so no commit will hold it:")
+        )
+    });
     holdout
         .into_iter()
         .chain(dependencies)
+        .chain(ignored)
         .chain(ending.receipt.iter().map(|receipt| format!("receipt: {receipt}")))
         .collect()
 }
@@ -67,6 +76,7 @@ pub(super) fn grounds(ending: &Ending) -> Vec<String> {
 pub(super) fn evidence(evidence: Evidence) -> &'static str {
     match evidence {
         Evidence::RedToGreen => "a target went from red to green",
+        Evidence::OwnTests => "tests that the maker wrote fail on the old code and pass now",
         Evidence::JudgeOnly => "judge_only: no gate ran, so this rests on the judges' word alone",
         Evidence::GuardsOnly => "no gate was seen to fail, so this shows only that nothing broke",
     }
@@ -94,12 +104,12 @@ pub(crate) fn restored(sealed: &Sealed) -> Vec<String> {
         .collect()
 }
 
-pub(crate) fn verified(verified: &Verified) -> Vec<String> {
+pub(crate) fn verified(verified: &Authenticity) -> Vec<String> {
     let (claim, differences) = match verified {
-        Verified::Forged(why) => {
+        Authenticity::Forged(why) => {
             return vec![format!("{}: {}", style::bad("not authentic"), text::line(why))];
         }
-        Verified::Authentic(claim, differences) => (claim, differences),
+        Authenticity::Authentic(claim, differences) => (claim, differences),
     };
     let headline = match differences.len() {
         0 => style::good("authentic, and describes this tree"),

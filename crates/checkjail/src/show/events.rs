@@ -1,8 +1,8 @@
 //! A journal's events as lines, for a live run and for its report alike.
 
 use checkjail_model::{
-    Call, Check, Choice, Event, Exam, Exit, GateResult, GateStatus, Kept, Reason, Turn, Verdict,
-    text,
+    Call, Check, Choice, Event, Exam, Exit, GateResult, GateStatus, Kept, Reason, Skip, Stage,
+    Turn, Verdict, text,
 };
 
 use super::{exam, style};
@@ -24,6 +24,7 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
                 .collect()
         }
         Event::Gate(result) => gate(result),
+        Event::Stage(Stage::Drafted) => vec![style::dim("  with the drafts:")],
         Event::Examined(written) => exam::written(written),
         Event::Sat(sitting) => exam::sitting(sitting),
         Event::Vote(vote) => {
@@ -66,7 +67,7 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
 pub(crate) fn warnings(event: &Event) -> Vec<String> {
     match event {
         Event::Notice(notice) | Event::Gap(notice) => {
-            vec![format!("{} {}", style::warn("note:"), text::block(notice))]
+            vec![format!("{} {}", style::warn("note:"), text::quote(notice))]
         }
         Event::Examined(Exam { error: Some(why), .. }) => {
             vec![format!("{} {}", style::warn("the examiner failed:"), text::line(why))]
@@ -82,7 +83,7 @@ pub(crate) fn warnings(event: &Event) -> Vec<String> {
             result
                 .detail
                 .iter()
-                .map(|why| style::warn(text::block(why)))
+                .map(|why| style::warn(text::quote(why)))
                 .chain(result.kept.iter().map(back))
                 .collect()
         }
@@ -126,8 +127,18 @@ pub(super) fn gate(result: &GateResult) -> Vec<String> {
     add("the jail refused: ", result.denials.iter().map(ToString::to_string).collect());
     add(
         "skipped, with no baseline to compare: ",
-        if result.passed() { as_text(&result.unvouched_skips) } else { Vec::new() },
+        if result.passed() && result.skips.is_empty() {
+            as_text(&result.unvouched_skips)
+        } else {
+            Vec::new()
+        },
     );
+    let skip = |Skip { test, reason }: &Skip| {
+        let reason =
+            reason.as_deref().and_then(|reason| reason.lines().next()).unwrap_or("no reason given");
+        format!("      skipped: {} ({})", text::line(test), text::line(reason))
+    };
+    lines.extend(result.skips.iter().map(skip));
     lines
 }
 
@@ -172,22 +183,41 @@ fn undone(turn: &Turn) -> Vec<String> {
 }
 
 fn detail(check: &Check) -> Option<String> {
-    check.detail.as_ref().map(|detail| format!("  {}", text::block(detail)))
+    check.detail.as_ref().map(|detail| format!("  {}", text::quote(detail)))
 }
 
 /// `fail: the tree is unchanged, so no gate ran`.
 pub(super) fn verdict(check: &Check) -> String {
-    let failed =
-        || check.gates.iter().filter(|gate| gate.failed()).map(|gate| text::line(&gate.name));
+    let failed = |gates: &[GateResult], how: &str| {
+        let names = gates.iter().filter(|gate| gate.failed()).map(|gate| text::line(&gate.name));
+        Some(text::some_of(names, 3))
+            .filter(|names| !names.is_empty())
+            .map(|names| format!("{names} {how}"))
+    };
     let why = match check.reason {
-        Some(Reason::Gate) => format!("{} failed", text::some_of(failed(), 3)),
+        Some(Reason::Gate) => failed(check.drafted_gates(), "failed with the drafts")
+            .or_else(|| {
+                failed(
+                    &check.gates,
+                    if check.drafts.is_some() { "failed as sealed" } else { "failed" },
+                )
+            })
+            .unwrap_or_default(),
+        Some(Reason::Drafts) if !check.tampered.is_empty() => {
+            format!("protected: {}", text::some_of(&check.tampered, 10))
+        }
         Some(Reason::NoChange) => "this tree has already been checked, so no gate ran".into(),
         Some(Reason::Tampered) => format!("protected: {}", text::some_of(&check.tampered, 10)),
         Some(Reason::Blocked) => "the maker says that it is blocked".into(),
-        _ => text::block(check.detail.as_deref().unwrap_or_default()).into_owned(),
+        _ => text::quote(check.detail.as_deref().unwrap_or_default()),
     };
     match check.verdict {
-        Verdict::Pass => style::good(check.verdict),
+        Verdict::Pass if check.flaky.is_empty() => style::good(check.verdict),
+        Verdict::Pass => format!(
+            "{}; flaky, and so no evidence: {}",
+            style::good(check.verdict),
+            text::line(&text::some_of(&check.flaky, 5))
+        ),
         Verdict::Review => format!("{}: {why}", style::warn(check.verdict)),
         Verdict::Fail | Verdict::Tampered => format!("{}: {why}", style::bad(check.verdict)),
     }

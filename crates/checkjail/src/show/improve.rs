@@ -44,7 +44,7 @@ pub(super) fn improvement(improvement: &Improvement, ending: &Ending) -> Vec<Str
             format!("{} {}: {}", style::warn("refused"), refusal.path, refusal.reason)
         }),
     );
-    let why = text::block(ending.detail.as_deref().unwrap_or(
+    let why = text::quote(ending.detail.as_deref().unwrap_or(
         "nothing is written yet. `checkjail improve --ack` applies these, `--only 1,3` some",
     ));
     lines.extend(ending.outcome.map(|outcome| {

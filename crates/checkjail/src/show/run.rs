@@ -34,10 +34,14 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
     let why = match (outcome, ending.evidence, &ending.detail) {
         (_, Some(found), _) => format!(": {}", evidence(found)),
         (
-            Outcome::Halted | Outcome::Escalated | Outcome::Blocked | Outcome::Unverified,
+            Outcome::Halted
+            | Outcome::Escalated
+            | Outcome::Blocked
+            | Outcome::Unverified
+            | Outcome::Review,
             _,
             Some(why),
-        ) => format!(": {}", text::block(why)),
+        ) => format!(": {}", text::quote(why)),
         _ => String::new(),
     };
     let cost = summary.cost().usd.map(|_| format!(", cost {}", summary.cost())).unwrap_or_default();
@@ -158,9 +162,7 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
         matches!(ending.outcome, Some(Outcome::Refused | Outcome::Tampered | Outcome::Error))
     });
     lines.extend(
-        cut_short
-            .filter_map(|ending| ending.detail.as_deref())
-            .map(|detail| text::block(detail).into_owned()),
+        cut_short.filter_map(|ending| ending.detail.as_deref()).map(|detail| text::quote(detail)),
     );
     let total = summary.time_ms.total();
     let spent = summary.time_ms.parts().into_iter().filter(|(_, ms)| *ms > 0);
@@ -230,7 +232,7 @@ pub(crate) fn runs(runs: &[Listed]) -> Vec<String> {
             } else {
                 String::new()
             },
-            text::millis(summary.latest.duration_since(summary.started).as_millis() as u64),
+            text::millis(summary.latest.duration_since(summary.started).as_millis().max(0) as u64),
             format!("{:.40}", text::line(what.trim().lines().next().unwrap_or_default())),
         ]
     };

@@ -20,6 +20,17 @@ pub enum Location {
     Unknown,
 }
 
+impl Location {
+    /// The files that the test may be in.
+    pub fn files(&self) -> &[usize] {
+        match self {
+            Self::File(file) => std::slice::from_ref(file),
+            Self::OneOf(files) => files,
+            Self::Unknown => &[],
+        }
+    }
+}
+
 impl Report {
     /// The location of each test, in the order of [`Report::tests`].
     ///

@@ -1,15 +1,17 @@
 //! Running the scorer, in a new checker's jail for each scenario.
 
+use checkjail_agents::judge::{read_json, read_scores};
 use checkjail_model::{Classifier, RelPath, Scored, text};
 use checkjail_policy::Improve;
-use checkjail_tree::Holdouts;
+use checkjail_sandbox::{Request, Sharing};
+use checkjail_tree::{Holdouts, SealedTree};
 use serde_json::Value;
 
-use crate::check::Outlook;
+use crate::cache::open_checker;
 use crate::consult::Speaker;
-use crate::sealing::Standing;
-use crate::session::Session;
-use crate::{Error, Result};
+use crate::error::Result;
+use crate::refusal::Refusal;
+use crate::services::Services;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Scenarios {
@@ -18,11 +20,7 @@ pub(super) enum Scenarios {
 }
 
 /// The files and folders that the patterns match.
-pub(super) fn find(
-    settings: &Improve,
-    standing: &Standing,
-    which: Scenarios,
-) -> Result<Vec<RelPath>> {
+fn find(settings: &Improve, tree: &SealedTree, which: Scenarios) -> Result<Vec<RelPath>> {
     let patterns = if which == Scenarios::Primary { &settings.primary } else { &settings.holdout };
     let matcher = Classifier::new(patterns.clone())?;
     let is_scenario = |entry: &&checkjail_tree::Entry| {
@@ -32,7 +30,7 @@ pub(super) fn find(
             && is_visible
             && matcher.marks(&entry.path, || entry.node.is_folder()).class().is_sealed()
     };
-    let mut found: Vec<RelPath> = standing
+    let mut found: Vec<RelPath> = tree
         .snapshot
         .entries()
         .iter()
@@ -41,66 +39,57 @@ pub(super) fn find(
         .collect();
     found.dedup_by(|inner, outer| outer.covers(inner));
     match patterns.first() {
-        Some(pattern) if found.is_empty() => Err(Error::Refused(format!(
-            "{}: `{}` matches no scenario",
-            pattern.origin,
-            text::line(&pattern.text)
-        ))),
+        Some(pattern) if found.is_empty() => Err(Refusal::NoScenario {
+            origin: pattern.origin.clone(),
+            pattern: pattern.text.clone(),
+        }
+        .into()),
         _ => Ok(found),
     }
 }
 
-impl Session<'_> {
-    /// The scores of each scenario, or why the scorer is blocked.
-    pub(super) async fn score(
-        &self,
-        settings: &Improve,
-        standing: &Standing,
-        which: Scenarios,
-    ) -> Result<std::result::Result<Vec<Scored>, String>> {
-        // A mistyped holdout is best heard of before any work is done.
-        find(settings, standing, Scenarios::Holdout)?;
-        let holdouts =
-            if which == Scenarios::Holdout { Holdouts::Readable } else { Holdouts::Hidden };
-        let mut all: Vec<Scored> = Vec::new();
-        for scenario in find(settings, standing, which)? {
-            let complete = |draft: &mut crate::jail::Draft<'_>| {
-                draft.site.words.clone_from(&settings.score);
-                self.share(draft).map(Some)
-            };
-            let mut checker = self
-                .open_checker_with(standing, Outlook { holdouts, absent: &[] }, complete)
-                .await?;
-            let Some(shared) = checker.shared.take() else { continue };
-            checker.room.env.set("CHECKJAIL_SCENARIO", &*scenario);
-            let speaker = Speaker {
-                name: &format!("score {scenario}"),
-                command: &settings.score,
-                agent: None,
-                timeout_ms: settings.timeout_ms,
-            };
-            let heard = self.consult(&mut checker.room, &shared, &speaker, "").await?;
-            let refused = if heard.denials.is_empty() {
-                String::new()
-            } else {
-                format!("\nIts jail refused: {}", text::some_of(&heard.denials, 3))
-            };
-            let wrong = |why: String| {
-                Error::Refused(
-                    self.mask.text(&format!("the scorer failed on {scenario}: {why}{refused}")),
-                )
-            };
-            let answer = heard.reply.answer.map_err(wrong)?;
-            let answer: Value = checkjail_agents::judge::read_json(&answer)
-                .map_err(|error| wrong(format!("it printed no JSON ({error}): {answer:.200}")))?;
-            if let Some(why) = answer["blocked"].as_str() {
-                return Ok(Err(self
-                    .mask
-                    .text(&format!("the scorer is blocked on {scenario}: {why}{refused}"))));
-            }
-            let scores = checkjail_agents::judge::read_scores(&answer["scores"]).map_err(wrong)?;
-            all.push(Scored { scenario, scores, denials: heard.denials });
+/// The scores of each scenario, or why the scorer is blocked.
+pub(super) async fn score(
+    services: &Services<'_>,
+    settings: &Improve,
+    tree: &SealedTree,
+    which: Scenarios,
+) -> Result<std::result::Result<Vec<Scored>, String>> {
+    // A mistyped holdout is best heard of before any work is done.
+    find(settings, tree, Scenarios::Holdout)?;
+    let holdouts = if which == Scenarios::Holdout { Holdouts::Readable } else { Holdouts::Hidden };
+    let complete = |request| Request {
+        words: settings.score.clone(),
+        sharing: Sharing::Folder,
+        holdouts,
+        ..request
+    };
+    let mut all: Vec<Scored> = Vec::new();
+    for scenario in find(settings, tree, which)? {
+        let mut jail = open_checker(services, tree, complete).await?.jail;
+        jail.env.set("CHECKJAIL_SCENARIO", &*scenario);
+        let name = &format!("score {scenario}");
+        let speaker = Speaker {
+            name,
+            command: &settings.score,
+            agent: None,
+            timeout_ms: settings.timeout_ms,
+        };
+        let heard = speaker.ask(services, &mut jail, "").await?;
+        let refused = match &heard.denials[..] {
+            [] => String::new(),
+            denials => format!("\nIts jail refused: {}", text::some_of(denials, 3)),
+        };
+        let wrong =
+            |why: String| Refusal::ScorerFailed(scenario.clone(), format!("{why}{refused}"));
+        let answer: String = services.policy.mask.text(&heard.reply.answer.map_err(wrong)?);
+        let answer: Value = read_json(&answer)
+            .map_err(|why| wrong(format!("it printed no JSON ({why}): {answer:.200}")))?;
+        if let Some(why) = answer["blocked"].as_str() {
+            return Ok(Err(format!("the scorer is blocked on {scenario}: {why}{refused}")));
         }
-        Ok(Ok(all))
+        let scores = read_scores(&answer["scores"]).map_err(wrong)?;
+        all.push(Scored { scenario, scores, denials: heard.denials });
     }
+    Ok(Ok(all))
 }

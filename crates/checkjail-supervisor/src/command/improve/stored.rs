@@ -3,12 +3,24 @@
 use checkjail_model::{Improvement, Iteration, RelPath};
 use serde::{Deserialize, Serialize};
 
-use super::Ack;
-use crate::state::State;
-use crate::{Error, Result};
+use crate::error::Result;
+use crate::refusal::Refusal;
+use crate::state::{State, Stored};
 
-pub(super) const FILE: &str = "improve.json";
 const VERSION: u32 = 1;
+/// A later version is read too, to be refused with advice of its own.
+pub(super) const FILE: Stored =
+    Stored { name: "improve.json", version: u32::MAX, remedy: "delete it to start again" };
+
+/// A person's answer to the proposals that await one.
+pub enum Ack {
+    /// None yet: show them.
+    None,
+    /// Apply them all.
+    All,
+    /// Apply these, counted from 1.
+    Only(Vec<usize>),
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Loop {
@@ -36,11 +48,10 @@ impl Loop {
     }
 
     pub(super) fn load(state: &State) -> Result<Option<Self>> {
-        match state.read::<Self>(FILE)? {
-            Some(Self { version, .. }) if version > VERSION => Err(Error::Refused(format!(
-                "{} has version {version}, from a later release of checkjail; use that release, or delete the file to start again",
-                state.path(FILE).display()
-            ))),
+        match FILE.read::<Self>(state)? {
+            Some(Self { version, .. }) if version > VERSION => {
+                Err(Refusal::LaterImprove(state.join(FILE.name).into(), version).into())
+            }
             stored => Ok(stored),
         }
     }
@@ -59,10 +70,7 @@ impl Loop {
             if numbers.is_empty()
                 || !numbers.iter().all(|number| (1..=proposals.len()).contains(number))
             {
-                return Err(Error::Refused(format!(
-                    "--only takes numbers from 1 to {}",
-                    proposals.len()
-                )));
+                return Err(Refusal::NoSuchProposal(proposals.len()).into());
             }
             let mut number = 0;
             proposals.retain(|_| {

@@ -1,0 +1,371 @@
+//! From a role to a plan: the table "Who may do what" in `docs/threat-model.md`.
+
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use checkjail_model::{
+    Audit, BorrowedHome, Classifier, Guard, Layer, Layout, List, Network, OsText, Plan, RelPath,
+    Resources, Role, Rules, Tier, View,
+};
+use checkjail_policy::{Environment, Named, Policy, Route};
+use checkjail_tree::Holdouts;
+
+use super::grants::Grants;
+use super::site::{Additions, Home, Placement, Site};
+use super::survey::{Found, Survey};
+use crate::error::{Error, Result};
+
+/// A plan, and how commands start in it.
+pub(crate) struct Blueprint {
+    pub(crate) plan: Plan,
+    pub(crate) env: Environment,
+    /// Where the jail sees the workspace.
+    pub(crate) root: PathBuf,
+}
+
+/// The plan that a role has at best, in a workspace with this layout. It builds nothing.
+pub fn preview(
+    policy: &Policy,
+    role: Role,
+    classifier: &Classifier,
+    layout: Layout,
+) -> Result<Plan> {
+    let placement = match role {
+        Role::Maker => Placement::Real(layout),
+        Role::Setup => Placement::Installable(layout),
+        Role::Checker => Placement::Layer(Layer::default(), layout),
+        Role::Judge | Role::Notifier | Role::Examiner => Placement::ReadOnly(layout),
+    };
+    let site = Site {
+        policy,
+        role,
+        tier: Tier::Full,
+        survey: Survey::of(policy),
+        covers_sockets: false,
+        classifier: Some(classifier),
+        placement,
+        home: Home::Layer(Layer::default()),
+        holdouts: Holdouts::Hidden,
+        words: &[],
+        additions: &Additions::default(),
+    };
+    Ok(Blueprint::of(site)?.plan)
+}
+
+impl Blueprint {
+    /// A later step overrides an earlier one at the same path.
+    pub(crate) fn of(site: Site<'_>) -> Result<Self> {
+        let Site { policy, role, tier, additions, .. } = site;
+        let (steps, table) = (Steps(policy), policy.role(role));
+        let mut env: Environment = policy.environment(role);
+        let mut grants = Grants::default();
+        let rules: Rules = guard_rules(site.classifier, &site.placement);
+        let is_absent = matches!(site.placement, Placement::Absent);
+        let (network, audit, resources) = match site.placement {
+            Placement::ForGit => (Network::Off, Audit::Off, Resources::default()),
+            _ => (table.network, policy.audit, table.resources),
+        };
+
+        let Survey { private, devices, secrets, resolved, logins, dotfiles } = site.survey;
+        set_found(&mut grants, private, &View::Private);
+        set_found(&mut grants, devices, &View::Device);
+        furnish_dev(&mut grants, tier);
+        let borrowed_home = steps.lay_home(&mut grants, &mut env, site.home);
+        steps.place_repository(&mut grants, role);
+        let (root, layout) = steps.place_workspace(&mut grants, site.placement, tier);
+        set_found(&mut grants, secrets, &View::Hidden);
+        steps.hide_from_role(&mut grants, role, logins);
+        steps.show_tools(&mut grants, &env, &[site.words, &additions.words].concat());
+        steps.show_settings(&mut grants, resolved, dotfiles);
+        open_named(&mut grants, &table.read, &View::ReadOnly);
+        open_named(&mut grants, &table.write, &View::Writable);
+        if site.covers_sockets {
+            cover_sockets(&mut grants);
+        }
+        open_named(&mut grants, &table.sockets, &View::Socket);
+        steps.hide_from_all(&mut grants, site.holdouts);
+        if is_absent {
+            grants.clear_below(&root);
+            grants.set(&root, View::Hidden, "`workspace = \"none\"`");
+        }
+        for (path, view, origin) in &additions.grants {
+            grants.set(path, view.clone(), *origin);
+        }
+
+        if role != Role::Maker {
+            let is_sealed = |folder: RelPath| {
+                site.classifier.is_some_and(|it| it.marks(&folder, || true).class().is_sealed())
+            };
+            env.demote_in_path(|folder| {
+                folder.is_relative()
+                    || RelPath::below(&policy.workspace, folder).is_some_and(|it| !is_sealed(it))
+            });
+        }
+        additions.env.iter().for_each(|(name, value)| env.set(name, value));
+        additions.path.iter().for_each(|folder| env.append("PATH", ":", folder));
+
+        let plan = Plan {
+            grants: grants.finish(tier),
+            guard: layout.map(|layout| Guard {
+                root: root.as_path().into(),
+                rules,
+                layout,
+                drafts: None,
+            }),
+            network,
+            exceptions: table.exceptions.clone(),
+            audit,
+            resources,
+            doors: additions.doors.clone(),
+            borrowed_home,
+        };
+        let hidden_inside =
+            plan.grants.iter().find(|it| it.view == View::Hidden && it.path.starts_with(&root));
+        match hidden_inside.filter(|_| tier == Tier::Landlock && plan.guard.is_some()) {
+            Some(it) => {
+                Err(Error::HiddenInside { path: it.path.clone(), origin: it.origin.clone() })
+            }
+            None => Ok(Self { plan, env, root }),
+        }
+    }
+}
+
+/// The rules for paths that don't exist yet.
+fn guard_rules(classifier: Option<&Classifier>, placement: &Placement) -> Rules {
+    let mut rules: Rules = classifier.map(Classifier::rules).cloned().unwrap_or_default();
+    if matches!(placement, Placement::Installable(_)) {
+        rules.retain(|pattern| pattern.list != List::Protect);
+        let installed = rules.iter_mut().filter(|pattern| pattern.list == List::Installed);
+        installed.for_each(|pattern| pattern.list = List::Scratch);
+    }
+    rules
+}
+
+/// The steps that depend on the policy.
+struct Steps<'a>(&'a Policy);
+
+impl Steps<'_> {
+    fn lay_home(
+        &self,
+        grants: &mut Grants,
+        env: &mut Environment,
+        home: Home,
+    ) -> Option<BorrowedHome> {
+        let origin = "the throw-away home";
+        let real = self.0.host.own_home();
+        env.set("HOME", real.unwrap_or(Path::new("/tmp")));
+        match (home, real) {
+            (Home::Layer(layer), Some(real)) => grants.set(real, View::Layer(layer), origin),
+            (Home::Borrowed(borrowed), _) => {
+                borrowed
+                    .lenders
+                    .iter()
+                    .for_each(|lender| grants.set(&**lender, View::ReadOnly, origin));
+                grants.set(&*borrowed.home, View::Writable, origin);
+                real.iter().for_each(|real| env.rebase(real, &borrowed.home));
+                env.set("HOME", &*borrowed.home);
+                return Some(borrowed);
+            }
+            (Home::ReadOnly, Some(real)) => grants.set(real, View::ReadOnly, origin),
+            (_, None) => {}
+        }
+        None
+    }
+
+    /// The repository may lie above the workspace, or elsewhere as a worktree's does.
+    fn place_repository(&self, grants: &mut Grants, role: Role) {
+        let Some(repository) = &self.0.repository else { return };
+        let is_hidden = self.0.hides_git(role);
+        let (view, origin) = if is_hidden {
+            (View::Hidden, "`git = \"hidden\"`")
+        } else {
+            (View::ReadOnly, "the git folder")
+        };
+        if grants.view_of(&repository.top) == Some(&View::Private)
+            && repository.top.parent() != Some(Path::new("/"))
+        {
+            grants.set(&repository.top, View::ReadOnly, "the repository");
+        }
+        for folder in [&repository.common, &repository.git] {
+            if is_hidden || *folder != self.0.workspace.join(".git") {
+                grants.set(folder, view.clone(), origin);
+            }
+        }
+    }
+
+    fn place_workspace(
+        &self,
+        grants: &mut Grants,
+        placement: Placement,
+        tier: Tier,
+    ) -> (PathBuf, Option<Layout>) {
+        let (real, origin) = (self.0.workspace.clone(), "the workspace");
+        let (view, root, layout) = match placement {
+            Placement::Real(layout) | Placement::Installable(layout) => {
+                (View::Writable, real.clone(), layout)
+            }
+            Placement::Layer(layer, layout) => (View::Layer(layer), real.clone(), layout),
+            Placement::Copy(copy, layout) if tier == Tier::Full => {
+                (View::Replaced(copy.into()), real.clone(), layout)
+            }
+            Placement::Copy(copy, layout) => {
+                // A project installed in editable mode still imports from here.
+                grants.set(&real, View::ReadOnly, origin);
+                (View::Writable, copy, layout)
+            }
+            Placement::ReadOnly(layout) => (View::ReadOnly, real.clone(), layout),
+            Placement::ForGit | Placement::Absent => {
+                (View::ReadOnly, real.clone(), Layout::default())
+            }
+        };
+
+        let is_guarded = view.is_writable();
+        grants.set(&root, view, origin);
+        if !is_guarded || tier == Tier::Landlock {
+            layout
+                .hidden
+                .iter()
+                .for_each(|path| grants.set(real.join(path), View::Hidden, "`hide`"));
+        }
+        (root, is_guarded.then_some(layout))
+    }
+
+    /// Other agents' logins, and what the maker writes outside the workspace.
+    fn hide_from_role(&self, grants: &mut Grants, role: Role, logins: Vec<(&str, Route)>) {
+        for (login, route) in logins {
+            if !self.0.role(role).logins.iter().any(|own| own == login) {
+                grants.set_at_end(
+                    route,
+                    View::Hidden,
+                    "policies/agents/, where it is an agent's login; `--agent` opens it",
+                );
+            }
+        }
+        if role == Role::Maker {
+            return;
+        }
+        for Named { path, origin } in &self.0.role(Role::Maker).write {
+            let view = if path.is_dir() { View::Private } else { View::Hidden };
+            grants.set_real(path, view, &format!("{origin}, where the maker writes"));
+        }
+    }
+
+    /// What the maker writes is covered as private too, and must stay so.
+    fn is_makers(&self, path: &Path) -> bool {
+        self.0.role(Role::Maker).writes().any(|written| path.starts_with(written))
+    }
+
+    /// Programs and scripts that lie in a private folder must still be found.
+    fn show_tools(&self, grants: &mut Grants, env: &Environment, words: &[OsText]) {
+        let (private, is_makers) = ([View::Private], |path: &Path| self.is_makers(path));
+        let is_under_cover =
+            |path: &Path, grants: &Grants| grants.view_of(path) == Some(&View::Private);
+        for path in env.paths().filter(|path| !is_makers(path)) {
+            if is_under_cover(&path, grants) {
+                grants.show_through(&path, &private, "a variable that names it");
+                // The `bin` of a virtual environment or a toolchain is no use without its `lib`.
+                let prefix = path
+                    .parent()
+                    .filter(|prefix| path.ends_with("bin") && prefix.join("lib").is_dir());
+                prefix.iter().for_each(|prefix| {
+                    grants.show_through(prefix, &private, "a variable that names it")
+                });
+            }
+        }
+        let program = words.first().and_then(|program| {
+            self.0.host.find_program(program, env.get("PATH"), &self.0.workspace)
+        });
+        let files = words
+            .iter()
+            .filter(|word| word.is_absolute() || word.starts_with(".."))
+            .map(|word| self.0.workspace.join(word));
+        for path in
+            program.into_iter().chain(files).filter(|path| path.is_file() && !is_makers(path))
+        {
+            grants.show_through(&path, &private, "the command, which names it");
+        }
+        self.0
+            .host
+            .var("PWD")
+            .iter()
+            .for_each(|start| grants.show_through(Path::new(start), &[], "the current folder"));
+    }
+
+    /// So must the settings that links lead to.
+    fn show_settings(&self, grants: &mut Grants, resolved: Vec<Found>, dotfiles: Vec<Route>) {
+        for Found { route, origin } in resolved {
+            grants.show_end(route, &[View::Private], &origin);
+        }
+        for route in dotfiles {
+            if !self.is_makers(&route.end) && !route.end.starts_with(&self.0.host.state) {
+                grants.show_end(
+                    route,
+                    &[View::Private, View::Hidden],
+                    "a dotfile that links to it",
+                );
+            }
+        }
+    }
+
+    /// What no `read` or `write` opens.
+    fn hide_from_all(&self, grants: &mut Grants, holdouts: Holdouts) {
+        grants.set(&self.0.host.state, View::Hidden, "checkjail's state");
+        self.0
+            .flags
+            .trajectory
+            .iter()
+            .for_each(|tree| grants.set_real(tree, View::Hidden, "--trajectory"));
+        self.0.flags.key.iter().for_each(|key| grants.set_real(key, View::Hidden, "--key"));
+        let view = if holdouts == Holdouts::Readable { View::ReadOnly } else { View::Hidden };
+        open_named(grants, &self.0.hidden_outside, &view);
+    }
+}
+
+fn set_found(grants: &mut Grants, found: Vec<Found>, view: &View) {
+    found
+        .into_iter()
+        .for_each(|Found { route, origin }| grants.set_at_end(route, view.clone(), &origin));
+}
+
+fn furnish_dev(grants: &mut Grants, tier: Tier) {
+    let origin = "the jail's own /dev";
+    grants.set("/dev/pts", View::Terminals, origin);
+    if tier == Tier::Landlock {
+        grants.set_real(Path::new("/dev/ptmx"), View::Device, origin);
+        // Its path is fixed in the C library, so without mounts it can only be shared.
+        grants.set_real(Path::new("/dev/shm"), View::Writable, "tier landlock, which shares it");
+        return;
+    }
+    let links = [
+        ("ptmx", "pts/ptmx"),
+        ("fd", "/proc/self/fd"),
+        ("stdin", "fd/0"),
+        ("stdout", "fd/1"),
+        ("stderr", "fd/2"),
+    ];
+    for (name, target) in links {
+        grants.set(Path::new("/dev").join(name), View::Link(target.into()), origin);
+    }
+}
+
+fn open_named(grants: &mut Grants, paths: &[Named], view: &View) {
+    for Named { path, origin } in paths {
+        if *view == View::Writable && !path.exists() {
+            // If this fails, so does the first write, and the audit says why.
+            let _ = std::fs::create_dir_all(path);
+        }
+        grants.set_real(path, view.clone(), origin);
+    }
+}
+
+/// The sockets that are bound right now. One bound later, or by a relative path, is missed.
+fn cover_sockets(grants: &mut Grants) {
+    let table = std::fs::read("/proc/net/unix").unwrap_or_default();
+    for line in table.split(|byte| *byte == b'\n') {
+        let Some(start) = line.windows(2).position(|pair| pair == b" /") else { continue };
+        let path = OsText::from_bytes(&line[start + 1..]);
+        if path.metadata().is_ok_and(|found| found.file_type().is_socket()) {
+            grants.set_real(&path, View::Hidden, "a socket of the host's");
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! `network = [...]`: the jail has only its own loopback, where the supervisor serves a proxy and
+//! forwards ports.
+
+use std::cell::RefCell;
+use std::io;
+use std::net::TcpListener;
+use std::os::fd::OwnedFd;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::Poll;
+
+use checkjail_model::hosts::Entry;
+use checkjail_model::{Access, Decision, Door, Op, Process, Role};
+use checkjail_policy::Policy;
+
+use crate::error::Result;
+use crate::plan::Additions;
+use crate::proxy::{self, Connection, Upstream};
+
+/// Above the kernel's ephemeral ports, and no service's usual one.
+const PROXY_PORT: u16 = 63128;
+
+/// The ports of one jail, and where they lead.
+pub(crate) struct Ports {
+    hosts: Vec<Entry>,
+    upstream: Upstream,
+    listeners: Vec<(u16, OwnedFd)>,
+}
+
+impl Ports {
+    /// Asks for the ports that a role's list needs, if it has one.
+    pub(crate) fn plan(
+        policy: &Policy,
+        role: Role,
+        additions: &mut Additions,
+    ) -> Result<Option<Self>> {
+        let hosts: &Vec<Entry> = &policy.role(role).hosts;
+        if hosts.is_empty() {
+            return Ok(None);
+        }
+        let mut ports: Vec<u16> =
+            hosts.iter().filter_map(Entry::forwarded_port).chain([PROXY_PORT]).collect();
+        ports.sort_unstable();
+        ports.dedup();
+        additions.doors.extend(ports.into_iter().map(Door::Port));
+        for (name, value) in proxy::client_env(PROXY_PORT) {
+            additions.set(name, value);
+        }
+        let variable = |name: &str| Some(policy.host.var(name)?.to_string_lossy().into_owned());
+        let upstream = Upstream::from_env(variable)?;
+        Ok(Some(Self { hosts: hosts.clone(), upstream, listeners: Vec::new() }))
+    }
+
+    /// Takes on the sockets that the jail made.
+    pub(crate) fn with_listeners(self, listeners: Vec<(u16, OwnedFd)>) -> Self {
+        Self { listeners, ..self }
+    }
+
+    /// Serves until it is dropped, and adds each connection to `connections`.
+    pub(crate) async fn serve(&self, connections: &RefCell<Vec<Access>>) -> io::Error {
+        let process = Arc::new(Process { exe: "checkjail-proxy".into(), ..Process::default() });
+        let log = |Connection { target, refused }: Connection| {
+            connections.borrow_mut().push(Access {
+                process: Arc::clone(&process),
+                op: Op::Connect,
+                path: target.into(),
+                to: None,
+                decision: Decision::allow_if(refused.is_none()),
+            });
+        };
+        let serve = async |(port, socket): &(u16, OwnedFd)| match (
+            *port,
+            socket.try_clone().map(TcpListener::from),
+        ) {
+            (_, Err(error)) => error,
+            (PROXY_PORT, Ok(listener)) => {
+                proxy::serve(listener, &self.hosts, &self.upstream, &log).await
+            }
+            (port, Ok(listener)) => proxy::forward(listener, port, &log).await,
+        };
+        let mut servers: Vec<Pin<Box<_>>> =
+            self.listeners.iter().map(|port| Box::pin(serve(port))).collect();
+        let first_error = |context: &mut std::task::Context<'_>| {
+            let mut polled = servers.iter_mut().map(|server| server.as_mut().poll(context));
+            polled.find(Poll::is_ready).unwrap_or(Poll::Pending)
+        };
+        std::future::poll_fn(first_error).await
+    }
+}

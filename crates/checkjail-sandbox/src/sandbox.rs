@@ -1,0 +1,230 @@
+//! From a request to an open jail.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use checkjail_model::{Class, Door, Layout, Network, RelPath, Role, Tier, View};
+use checkjail_policy::{Policy, Repository};
+use checkjail_tree::{Holdouts, SealedTree, hard_links_in};
+
+use crate::error::Result;
+use crate::home::Homes;
+use crate::jail::Warden;
+use crate::machine::Machine;
+use crate::open_jail::OpenJail;
+use crate::passages::{self, Passages};
+use crate::plan::{Additions, Blueprint, Home, Placement, Site};
+use crate::ports::Ports;
+use crate::request::{GitView, Request, Workspace};
+use crate::stop::Stop;
+use crate::temp::{TempFolder, TempFolders};
+use crate::throwaway::{Preparation, Throwaway};
+
+/// Opens the jails of one command.
+pub struct Sandbox {
+    policy: Rc<Policy>,
+    machine: Machine,
+    /// The workspace's state folder, for what outlasts the command: copies, and setup's home.
+    state: PathBuf,
+    temp: TempFolders,
+    stop: Stop,
+}
+
+impl Sandbox {
+    /// Has `warden` start on a first jail with this `network`, and returns at once. `tier` insists
+    /// on one; otherwise the strongest that works is taken.
+    pub fn start(
+        warden: Warden,
+        network: Network,
+        tier: Option<Tier>,
+        policy: Rc<Policy>,
+        state: &Path,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            machine: Machine::new(warden, tier, network),
+            temp: TempFolders::new(state.join("work")),
+            state: state.into(),
+            stop: Stop::watch()?,
+            policy,
+        })
+    }
+
+    /// Does what can be done for the first jail while its warden starts.
+    pub fn look_ahead(&self) {
+        self.machine.look_ahead(&self.policy);
+    }
+
+    /// The tier of every jail, for the record.
+    pub async fn tier(&self) -> Result<Tier> {
+        self.machine.tier().await
+    }
+
+    /// Whether two jails of this role can run side by side, with no port, socket or folder in common.
+    pub async fn keeps_apart(&self, role: Role) -> Result<bool> {
+        let table = self.policy.role(role);
+        let shares_nothing = table.network == Network::Off
+            && table.hosts.is_empty()
+            && table.sockets.is_empty()
+            && table.write.is_empty();
+        Ok(shares_nothing && self.tier().await? == Tier::Full)
+    }
+
+    /// Whether a signal has asked checkjail to stop.
+    pub fn stop(&self) -> &Stop {
+        &self.stop
+    }
+
+    /// A new folder on the disk that holds the state, which no jail can read unless it is given it.
+    pub fn temp_folder(&self) -> io::Result<TempFolder> {
+        self.temp.folder()
+    }
+
+    /// Where a jail with [`GitView::Private`] finds the repository's objects.
+    pub async fn borrowed_objects(&self, repository: &Repository) -> Result<PathBuf> {
+        Ok(passages::borrowed_objects(repository, self.tier().await?))
+    }
+
+    /// Differs between two commands if one can't use the home that setup filled in the other.
+    pub async fn home_format(&self) -> Result<impl serde::Serialize + use<>> {
+        self.homes().are_layers().await
+    }
+
+    /// Builds the jail. If any part of the request can't be had, nothing can be run.
+    pub async fn open(&self, request: &Request<'_>) -> Result<OpenJail> {
+        self.machine.with_or_without_layers(async || self.try_to_open(request).await).await
+    }
+
+    async fn try_to_open(&self, request: &Request<'_>) -> Result<OpenJail> {
+        let (policy, role) = (&*self.policy, request.role);
+        let kernel = self.machine.kernel().await?;
+        let tier: Tier = kernel.shape.tier();
+        let mut additions = Additions::default();
+        let (placement, throwaway) = self.place_workspace(request, &mut additions).await?;
+        let (home, ports) = match request.workspace {
+            Workspace::Repository(_) => (Home::ReadOnly, None),
+            _ => (
+                self.homes().make(role, request.home, &mut additions).await?,
+                Ports::plan(policy, role, &mut additions)?,
+            ),
+        };
+
+        let mut passages = Passages { tier, temp: &self.temp, additions: &mut additions };
+        passages.temporary_folder()?;
+        passages.sockets(request.sockets)?;
+        request.terminal.into_iter().for_each(|terminal| passages.terminal(terminal));
+        let git = match request.workspace {
+            Workspace::Absent(_) => GitView::Hidden("`workspace = \"none\"`"),
+            _ => request.git,
+        };
+        policy.repository.iter().for_each(|repository| passages.git(git, repository));
+        let shared = passages.share(request.sharing)?;
+        for program in &request.programs {
+            additions.grant(program, View::ReadOnly, "its own program");
+        }
+
+        let tree: Option<&SealedTree> = request.workspace.tree();
+        let Blueprint { plan, env, root } = Blueprint::of(Site {
+            policy,
+            role,
+            tier,
+            survey: self.machine.survey(policy),
+            covers_sockets: tier == Tier::Full && !kernel.guards_sockets(),
+            classifier: tree.map(|tree| &*tree.classifier),
+            placement,
+            home,
+            holdouts: request.holdouts,
+            words: &request.words,
+            additions: &additions,
+        })?;
+        tracing::debug!("opening a jail for the {role}, in tier {tier}");
+        tracing::trace!("the {role}'s plan: {:#?}", plan.grants);
+        let mut jail = self.machine.launch(plan.network).await?.build(plan).await?;
+
+        let (mut listeners, mut sockets): (Vec<(u16, OwnedFd)>, Vec<OwnedFd>) = Default::default();
+        for (door, socket) in additions.doors.iter().zip(jail.take_doors()) {
+            match door {
+                Door::Port(port) => listeners.push((*port, socket)),
+                Door::Socket(_) => sockets.push(socket),
+            }
+        }
+        let writes_for_real =
+            matches!(request.workspace, Workspace::Writable(_) | Workspace::Installable(_));
+        Ok(OpenJail {
+            jail,
+            role,
+            env,
+            root,
+            shared,
+            sockets,
+            ports: ports.map(|ports| ports.with_listeners(listeners)),
+            throwaway,
+            written: tree.filter(|_| writes_for_real).map(|tree| Rc::clone(&tree.files)),
+            stop: self.stop.clone(),
+            _folders: additions.folders,
+        })
+    }
+
+    async fn place_workspace(
+        &self,
+        request: &Request<'_>,
+        additions: &mut Additions,
+    ) -> Result<(Placement, Option<Throwaway>)> {
+        let placement = match request.workspace {
+            Workspace::Writable(tree) => {
+                Placement::Real(self.layout_with_aliases(request.role, tree, additions))
+            }
+            Workspace::Installable(tree) => Placement::Installable(
+                tree.layout(Holdouts::Hidden, |entry| entry.class() != Class::Installed),
+            ),
+            Workspace::ReadOnly(tree) => {
+                Placement::ReadOnly(tree.layout(request.holdouts, |_| true))
+            }
+            Workspace::Absent(_) => Placement::Absent,
+            Workspace::Repository(writable) => {
+                let origin = "checkjail's own git";
+                if let Some(Repository { git, common, .. }) = &self.policy.repository {
+                    additions.grant(common, View::ReadOnly, origin);
+                    additions.grant(git, View::ReadOnly, origin);
+                }
+                writable.iter().for_each(|path| additions.grant(path, View::Writable, origin));
+                Placement::ForGit
+            }
+            Workspace::Throwaway(tree, cache) => {
+                let Self { policy, machine, temp, state, .. } = self;
+                let holdouts = request.holdouts;
+                let preparation =
+                    Preparation { policy, machine, temp, state, tree, cache, holdouts };
+                let (placement, throwaway) = preparation.finish(additions).await?;
+                return Ok((placement, Some(throwaway)));
+            }
+        };
+        Ok((placement, None))
+    }
+
+    /// A hard link to a protected file writes through a read-only mount, so each is read-only too.
+    fn layout_with_aliases(
+        &self,
+        role: Role,
+        tree: &SealedTree,
+        additions: &mut Additions,
+    ) -> Layout {
+        let mut layout: Layout = tree.layout(Holdouts::Hidden, |_| true);
+        let scratch =
+            tree.snapshot.roots(Class::Scratch).filter(|it| !layout.is_read_only(&it.path));
+        let scratch: Vec<PathBuf> = scratch.map(|entry| tree.path().join(&entry.path)).collect();
+        let places = scratch.iter().map(PathBuf::as_path).chain(self.policy.role(role).writes());
+        let aliases: Vec<PathBuf> = hard_links_in(&tree.snapshot, places);
+        layout.add_read_only(aliases.iter().filter_map(|alias| RelPath::below(tree.path(), alias)));
+        for alias in aliases.iter().filter(|alias| !alias.starts_with(tree.path())) {
+            additions.grant(alias, View::ReadOnly, "a hard link to a protected file");
+        }
+        layout
+    }
+
+    fn homes(&self) -> Homes<'_> {
+        let Self { policy, machine, temp, .. } = self;
+        Homes { policy, machine, temp, of_setup: self.state.join("setup-home") }
+    }
+}

@@ -1,0 +1,92 @@
+//! What the checker is asked, and what it answers.
+
+use checkjail_model::{Check, Ending, Evidence, Holdout, Tier, Times};
+use checkjail_policy::GateSpec;
+use checkjail_verdict::{Fault, Pass, Standard};
+use serde::{Deserialize, Serialize};
+
+use crate::baseline::Baseline;
+use crate::drafts::Drafts;
+use crate::setup::Installed;
+
+/// Why a check is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// A maker lives. Nothing is installed, saved or signed.
+    Advice,
+    /// To see how the tree stands before a maker works on it.
+    Baseline,
+    /// For a verdict.
+    Verdict,
+    /// Likewise, on a turn that has just ended. The examiner's advice may put the verdict off.
+    Lap,
+}
+
+/// What the judges are to hold the work to.
+#[derive(Clone, Copy)]
+pub(crate) struct Question<'a> {
+    pub(crate) task: Option<&'a str>,
+    pub(crate) criteria: &'a [String],
+}
+
+/// One check, with the stages that it is to have.
+pub(crate) struct Order<'a> {
+    pub(crate) purpose: Purpose,
+    /// The holdouts among these run only if `runs_holdouts`.
+    pub(crate) gates: &'a [GateSpec],
+    pub(crate) runs_holdouts: bool,
+    pub(crate) drafts: Option<&'a Drafts>,
+    pub(crate) baseline: Option<&'a Baseline>,
+    pub(crate) standard: Standard,
+    /// What the tasks before this check rested on.
+    pub(crate) earlier: Option<Evidence>,
+    /// With none, no judge is asked.
+    pub(crate) question: Option<Question<'a>>,
+    /// A reason to fail that is known already, so that no gate need run.
+    pub(crate) fault: Option<Fault>,
+}
+
+impl<'a> Order<'a> {
+    /// The sealed suite alone.
+    pub(crate) fn new(purpose: Purpose, gates: &'a [GateSpec]) -> Self {
+        Self {
+            purpose,
+            gates,
+            runs_holdouts: false,
+            drafts: None,
+            baseline: None,
+            standard: Standard::default(),
+            earlier: None,
+            question: None,
+            fault: None,
+        }
+    }
+}
+
+/// The result of a check, on a tree that was the same before and after.
+pub(crate) struct Verified {
+    pub(crate) check: Check,
+    /// Only a check that counts can hold one.
+    pub(crate) pass: Option<Pass>,
+    pub(crate) holdout: Option<Holdout>,
+    pub(crate) installed: Installed,
+    /// The time that setup, the gates and the judges took.
+    pub(crate) time_ms: Times,
+    /// Whether a maker lived meanwhile.
+    pub(crate) is_advice: bool,
+}
+
+/// The result of `checkjail check`.
+#[derive(Serialize, Deserialize)]
+pub struct Checked {
+    /// The id of its journal.
+    pub run: String,
+    /// The tier that it ran in.
+    pub tier: Tier,
+    /// What it found.
+    pub check: Check,
+    /// The status, and what comes with a pass.
+    pub ending: Ending,
+    /// Whether a maker lived meanwhile, so that this is no verdict.
+    pub is_advice: bool,
+}

@@ -1,0 +1,114 @@
+//! One maker process, from its prompt to what it hands back.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use checkjail_agents::Trouble;
+use checkjail_model::{Delivery, Exit, OsText, Role, Turn, Usage};
+use checkjail_policy::Chosen;
+use checkjail_sandbox::{Job, Shared, Sharing, Stream, Streams};
+use checkjail_tree::files::{self, Durability};
+
+use super::advice::Adviser;
+use super::jail::Maker;
+use crate::error::Result;
+use crate::exam;
+use crate::protocol::{Claims, job_with_prompt};
+use crate::services::Services;
+use crate::watch::{Feed, Output};
+
+/// What came of one maker process.
+pub(super) struct Answer {
+    pub(super) turn: Turn,
+    /// For each model.
+    pub(super) usage: Vec<Usage>,
+    pub(super) first_output_ms: Option<u64>,
+    pub(super) trouble: Option<Trouble>,
+}
+
+pub(super) async fn run(
+    maker: &Maker<'_>,
+    adviser: &Adviser<'_>,
+    prompt: &str,
+    timeout_ms: u64,
+) -> Result<Answer> {
+    let services @ Services { policy, recorder, .. } = maker.services;
+    let mut jail = maker.open(adviser.tree, Sharing::Folder, None).await?;
+    let mut transcript = policy.agent.as_ref().and_then(Chosen::transcript);
+    let streams = if transcript.is_some() { Streams::Split } else { Streams::Merged };
+    let lap: u32 = recorder.progress().lap;
+    let mut job = job_with_prompt(&jail, &policy.command, prompt, lap, streams)?;
+    job.timeout_ms = Some(timeout_ms);
+    add_after_tool_hook(services, &jail.shared, &mut job)?;
+    let started = Instant::now();
+    let mut first_output_ms: Option<u64> = None;
+    let mut read = |stream: Stream, bytes: &[u8]| {
+        let transcript = transcript.as_mut()?;
+        if stream == Stream::Stderr {
+            transcript.feed_stderr(bytes);
+            return None;
+        }
+        let lines = transcript.feed(bytes);
+        first_output_ms = first_output_ms
+            .or(transcript.has_model_output().then(|| started.elapsed().as_millis() as u64));
+        Some(lines)
+    };
+    let name: String = policy.command.first().map(ToString::to_string).unwrap_or_default();
+    let (sockets, feed) = (std::mem::take(&mut jail.sockets), Feed::live(recorder));
+    let output: Output =
+        adviser.while_running(sockets, feed.watch(&mut jail, &name, job, &mut read)).await?;
+
+    let exit: Option<Exit> = services.go_on().is_ok().then_some(output.exit);
+    let Claims { usage: claimed, blocked, patch } = Claims::read(&jail, recorder)?;
+    maker.close(jail)?;
+    let account = transcript.map(|transcript| transcript.finish(exit.and_then(Exit::code)));
+    let (mut usage, trouble) = account.map(|it| (it.usage, it.trouble)).unwrap_or_default();
+    if usage.is_empty() && claimed != Usage::default() {
+        usage.push(claimed);
+    }
+    let turn = Turn {
+        denials: output.denials.clone(),
+        patch: patch.map(|patch| keep_patch(services, &patch, lap)).transpose()?,
+        blocked,
+        ..Turn::blank(Role::Maker, exit, output.duration_ms)
+    };
+    if let (Some(Exit::Code(1..)), None) = (exit, &trouble)
+        && let Some(failure) = output.failure()
+    {
+        let hint = checkjail_agents::own_sandbox_hint(&name, &failure.excerpt);
+        recorder.notice(hint.unwrap_or_else(|| format!("the maker failed: {}", failure.line)))?;
+    }
+    Ok(Answer { turn, usage, first_output_ms, trouble })
+}
+
+/// Has a preset's agent call `checkjail hook` while an early delivery is due.
+fn add_after_tool_hook(
+    services: &Services<'_>,
+    shared: &Shared,
+    job: &mut Job<'_>,
+) -> io::Result<()> {
+    let is_due: bool = exam::awaiting(services, Delivery::Early).is_some();
+    let Some(agent) = services.policy.agent.as_ref().filter(|_| is_due) else { return Ok(()) };
+    let Some(hook) = agent.after_tool() else {
+        let name = &agent.name;
+        return services.recorder.notice(format!("checkjail adds no after-tool hook to this command of {name}'s; for early delivery, have it run `checkjail hook` after each write"));
+    };
+    for (path, text) in &hook.files {
+        let path = shared.outside.join("hook").join(path);
+        files::make_private_folder(&path.with_file_name(""))?;
+        fs_err::write(path, text)?;
+    }
+    let fill =
+        |text: &String| text.replace("{folder}", &shared.inside.join("hook").to_string_lossy());
+    hook.set_env.iter().for_each(|(name, value)| job.env.set(name, fill(value)));
+    job.argv.extend(hook.args.iter().map(|word| fill(word).into()));
+    Ok(())
+}
+
+fn keep_patch(services: &Services<'_>, patch: &str, lap: u32) -> io::Result<OsText> {
+    let folder: PathBuf = services.state.kept();
+    files::make_private_folder(&folder)?;
+    let (file, text) = (folder.join(format!("lap-{lap}.patch")), patch.trim_end_matches('\n'));
+    files::replace(&file, format!("{text}\n").as_bytes(), Durability::Synced).map(|()| file.into())
+}

@@ -1,0 +1,54 @@
+//! Once every process of a maker has ended: undoing what it did to protected paths.
+
+use std::rc::Rc;
+
+use checkjail_model::{Change, ChangeKind, Class, Role, Tamper, Turn};
+use checkjail_tree::{Keeper, SealedTree, Snapshot};
+
+use crate::error::Result;
+use crate::services::Services;
+
+/// Undoing one thing can uncover another, as when a link stood in a folder's place.
+const MOST_ROUNDS: usize = 4;
+
+/// Also fills in what the turn changed since `before`. Returns the differences from the seal that
+/// came from outside, which are left alone.
+pub(crate) fn settle(
+    services: &Services<'_>,
+    tree: &mut SealedTree,
+    before: &Rc<Snapshot>,
+    turn: &mut Turn,
+) -> Result<Vec<Tamper>> {
+    tracing::debug!("settling the maker's turn");
+    services.files.rewind(before);
+    let mut keeper = Keeper::new(&services.files, services.state.kept());
+    let mut rounds = 0;
+    let outside: Vec<Tamper> = loop {
+        tree.refresh()?;
+        let mut found: Vec<Tamper> = tree.verify()?;
+        if rounds == MOST_ROUNDS || !found.iter().all(|tamper| tree.seal.is_within_reach(tamper)) {
+            break found;
+        }
+        // A repository's configuration runs code as soon as anyone's git looks at it.
+        let new_repositories =
+            tree.snapshot.roots(Class::Git).filter(|it| before.get(&it.path).is_none());
+        found.extend(new_repositories.map(|entry| Tamper {
+            path: entry.path.clone(),
+            change: ChangeKind::Added,
+            parts: Vec::new(),
+        }));
+        if found.is_empty() {
+            services.state.mark_closed()?;
+            break found;
+        }
+        keeper.apply(&tree.reversal(&found)?)?;
+        turn.undone.extend(found);
+        rounds += 1;
+    };
+    turn.kept = keeper.finish();
+    let changes =
+        before.changes(&tree.snapshot).into_iter().filter(|(path, _)| !tree.seal.holds(path));
+    turn.changes =
+        changes.map(|(path, change)| Change { path, change, role: Role::Maker }).collect();
+    Ok(outside)
+}

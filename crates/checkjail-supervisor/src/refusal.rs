@@ -1,0 +1,183 @@
+//! Why what was asked for can't be done. Each message says what to do instead.
+
+use checkjail_model::{OsText, Outcome, text};
+
+/// See the module. All of these exit 2.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    // The workspace and its state.
+    #[error("can't enter {0}: {1}")]
+    NoWorkspace(OsText, std::io::Error),
+    #[error("{0} is no folder")]
+    NoFolder(OsText),
+    #[error("root runs as the owner of the workspace, uid {0}, who can't reach {1}: {2}")]
+    OwnerShutOut(u32, OsText, std::io::Error),
+    #[error("checkjail has no place for its state: set HOME or XDG_STATE_HOME")]
+    NoHome,
+    #[error(
+        "the workspace {workspace} and checkjail's state {state} lie one inside the other.\n\
+         Start checkjail in the project's own folder, or set XDG_STATE_HOME to a folder outside it."
+    )]
+    StateInWorkspace { workspace: OsText, state: OsText },
+    #[error(
+        "this workspace is in use by {0}.\nWait for it, or give each loop a git worktree of its own."
+    )]
+    InUse(String),
+    #[error("nothing has run in this workspace yet")]
+    NoRuns,
+    #[error("no run is called `{}`; `checkjail runs` lists them", .0.escape_debug())]
+    NoSuchRun(String),
+    #[error("{} runs are called `{}`; `checkjail runs` lists them", .1, .0.escape_debug())]
+    AmbiguousRun(String, usize),
+
+    // The seal.
+    #[error("this workspace has no seal; a person makes one with `checkjail seal`")]
+    NoSeal,
+    #[error("this workspace has no seal to restore")]
+    NothingToRestore,
+    #[error(
+        "the seal was made on the branch `{}`, and this is `{}`: restoring would bring one branch's tests into another.\n\
+         Switch back, or accept this branch's files with `checkjail seal`.",
+        sealed.escape_debug(), now.escape_debug()
+    )]
+    OtherBranch { sealed: String, now: String },
+
+    // Gates and setup.
+    #[error(
+        "there is no gate to check with: give --gate CMD, or let `checkjail init` write a checkjail.toml"
+    )]
+    NoGate,
+    #[error("{0}")]
+    Baseline(String),
+    #[error("{}\nNo maker has run, so this is for you to mend.", text::quote(.0))]
+    SetupFailed(String),
+    #[error(
+        "the test {} is skipped for want of ${variable}, which you have set and the checker's jail drops: {}\n\
+         To pass it on, add `env = [\"{variable}\"]` under [checker]. To keep the skip, add `set_env = {{ {variable} = \"\" }}` there.",
+        text::line(test),
+        text::line(reason)
+    )]
+    DroppedVariable { test: String, reason: String, variable: String },
+
+    // Starting a run.
+    #[error("give the command after `--`")]
+    NoCommand,
+    #[error("stdin is a folder")]
+    FolderOnStdin,
+    #[error(
+        "there is no maker: give --agent NAME or a command after `--`, or set either under [maker]"
+    )]
+    NoMaker,
+    #[error("--require-holdout needs a gate with `kind = \"holdout\"`")]
+    NoHoldout,
+    #[error(
+        "with no target, only a judge's word would show that the task was done; give --allow-green to accept that"
+    )]
+    JudgeAlone,
+    #[error("the task `{}` has no gate and there is no judge, so nothing could pass it", text::line(.0))]
+    UncheckedTask(String),
+    #[error("no target of the task `{}` fails before the maker has run; add a failing test, or give --allow-green", text::line(.0))]
+    GreenTask(String),
+    #[error("--keep-going needs [[tasks]]")]
+    NoTasks,
+    #[error("--trajectory takes a new folder outside the workspace, and {0} exists")]
+    TrajectoryExists(OsText),
+    #[error("--trajectory takes a new folder outside the workspace, and {0} is in the workspace")]
+    TrajectoryInside(OsText),
+    #[error("the maker can't use its model: {}", text::quote(.0))]
+    BadKey(String),
+
+    // Resuming.
+    #[error("there is nothing to resume: no run was started in this workspace")]
+    NeverStarted,
+    #[error("there is nothing to resume: the latest run, {0}, has ended `{1}`")]
+    AlreadyEnded(String, Outcome),
+    #[error("there is nothing to resume: in the journal of the latest run, {0}, {1}")]
+    DamagedJournal(String, std::io::Error),
+    #[error(
+        "this run's command line held the value of a variable, which isn't stored: set ${0} again"
+    )]
+    VariableUnset(String),
+    #[error("the seal of this run is gone; start a new run")]
+    SealGone,
+    #[error(
+        "the workspace was sealed anew, and no longer protects `{}` ({origin}).\n\
+         `checkjail check` with this run's flags extends the seal; then resume.",
+        text::line(pattern)
+    )]
+    NarrowerSeal { pattern: String, origin: String },
+    #[error("the tree that this task began with is lost; start a new run")]
+    TaskTreeLost,
+
+    // Git.
+    #[error("the workspace is in no git repository")]
+    NoRepository,
+    #[error("commits need a git repository, and the workspace is in none")]
+    NowhereToCommit,
+    #[error("the repository has no commit yet")]
+    NoCommit,
+    #[error("--worktree needs a commit to start from")]
+    NoCommitForWorktree,
+    #[error("there is no merge base with `{}` ({}).\nIn CI, fetch the whole history: `fetch-depth: 0`.", .0.escape_debug(), .1)]
+    NoMergeBase(String, String),
+    #[error("at the merge base {0:.12}, {1}")]
+    AtMergeBase(String, Box<Refusal>),
+
+    // The examiner.
+    #[error(
+        "there is no examiner: give --agent NAME or a command after `--`, or set either under [examiner]"
+    )]
+    NoExaminer,
+    #[error(
+        "the examiner writes its checks from one task: give --task TEXT, or set `task` or `task_file`"
+    )]
+    NoTask,
+    #[error("{0} exists; give --out a new folder")]
+    OutExists(OsText),
+    #[error("the examiner's checks are to be gates, but it failed: {}", text::quote(.0))]
+    ExaminerFailed(String),
+    #[error("the examiner's checks in {0} have changed since they were sealed; start a new run")]
+    ExamChanged(OsText),
+
+    // Hooks and receipts.
+    #[error("{0} has no stop hook that checkjail knows; use `checkjail run --agent {0}`")]
+    NoStopHook(String),
+    #[error(
+        "the hook would have no gate to check with: give --gate CMD, or run `checkjail init` first"
+    )]
+    NoGateForHook,
+    #[error("{0}")]
+    FromSupervisor(String),
+    #[error("can't use the key {0}: {1}")]
+    BadSigningKey(OsText, String),
+    #[error("can't read {0}: {1}")]
+    Unreadable(OsText, std::io::Error),
+
+    // `improve`.
+    #[error(
+        "checkjail.toml has no [improve] table; it needs the keys `propose`, `score` and `primary`"
+    )]
+    NoImproveTable,
+    #[error("improve needs a clean git tree; commit or stash {0}")]
+    DirtyTree(String),
+    #[error("no proposals await an answer; run `checkjail improve` first")]
+    NoProposals,
+    #[error(
+        "the tree or HEAD has changed since these proposals were {0}; `checkjail improve` starts again"
+    )]
+    StaleProposals(&'static str),
+    #[error("--only takes numbers from 1 to {0}")]
+    NoSuchProposal(usize),
+    #[error(
+        "{0} has version {1}, from a later release of checkjail; use that release, or delete the file to start again"
+    )]
+    LaterImprove(OsText, u32),
+    #[error("{}: `{}` matches no scenario", origin, text::line(pattern))]
+    NoScenario { origin: String, pattern: String },
+    #[error("the proposer failed: {}", text::quote(.0))]
+    ProposerFailed(String),
+    #[error("the scorer failed on {}: {}", .0, text::quote(.1))]
+    ScorerFailed(checkjail_model::RelPath, String),
+    #[error("{0}")]
+    UnevenScores(String),
+}

@@ -1,0 +1,29 @@
+//! What is wrong with a command line that parses.
+
+use checkjail_model::OsText;
+use checkjail_supervisor::Error;
+
+/// See the module. All of these exit 2.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Misuse {
+    #[error("{0} exists already; move it away to have a new one written")]
+    ConfigExists(OsText),
+    #[error("{0} exists and is no report of checkjail's; choose another name")]
+    NoReport(OsText),
+    #[error("{0} has no stop hook that checkjail knows")]
+    NoStopHook(String),
+    #[error("{0} has no after-tool hook that checkjail knows; leave its name out")]
+    NoAfterToolHook(String),
+    #[error(
+        "name the agent that asks, as in `checkjail hook claude`; alone, `checkjail hook` works only in a maker's jail"
+    )]
+    BareHook,
+    #[error("--tree has no JSON form; each line of --json has `pid` and `ppid`")]
+    TreeAsJson,
+}
+
+impl From<Misuse> for Error {
+    fn from(misuse: Misuse) -> Self {
+        Self::invalid(misuse)
+    }
+}
