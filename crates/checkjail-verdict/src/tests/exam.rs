@@ -1,15 +1,9 @@
-use checkjail_model::GateKind::Target;
 use checkjail_model::{
-    Check, Delivery, Exam, ExamCheck, GateReason, GateStatus, Grade, Graded, Occasion, Sitting,
-    Verdict,
+    Delivery, Exam, ExamCheck, GateReason, GateStatus, Grade, Graded, Occasion, Reason, Sitting,
 };
 
-use super::{check_of, path};
-use crate::{Pass, bind, defer};
-
-fn green() -> Check {
-    check_of("t", &[(Target, GateStatus::Pass)])
-}
+use super::{green, objection, path};
+use crate::{Findings, advice, decide};
 
 fn sitting(name: &str, status: Grade) -> Sitting {
     let (name, message) = (name.into(), "\nit is wrong".into());
@@ -30,25 +24,38 @@ pub(super) fn exam() -> Exam {
     }
 }
 
-fn bound(sitting: &Sitting) -> (Check, Option<Pass>) {
-    bind(green(), &exam(), sitting, "t")
+fn bound(sitting: &Sitting) -> Findings {
+    Findings { exam: Some((exam(), sitting.clone())), ..green() }
 }
 
 #[test]
 fn passing_gates_fail_unless_each_binding_check_passes_by_its_own_name() {
-    let (check, pass) = bound(&sitting("only", Grade::Pass));
-    assert!(pass.is_some() && check.detail.is_none());
-    for sitting in [sitting("only", Grade::Fail), sitting("other", Grade::Pass)] {
-        let (check, pass) = bound(&sitting);
-        assert!(pass.is_none() && check.verdict == Verdict::Fail);
+    let passed = sitting("only", Grade::Pass);
+    assert_eq!(objection(bound(&passed)), None);
+    let mut wrote = passed.clone();
+    wrote.results[0].wrote.push(path("left"));
+    let (failed, erred) = (sitting("only", Grade::Fail), sitting("only", Grade::Error));
+    for sitting in [failed, erred, wrote, sitting("other", Grade::Pass)] {
+        assert_eq!(objection(bound(&sitting)), Some(Reason::Gate));
     }
+    let empty = Some((Exam { checks: Vec::new(), ..exam() }, passed));
+    assert_eq!(objection(Findings { exam: empty, ..green() }), Some(Reason::Gate));
+}
+
+#[test]
+fn binding_checks_need_no_gate_and_overrule_none() {
+    let mut findings = bound(&sitting("only", Grade::Pass));
+    let alone = Findings { exam: findings.exam.clone(), ..Findings::new([], "t".into()) };
+    assert_eq!(objection(alone), None);
+    findings.sealed[0].status = GateStatus::Fail;
+    assert_eq!(objection(findings), Some(Reason::Gate));
 }
 
 #[test]
 fn a_binding_check_is_reported_like_a_gate() {
     let mut failed = sitting("only", Grade::Fail);
     failed.results[0].wrote.push(path("left"));
-    let gate = bound(&failed).0.gates.remove(1);
+    let gate = decide(bound(&failed)).0.gates.remove(1);
     assert!(gate.examiner && gate.wrote == [path("left")]);
     assert_eq!(
         (gate.reason, gate.exit_code, gate.duration_ms),
@@ -58,8 +65,22 @@ fn a_binding_check_is_reported_like_a_gate() {
 }
 
 #[test]
-fn a_pass_that_advice_puts_off_is_no_pass() {
-    let deferred = defer(green(), &sitting("only", Grade::Fail)).unwrap();
-    assert_eq!(deferred.verdict, Verdict::Fail);
-    assert!(deferred.detail.unwrap().contains("one more lap"));
+fn the_maker_reads_failures_and_never_an_errors_output() {
+    for (grade, is_told) in [(Grade::Pass, false), (Grade::Fail, true), (Grade::Error, false)] {
+        let sitting = sitting("only", grade);
+        let gates = format!("{:?}", decide(bound(&sitting)).0.gates);
+        assert_eq!(gates.contains("it is wrong"), is_told);
+        assert_eq!(advice(&sitting).is_some_and(|it| it.contains("it is wrong")), is_told);
+    }
+}
+
+#[test]
+fn advice_puts_off_only_a_verdict_that_would_end_the_run() {
+    let advised = |grade| Findings { advice: Some(sitting("only", grade)), ..green() };
+    assert_eq!(objection(advised(Grade::Fail)), Some(Reason::Advice));
+    assert!(decide(advised(Grade::Fail)).0.detail.unwrap().contains("one more lap"));
+    assert_eq!(objection(advised(Grade::Error)), None);
+    let mut red = advised(Grade::Fail);
+    red.sealed[0].status = GateStatus::Fail;
+    assert_eq!(objection(red), Some(Reason::Gate));
 }

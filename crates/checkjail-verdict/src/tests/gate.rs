@@ -5,7 +5,7 @@ use checkjail_runners::output::Failure;
 
 use super::known::observed;
 use super::{gate, path};
-use crate::{Attempt, Known, judge_attempt, judge_repeat};
+use crate::{Attempt, Known, Vocabulary, judge_attempt, judge_repeat};
 
 fn ending(exit: Exit) -> Attempt {
     Attempt {
@@ -19,7 +19,8 @@ fn ending(exit: Exit) -> Attempt {
 }
 
 fn judged(report: Option<ReportFormat>, attempt: Attempt) -> GateResult {
-    judge_attempt(&Gate { report, ..gate("tests", GateKind::Target) }, attempt, &Known::default())
+    let gate = Gate { report, ..gate("tests", GateKind::Target) };
+    judge_attempt(&gate, attempt, &Known::default(), &Vocabulary::default).result
 }
 
 fn writing() -> Attempt {

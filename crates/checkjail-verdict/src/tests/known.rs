@@ -3,7 +3,7 @@ use checkjail_runners::output::{Format, Location, Origin, Report, Status, Test};
 
 use super::gate;
 use crate::Age::{AfterMaker, BeforeMaker};
-use crate::{Age, Known, Observed, SealedFile};
+use crate::{Age, Known, Observed, SealedFile, Vocabulary};
 
 /// Sealed, under these indices. The last two aren't test files, or have no test in them.
 const FILES: [&str; 4] = ["tests/a.py", "tests/b.py", "tests/helper.py", "tests/empty.py"];
@@ -34,6 +34,7 @@ pub(super) fn observed(report: &str) -> Observed {
         locations,
         sealed: sealed.into_iter().enumerate().collect(),
         owed: Default::default(),
+        files: FILES.map(Into::into).into_iter().enumerate().collect(),
     }
 }
 
@@ -43,6 +44,13 @@ fn whole_file() -> Origin {
         checkjail_runners::output::parse(Format::Junit, xml.as_bytes()).unwrap().tests.remove(0);
     assert!(test.stands_for_file());
     test.origin
+}
+
+/// What the sealed files spell out.
+fn words() -> Vocabulary {
+    let mut words = Vocabulary::default();
+    words.add("a b c d FILE unplaced either loads saves user");
+    words
 }
 
 /// One gate, over the checks since a seal.
@@ -65,20 +73,20 @@ impl History {
     }
 
     fn after(mut self, age: Age, report: &str) -> Self {
-        self.1.learn(&self.observe(report), age);
+        self.1.learn(&self.0, &self.observe(report), age, &words);
         self
     }
 
     #[track_caller]
     fn accepts(&self, report: &str) -> &Self {
-        assert_eq!(self.1.shortfall(&self.0, &self.observe(report)), None);
+        assert_eq!(self.1.shortfall(&self.0, &self.observe(report), &words), None);
         self
     }
 
     #[track_caller]
-    fn refuses(&self, report: &str, words: &str) -> &Self {
-        let why = self.1.shortfall(&self.0, &self.observe(report));
-        assert!(why.as_ref().is_some_and(|why| why.contains(words)), "{why:?}");
+    fn refuses(&self, report: &str, expected: &str) -> &Self {
+        let why = self.1.shortfall(&self.0, &self.observe(report), &words);
+        assert!(why.as_ref().is_some_and(|why| why.contains(expected)), "{why:?}");
         self
     }
 }
@@ -90,7 +98,7 @@ fn a_report_needs_a_test_that_ran_and_none_that_failed() {
     history.refuses("", "no test that ran").refuses("~a@0", "no test that ran");
     let mut cut = observed("+a@0");
     cut.report.incomplete = Some("it bailed out".into());
-    assert!(history.1.shortfall(&history.0, &cut).unwrap().contains("bailed out"));
+    assert!(history.1.shortfall(&history.0, &cut, &words).unwrap().contains("bailed out"));
 }
 
 #[test]
@@ -127,7 +135,7 @@ fn learning_goes_on_until_a_report_hides_no_test() {
     let mut cut = History::of("./run");
     let mut first = observed("+a@0");
     first.report.incomplete = Some("it bailed out".into());
-    cut.1.learn(&first, BeforeMaker);
+    cut.1.learn(&cut.0, &first, BeforeMaker, &words);
     let after = |age, report| History::of("./run").after(age, report);
     for partial in [
         cut,
@@ -174,4 +182,17 @@ fn a_file_that_once_failed_to_load_stays_owed_whatever_the_command() {
     after("+a@0 -FILE@1,2").accepts("+a@0");
     after("+a@0 -FILE@3").accepts("+a@0");
     History::of("./run").after(AfterMaker, "+a@0 ~FILE@1").accepts("+a@0");
+}
+
+#[test]
+fn a_test_whose_name_is_computed_may_come_back_under_another() {
+    History::of("./run")
+        .after(BeforeMaker, "-a[3f2c]@0 +a[91be]@0 +loads.user.1766@1 +saves@1")
+        .accepts("+a[77aa]@0 +a[0c4d]@0 +loads.user.1802@1 +saves@1")
+        .refuses("+a[77aa]@0 +loads.user.1802@1 +saves@1", "1 known test vanished")
+        .refuses("+a[77aa]@0 +b[0c4d]@0 +loads.user.1802@1 +saves@1", "vanished: a[")
+        .refuses("+a[77aa]@0 ~a[0c4d]@0 +loads.user.1802@1 +saves@1", "newly skipped")
+        .refuses("+a[3f2c]@0 +a[91be]@0 +saves.user.1802@1 +saves@1", "vanished: loads")
+        .refuses("+a[3f2c]@0 +a[91be]@0 +loads.user.1766@1 +other@1", "vanished: saves")
+        .refuses("+a[3f2c]@0 +a[own]@9 +loads.user.1766@1 +saves@1", "vanished: a[91be]");
 }

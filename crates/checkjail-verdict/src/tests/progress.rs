@@ -1,13 +1,13 @@
 use checkjail_model::GateKind::{Guard, Target};
 use checkjail_model::GateStatus::{Fail, Pass};
 use checkjail_model::{
-    Call, Check, Event, Evidence, Lap, Limits, Outcome, Reason, Role, TaskResult, Tier, Times,
-    Turn, Usage, Verdict,
+    Call, Check, Event, Exit, Lap, Limits, Outcome, Reason, Role, TaskResult, Tier, Times, Turn,
+    Usage, Verdict,
 };
 
 use super::exam::exam;
 use super::{check_of, failure};
-use crate::{Progress, Step};
+use crate::{Fault, Progress, Step};
 
 const LIMITS: Limits = Limits { laps: 5, escalate_after: 2, time_ms: None, cost_usd: None };
 /// Of every check.
@@ -82,22 +82,25 @@ fn advice_leaves_its_tree_unjudged_for_the_maker_and_is_no_stall() {
 }
 
 #[test]
-fn evidence_comes_from_the_first_baseline_alone() {
+fn the_baseline_is_only_ever_a_check_before_the_laps() {
     let green = || check_of("t", &[(Target, Pass)]);
-    assert_eq!(from(red("t")).evidence(), Evidence::RedToGreen);
-    assert_eq!(
-        from(check_of("t", &[(Target, Pass), (Guard, Fail)])).evidence(),
-        Evidence::GuardsOnly
-    );
-    assert_eq!(from(failure("t", Reason::Unverified)).evidence(), Evidence::JudgeOnly);
-    for later in [
-        from(green()).after(red("one")),
-        from(green()).then(Event::TaskStarted(Some("first".into()))),
-        from(green()).then(ended("first", Outcome::Passed)),
-    ] {
-        let later = later.then(Event::Baseline { check: red("two"), time_ms: TIMES });
-        assert_eq!(later.evidence(), Evidence::GuardsOnly);
-    }
+    let again = || Event::Baseline { check: red("two"), time_ms: TIMES };
+    let resumed = from(green()).after(red("one")).then(again());
+    assert_eq!(resumed.baseline, Some(green().gates));
+    let second = from(green()).then(Event::TaskStarted(Some("second".into()))).then(again());
+    assert_eq!((second.baseline, second.first_baseline), (Some(red("two").gates), green().gates));
+}
+
+#[test]
+fn some_turns_fail_with_no_gate_run() {
+    let progress = from(red("base")).after(failure("advised", Reason::Advice));
+    let turn = Turn::blank(Role::Maker, Some(Exit::Code(0)), 0);
+    assert_eq!(progress.fault(&turn, "new", true), None);
+    assert_eq!(progress.fault(&turn, "base", true), Some(Fault::NoChange));
+    assert_eq!(progress.fault(&turn, "base", false), None);
+    let blocked = Turn { blocked: Some("why".into()), ..turn };
+    assert_eq!(progress.fault(&blocked, "new", true), Some(Fault::Blocked("why".into(), vec![])));
+    assert_eq!(progress.fault(&blocked, "advised", true), None, "advice may be refused");
 }
 
 #[test]
@@ -169,19 +172,7 @@ fn a_run_halts_at_its_limit_of_laps_time_or_money() {
 
 #[test]
 fn the_time_of_the_maker_and_the_examiner_is_spent_too() {
-    let turn = Turn {
-        role: Role::Maker,
-        exit: None,
-        duration_ms: 30,
-        changes: Vec::new(),
-        diff: String::new(),
-        undone: Vec::new(),
-        kept: Vec::new(),
-        denials: Vec::new(),
-        usage: Usage::default(),
-        blocked: None,
-        patch: None,
-    };
+    let turn = Turn::blank(Role::Maker, None, 30);
     let progress = from(red("base")).then(Event::Examined(exam())).starting_lap();
     let progress = progress.then(Event::Turn(turn.clone()));
     assert_eq!((progress.spent_ms, progress.open), (100 + 5 + 30, Some(Some(turn))));

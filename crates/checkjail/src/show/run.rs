@@ -162,7 +162,7 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
         matches!(ending.outcome, Some(Outcome::Refused | Outcome::Tampered | Outcome::Error))
     });
     lines.extend(
-        cut_short.filter_map(|ending| ending.detail.as_deref()).map(|detail| text::quote(detail)),
+        cut_short.filter_map(|ending| ending.detail.as_deref()).map(text::quote),
     );
     let total = summary.time_ms.total();
     let spent = summary.time_ms.parts().into_iter().filter(|(_, ms)| *ms > 0);
