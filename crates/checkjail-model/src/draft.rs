@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ChangeKind, GateResult, RelPath, text};
+use crate::{Change, ChangeKind, GateResult, RelPath, text};
 
 words! {
     /// What becomes of a maker's edits to protected paths.
@@ -59,4 +59,21 @@ pub struct Drafted {
     pub gates: Vec<GateResult>,
     /// What the change breaks in the sealed suite.
     pub broken: Vec<Broken>,
+}
+
+/// The net change of a command, with the drafts apart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    /// The hash of the tree that it left, with the drafts applied.
+    pub tree: String,
+    /// What it changed, other than through drafts.
+    pub changes: Vec<Change>,
+    /// The same as a unified diff.
+    pub diff: String,
+    /// The drafts that a pass has applied.
+    pub applied: Vec<Draft>,
+    /// Those that wait for a pass or a person.
+    pub waiting: Vec<Draft>,
+    /// Both, as a unified diff.
+    pub drafts_diff: String,
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Access, Audit, Change, Check, Denial, Dependency, Evidence, Exam, Exit, Gate, GateResult,
     Holdout, Improvement, Kept, Lap, OsText, Outcome, RelPath, Requests, Role, Sitting, Tamper,
-    TaskResult, Tier, Times, Usage, Vote,
+    TaskResult, Tier, Times, Usage, Vote, Work,
 };
 
 words! {
@@ -124,7 +124,11 @@ pub enum Event {
     Lap(Lap),
     /// `check` has its verdict.
     Checked(Check),
-    /// The last record, unless the run is resumed.
+    /// What the command has changed in all.
+    Work(Work),
+    /// `checkjail accept` applies these drafts. A run that waited for that goes on from here.
+    Accepted(Vec<RelPath>),
+    /// The last record, unless the run is resumed or accepted.
     Ended(Ending),
 }
 

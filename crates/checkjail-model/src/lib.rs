@@ -48,7 +48,7 @@ mod usage;
 
 pub use access::{Access, Decision, Denial, Op, Process, Role};
 pub use class::{BadPattern, Class, Classifier, Marks};
-pub use draft::{Broken, Draft, Drafted, EditMode};
+pub use draft::{Broken, Draft, Drafted, EditMode, Work};
 pub use event::{Audited, Call, Ending, Event, Kind, Limits, Stage, Start, Turn};
 pub use exam::{Delivery, Exam, ExamCheck, Examination, Grade, Graded, Occasion, Sitting};
 pub use gate::{

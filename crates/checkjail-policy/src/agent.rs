@@ -136,7 +136,8 @@ impl Chosen {
     }
 
     pub(crate) fn patterns(&self) -> impl Iterator<Item = Pattern> {
-        let lists = [(List::Protect, &self.preset.protect), (List::Scratch, &self.preset.scratch)];
+        let (protect, scratch) = (&self.preset.protect, &self.preset.scratch);
+        let lists = [(List::Protect, protect), (List::Locked, protect), (List::Scratch, scratch)];
         lists.into_iter().flat_map(move |(list, texts)| {
             texts
                 .iter()

@@ -62,6 +62,9 @@ pub(crate) struct Protect {
     pub(crate) paths: Vec<Text>,
     /// Test runners whose files are protected, such as `pytest` or `pytest:backend`.
     pub(crate) presets: Vec<Text>,
+    /// Whether the maker's edits to protected files are refused, or kept apart as drafts.
+    #[schemars(with = "crate::schema::Edits")]
+    pub(crate) edits: Option<checkjail_model::EditMode>,
     /// Protected files that the maker may add. A pass must also hold without them.
     pub(crate) allow_new: Vec<Text>,
     /// Protected, and readable by holdout gates only.

@@ -1,6 +1,6 @@
 //! What the command line adds to `checkjail.toml`.
 
-use checkjail_model::{Audit, OsText, Role};
+use checkjail_model::{Audit, EditMode, OsText, Role};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -13,6 +13,8 @@ pub struct Flags {
     pub config: Option<OsText>,
     /// `--protect`.
     pub protect: Vec<String>,
+    /// `--edits`.
+    pub edits: Option<EditMode>,
     /// `--gate`.
     pub gates: Vec<String>,
     /// `--guard`.
@@ -61,6 +63,7 @@ impl Flags {
         let differs = |now: &Vec<String>, then: &Vec<String>| !now.is_empty() && now != then;
         let fixed = [
             ("--protect", differs(&given.protect, &self.protect)),
+            ("--edits", given.edits.is_some() && given.edits != self.edits),
             ("--gate", differs(&given.gates, &self.gates)),
             ("--guard", differs(&given.guards, &self.guards)),
             // A task can be undone only from the copies that were made when it began.

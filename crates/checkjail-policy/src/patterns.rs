@@ -44,6 +44,7 @@ impl Patterns {
         for (list, texts) in [
             (List::Always, &base.always),
             (List::Protect, &base.protect),
+            (List::Locked, &base.protect),
             (List::Scratch, &base.scratch),
         ] {
             all.rules.extend(base.source.patterns(list, texts));

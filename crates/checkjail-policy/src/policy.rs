@@ -265,7 +265,9 @@ impl Policy {
             agent,
             prices: file.prices,
             timeout_ms: file.maker.timeout.map(|millis| millis.0),
-            edits: EditMode::Refuse,
+            // A proposer is scored by the protected files, so it never drafts them.
+            edits: (flags.edits.or(file.protect.edits).filter(|_| !flags.improve))
+                .unwrap_or(EditMode::Refuse),
             git: file.maker.git,
             repository: Repository::around(workspace),
             setup: file.setup.as_ref().map(|setup| Setup::resolve(setup, &source)).transpose()?,

@@ -1,5 +1,6 @@
 //! The JSON Schema of `checkjail.toml`, for editors.
 
+use checkjail_model::EditMode;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -42,5 +43,18 @@ impl JsonSchema for Network {
             "items": { "type": "string" },
             "examples": ["public", "on", "off", ["public", "localhost:5432"], ["api.example.com", "*.example.org", "localhost:5432"]],
         })
+    }
+}
+
+/// Stands in for `edits`, whose type is the model's.
+pub(crate) struct Edits;
+
+impl JsonSchema for Edits {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Edits".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "enum": EditMode::ALL })
     }
 }

@@ -6,6 +6,7 @@ use checkjail_model::{OsText, RelPath, Role};
 use checkjail_tree::{Holdouts, SealedTree};
 
 use crate::home::KeptHome;
+use crate::jail::Overrides;
 use crate::terminal::Terminal;
 
 /// What a jail is to have, beyond what the policy gives its role.
@@ -14,6 +15,8 @@ pub struct Request<'a> {
     pub role: Role,
     /// How it has the workspace.
     pub workspace: Workspace<'a>,
+    /// Takes its changes to sealed files and installed packages, which are otherwise refused.
+    pub drafts: Option<&'a Overrides>,
     /// Holds what it writes to the home folder. Without one, that goes with the jail.
     pub home: Option<&'a KeptHome>,
     /// Whether it can read the hidden paths.
@@ -39,6 +42,7 @@ impl<'a> Request<'a> {
         Self {
             role,
             workspace,
+            drafts: None,
             home: None,
             holdouts: Holdouts::Hidden,
             git: GitView::AsConfigured,

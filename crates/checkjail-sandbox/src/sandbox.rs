@@ -133,6 +133,7 @@ impl Sandbox {
             covers_sockets: tier == Tier::Full && !kernel.guards_sockets(),
             classifier: tree.map(|tree| &*tree.classifier),
             placement,
+            drafts: request.drafts.map(|drafts| drafts.folder().into()),
             home,
             holdouts: request.holdouts,
             words: &request.words,

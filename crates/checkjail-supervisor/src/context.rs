@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use checkjail_model::Tier;
 use checkjail_policy::{Host, find_workspace};
-use checkjail_record::journal::Journals;
+use checkjail_record::journal::{Journals, Summary};
 use checkjail_tree::files::{make_private_folder, resolve_existing};
 use nix::unistd::{self, Gid, Uid, User};
 
@@ -81,6 +81,17 @@ impl Context {
             1 => Ok(runs.remove(0)),
             several => Err(Refusal::AmbiguousRun(name.into(), several).into()),
         }
+    }
+
+    /// The same, but by default the latest run that changed or drafted anything.
+    pub fn find_work(&self, name: Option<&str>) -> Result<Summary> {
+        let journals: Journals = self.journals();
+        if name.is_some_and(|name| name != "latest") {
+            return Ok(journals.summary(&self.find_run(name)?)?);
+        }
+        let mut summaries =
+            journals.list()?.into_iter().rev().filter_map(|run| journals.summary(&run).ok());
+        Ok(summaries.find(|it| it.work.is_some() || !it.laps.is_empty()).ok_or(Refusal::NoWork)?)
     }
 }
 

@@ -29,6 +29,7 @@ mod state;
 mod state_folder;
 mod trajectory;
 mod watch;
+mod work;
 
 pub use context::Context;
 pub use error::{Error, Status};

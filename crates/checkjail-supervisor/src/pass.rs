@@ -1,13 +1,19 @@
-//! What follows a verdict: the facts that come with it and, for a pass, the receipt.
+//! What follows a verdict: the facts that come with it and, for a pass, the drafts and the receipt.
 
-use checkjail_model::{ChangeKind, Ending, RelPath};
+use std::rc::Rc;
+
+use checkjail_model::{ChangeKind, EditMode, Ending, RelPath};
 use checkjail_tree::SealedTree;
+use checkjail_verdict::Pass;
 
 use crate::baseline::StoredBaseline;
 use crate::check::Verified;
+use crate::drafts::{Drafts, Store};
 use crate::error::Result;
 use crate::originals::changes_since;
 use crate::receipt;
+use crate::refusal::Refusal;
+use crate::sealing::seal_file;
 use crate::services::Services;
 
 /// Adds what a person should know of the work, however it ended.
@@ -34,14 +40,41 @@ pub(crate) fn describe_work(
     })
 }
 
-/// The same, and signs the receipt if `verified` holds a pass.
+/// Applies the drafts of a pass and seals them, along with any tests that the maker has added among
+/// its code. Nothing is sealed unless the tree is then the very one that passed.
+pub(crate) fn apply_drafts(
+    services: &Services<'_>,
+    tree: &mut SealedTree,
+    drafts: Drafts,
+    pass: &Pass,
+) -> Result<()> {
+    let Services { policy, state, files, .. } = services;
+    let has_inline_tests = || {
+        policy.edits == EditMode::Draft
+            && state.has_had_maker()
+            && tree.seal.has_changed_sources(&tree.snapshot)
+    };
+    if drafts.is_empty() && !has_inline_tests() {
+        return Ok(());
+    }
+    let _lock = state.lock_seal()?;
+    drafts.write_into(tree, state.kept())?;
+    if tree.hash() != pass.tree() {
+        return Err(Refusal::ChangedAfterPass.into());
+    }
+    let SealedTree { seal, snapshot, classifier, objects, .. } = tree;
+    Rc::make_mut(seal).accept_drafts(files, snapshot, classifier, objects)?;
+    seal.save(&seal_file(state))?;
+    Ok(Store::default().write(state)?)
+}
+
+/// Signs the receipt, if `verified` holds a pass.
 pub(crate) async fn conclude(
     services: &Services<'_>,
     tree: &SealedTree,
     Verified { check, pass, holdout, .. }: &Verified,
-    ending: Ending,
+    mut ending: Ending,
 ) -> Result<Ending> {
-    let mut ending: Ending = describe_work(services, tree, ending)?;
     if let Some(pass) = pass {
         (ending.evidence, ending.holdout) = (check.evidence, *holdout);
         ending.receipt = Some(receipt::sign(services, pass, tree, check, &ending).await?.into());

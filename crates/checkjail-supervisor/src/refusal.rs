@@ -42,6 +42,23 @@ pub enum Refusal {
     )]
     OtherBranch { sealed: String, now: String },
 
+    // Drafts.
+    #[error("nothing waits to be accepted: no run has left drafts")]
+    NoDrafts,
+    #[error("the run {0} has left no drafts that wait to be accepted")]
+    NoDraftsInRun(String),
+    #[error(
+        "the workspace or its drafts have changed since the run {0} ended, so they are not what `checkjail diff` shows.\n\
+         `checkjail check` judges them as they are now, and can then be accepted."
+    )]
+    TreeMovedOn(String),
+    #[error(
+        "the workspace changed just as it passed, so nothing was sealed or signed; check it again"
+    )]
+    ChangedAfterPass,
+    #[error("no run has changed anything in this workspace yet")]
+    NoWork,
+
     // Gates and setup.
     #[error(
         "there is no gate to check with: give --gate CMD, or let `checkjail init` write a checkjail.toml"

@@ -9,7 +9,7 @@ use checkjail_tree::{Seal, SealedTree, Snapshot};
 use crate::error::{Error, Result};
 use crate::services::Services;
 use crate::state::State;
-use crate::{baseline, git};
+use crate::{baseline, drafts, git};
 
 pub(crate) fn seal_file(state: &State) -> PathBuf {
     state.join("seal.json")
@@ -25,12 +25,17 @@ pub(crate) fn insist(tree: &SealedTree) -> Result<()> {
 pub(crate) struct Sealer<'a>(pub(crate) &'a Services<'a>);
 
 impl Sealer<'_> {
-    /// The stored seal with a new snapshot, if there is a seal.
+    /// The stored seal with a new snapshot, if there is a seal. The drafts of a maker that was
+    /// killed are rescued first.
     pub(crate) fn load(&self) -> Result<Option<SealedTree>> {
         let Some(seal) = Seal::load(&seal_file(&self.0.state))? else { return Ok(None) };
         let classifier = Classifier::new(seal.rules.clone())?;
         let snapshot = self.0.files.snapshot(&classifier)?;
-        self.join(seal, classifier, snapshot).map(Some)
+        let mut tree: SealedTree = self.join(seal, classifier, snapshot)?;
+        if drafts::has_open_turn(&self.0.state) && self.0.is_alone()? {
+            drafts::take_back(self.0, &mut tree)?;
+        }
+        Ok(Some(tree))
     }
 
     /// For `exec` and `check`: makes a seal where there is none, and extends an unbroken one.

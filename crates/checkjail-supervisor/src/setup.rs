@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use checkjail_model::{Change, Class, Classifier, Event, Exit, List, OsText, RelPath, Role, text};
+use checkjail_model::{
+    Change, Class, Classifier, Event, Exit, List, OsText, RelPath, Role, Tamper, text,
+};
 use checkjail_policy::Setup;
 use checkjail_sandbox::{Request, Streams, Workspace};
 use checkjail_tree::{Entry, Hash, Keeper, SealedTree, portable_hash};
@@ -33,13 +35,13 @@ pub(crate) async fn install(services: &Services<'_>, tree: &mut SealedTree) -> R
     }
     let _lock = state.lock_seal()?;
     DONE.remove(state)?;
-    let before = Rc::clone(&tree.snapshot);
+    let (before, drafted) = (Rc::clone(&tree.snapshot), tree.verify()?);
     let output = run(services, setup, tree).await;
     // Also after a failure: what it has half installed is no tampering, and it will run again.
     tree.refresh()?;
     Rc::make_mut(&mut tree.seal).accept_installed(&before, &tree.snapshot);
     tree.seal.save(&seal_file(state))?;
-    undo_stray_writes(services, tree)?;
+    undo_stray_writes(services, tree, &drafted)?;
     let output: Output = output?;
     services.go_on()?;
     let Output { exit, duration_ms, .. } = output;
@@ -78,8 +80,14 @@ fn describe_failure(output: Output) -> String {
     why
 }
 
-fn undo_stray_writes(services: &Services<'_>, tree: &mut SealedTree) -> Result<()> {
-    let tampered = tree.verify()?;
+/// `drafted` differed from the seal before setup ran.
+fn undo_stray_writes(
+    services: &Services<'_>,
+    tree: &mut SealedTree,
+    drafted: &[Tamper],
+) -> Result<()> {
+    let mut tampered: Vec<Tamper> = tree.verify()?;
+    tampered.retain(|tamper| !drafted.contains(tamper));
     let stray =
         tree.reversal(tampered.iter().filter(|tamper| tree.seal.is_within_reach(tamper)))?;
     let mut keeper = Keeper::new(&services.files, services.state.kept());

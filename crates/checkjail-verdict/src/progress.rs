@@ -169,8 +169,9 @@ impl Progress {
             self.last_failure = None;
         }
         self.lacks_vote = check.reason == Some(Reason::JudgeError);
-        let gates = check.gates.iter().filter(|gate| gate.passed()).count();
-        let tests: usize = check.gates.iter().filter_map(|gate| gate.sealed_passed).sum();
+        let results = || check.gates.iter().chain(check.drafted_gates());
+        let gates: usize = results().filter(|gate| gate.passed()).count();
+        let tests: usize = results().filter_map(|gate| gate.sealed_passed).sum();
         let is_further = gates > self.best.gates || tests > self.best.tests;
         self.best = Score { gates: gates.max(self.best.gates), tests: tests.max(self.best.tests) };
         is_further
@@ -235,11 +236,17 @@ impl Progress {
         self.last_check_of(work).is_some_and(|check| check.reason == Some(Reason::Advice))
     }
 
-    /// Whether this work waits for a maker: it has failed, or advice has put its verdict off.
+    /// Whether the last lap passed this very work.
+    pub fn has_passed(&self, work: &str) -> bool {
+        self.last_check_of(work).is_some_and(|check| check.verdict == Verdict::Pass)
+    }
+
+    /// Whether this work waits for a maker: it has failed, advice has put its verdict off, or a
+    /// person has answered its review with a note.
     pub fn awaits_maker(&self, work: &str) -> bool {
-        let has_passed =
-            self.last_check_of(work).is_some_and(|check| check.verdict == Verdict::Pass);
-        self.is_deferred(work) || (self.has_judged(work) && !has_passed)
+        let is_sent_back = self.note.is_some()
+            && self.last_check_of(work).is_some_and(|check| check.verdict == Verdict::Review);
+        is_sent_back || self.is_deferred(work) || (self.has_judged(work) && !self.has_passed(work))
     }
 
     /// The step after a check that was no pass.

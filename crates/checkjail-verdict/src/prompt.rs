@@ -130,6 +130,11 @@ fn last_lap(lap: &Lap, edits: EditMode) -> Option<String> {
             ));
         }
         Some(Reason::TreeChanged | Reason::Unfinished) => lines.extend(lap.check.detail.clone()),
+        Some(Reason::Drafts) => lines.extend(lap.check.detail.iter().map(|why| {
+            format!(
+                "It went to a person, since {why}. The work and the drafts are as you left them."
+            )
+        })),
         _ => {}
     }
     if !lap.denials.is_empty() {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use checkjail_model::{Kind, Outcome};
 use checkjail_policy::Flags;
-use checkjail_supervisor::command::{self, Ack, Authenticity, Base, Finished, Pace, Sealing};
+use checkjail_supervisor::command::{self, Ack, Authenticity, Base, Caller, Finished, Pace};
 use checkjail_supervisor::{Context, Error, Status};
 use serde_json::Value;
 
@@ -50,6 +50,16 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             let base =
                 base.as_deref().map(|reference| Base { reference, require_red: *require_red });
             check(global, global.jail_flags(rules, audit, key, &[]), base).await?
+        }
+        Command::Diff { run } => {
+            let summary = enter()?.find_work(run.as_deref())?;
+            emit(global, || json::work(&summary), || show::work(&summary))?
+        }
+        Command::Accept { run, gates, key } => {
+            let (flags, live) = (global.accept_flags(gates, key), Live::new(global, Kind::Check));
+            let checked = command::accept(&enter()?, run.as_deref(), flags, &live).await?;
+            emit(global, || json::checked(&checked), || show::checked(&checked))?;
+            return Ok(checked.ending.status);
         }
         Command::Examine(args) => return examine::examine(global, args).await,
         Command::Hook { action: Some(Hook::Install { agent, rules }), .. } => {
@@ -187,7 +197,7 @@ async fn check(global: &Global, flags: Flags, base: Option<Base<'_>>) -> Result<
         Some(base) => command::check_against(&enter()?, flags, base, &live).await?,
         None => match command::check_from_inside(&flags, &live) {
             Some(advice) => advice?,
-            None => command::check(&enter()?, flags, Sealing::AsNeeded, &live).await?,
+            None => command::check(&enter()?, flags, Caller::Person, &live).await?,
         },
     };
     emit(global, || json::checked(&checked), || show::checked(&checked))?;

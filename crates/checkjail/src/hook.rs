@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read, Write};
 
 use checkjail_agents::Verdict as Reply;
 use checkjail_model::{Kind, Verdict, text};
-use checkjail_supervisor::command::{self, Checked, Sealing};
+use checkjail_supervisor::command::{self, Caller, Checked};
 use checkjail_supervisor::{Context, Error, Status};
 
 use crate::args::{Global, Rules};
@@ -35,7 +35,7 @@ pub(crate) async fn answer(global: &Global, name: &str, rules: &Rules) -> Result
                 command::check(
                     &Context::enter(&start, global.tier)?,
                     global.flags(rules),
-                    Sealing::Never,
+                    Caller::Hook,
                     &Live::new(global, Kind::Check),
                 )
                 .await
@@ -48,6 +48,13 @@ pub(crate) async fn answer(global: &Global, name: &str, rules: &Rules) -> Result
         Ok(Checked { check, .. }) if check.verdict == Verdict::Pass => {
             Reply::Allow { note: Some(format!("checkjail: pass. {caveat}")) }
         }
+        // Only a person can end a review, so the agent may stop.
+        Ok(Checked { check, .. }) if check.verdict == Verdict::Review => Reply::Allow {
+            note: Some(format!(
+                "checkjail: review, since {}. Read it with `checkjail diff`, and take it with `checkjail accept`.",
+                check.detail.unwrap_or_default()
+            )),
+        },
         Ok(Checked { check, .. }) => {
             let undo = if check.verdict == Verdict::Tampered {
                 "\nThese paths are protected on purpose: put them back as they were."
@@ -116,9 +123,13 @@ pub(crate) async fn install(global: &Global, name: &str, rules: &Rules) -> Resul
     ];
     let config: Vec<String> =
         flags.config.iter().map(|config| config.display().to_string()).collect();
-    for (flag, values) in
-        [("--config", &config), ("--gate", &flags.gates), ("--guard", &flags.guards)]
-    {
+    let edits: Vec<String> = flags.edits.iter().map(ToString::to_string).collect();
+    for (flag, values) in [
+        ("--config", &config),
+        ("--edits", &edits),
+        ("--gate", &flags.gates),
+        ("--guard", &flags.guards),
+    ] {
         words.extend(values.iter().flat_map(|value| [flag.into(), value.clone()]));
     }
     let line = shlex::try_join(words.iter().map(String::as_str)).map_err(Error::invalid)?;

@@ -35,8 +35,8 @@ pub(crate) fn error(error: &Error, status: u8) -> Value {
 
 pub(crate) fn checked(checked: &Checked) -> Value {
     let Checked { run, tier, check, ending, is_advice } = checked;
-    let Ending { receipt, evidence, dependencies, ignored_changes, .. } = ending;
-    let more = json!({ "tier": tier, "run": run, "advice": is_advice, "receipt": receipt, "evidence": evidence, "dependencies": dependencies, "ignored_changes": ignored_changes });
+    let Ending { outcome, receipt, evidence, holdout, dependencies, ignored_changes, .. } = ending;
+    let more = json!({ "tier": tier, "run": run, "outcome": outcome, "holdout": holdout, "advice": is_advice, "receipt": receipt, "evidence": evidence, "dependencies": dependencies, "ignored_changes": ignored_changes });
     merged(document(check), &more)
 }
 
@@ -58,6 +58,9 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
         "started": summary.started,
         "task": summary.start.task,
         "evidence": ending.evidence,
+        "own_tests": summary.latest_check.as_ref().map_or(&[][..], |check| &check.own_tests),
+        "accepted": summary.is_accepted,
+        "work": summary.work,
         "holdout": ending.holdout,
         "receipt": ending.receipt,
         "blocked": last_turn.and_then(|turn| turn.blocked.as_ref()),
@@ -92,6 +95,11 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
         )
     });
     merged(run, &improved)
+}
+
+/// For `diff`.
+pub(crate) fn work(summary: &Summary) -> Value {
+    merged(document(&json!({ "run": summary.start.run })), &summary.net_change())
 }
 
 /// What was written, what the maker was shown, and what came of it.

@@ -20,6 +20,8 @@ struct Page<'a> {
     headline: Headline,
     by_role: Vec<Segment>,
     laps: Vec<Lap<'a>>,
+    /// The net change: of the code, and of the drafts.
+    net: Option<(Diff, Diff)>,
     scan: Scan,
 }
 
@@ -37,7 +39,7 @@ pub fn report(journals: &Journals, run: &str, out: &mut dyn io::Write) -> io::Re
     let summary = &journals.summary(run)?;
     let laps = summary.laps.iter().zip(timeline::laps(summary)).map(|(record, bar)| {
         let diff = record.turn.as_ref().map_or("", |turn| &turn.diff);
-        let diff = Diff::parse(diff, diff::BUDGET / summary.laps.len());
+        let diff = Diff::parse(diff, diff::BUDGET / 2 / summary.laps.len());
         Lap { record, time: text::millis(timeline::lap_times(record).total()), bar, diff }
     });
     let page = Page {
@@ -46,6 +48,10 @@ pub fn report(journals: &Journals, run: &str, out: &mut dyn io::Write) -> io::Re
         integrity,
         by_role: timeline::by_role(summary),
         laps: laps.collect(),
+        net: summary.work.as_ref().map(|work| {
+            let parse = |diff: &str| Diff::parse(diff, diff::BUDGET / 4);
+            (parse(&work.diff), parse(&work.drafts_diff))
+        }),
         scan: Scan::read(journals.read(run)?)?,
     };
     page.write_into(out)

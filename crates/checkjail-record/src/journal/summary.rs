@@ -4,7 +4,7 @@ use std::io;
 
 use checkjail_model::{
     Call, Check, Cost, Decision, Ending, Event, Examination, Improvement, Kind, Lap, Requests,
-    Role, Start, TaskResult, Tier, Times, Turn,
+    Role, Start, TaskResult, Tier, Times, Turn, Work,
 };
 use jiff::Timestamp;
 
@@ -44,6 +44,8 @@ pub struct Summary {
     pub laps: Vec<LapRecord>,
     /// The check of a `check`.
     pub check: Option<Check>,
+    /// The latest check of any kind.
+    pub latest_check: Option<Check>,
     /// The turn of an `exec`.
     pub turn: Option<Turn>,
     /// Each maker process that has ended, with its lap.
@@ -66,6 +68,10 @@ pub struct Summary {
     pub denied: u64,
     /// Where the time went.
     pub time_ms: Times,
+    /// What it changed in all, if it has ended and changed anything.
+    pub work: Option<Work>,
+    /// Whether a person has accepted its drafts.
+    pub is_accepted: bool,
     /// How it ended, unless it is live or was killed.
     pub ending: Option<Ending>,
     /// The commands that were started and are expected to make a [`Call`].
@@ -103,6 +109,7 @@ impl Summary {
             baseline: None,
             laps: Vec::new(),
             check: None,
+            latest_check: None,
             turn: None,
             calls: Vec::new(),
             tasks: Vec::new(),
@@ -115,6 +122,8 @@ impl Summary {
             accesses: 0,
             denied: 0,
             time_ms: Times::default(),
+            work: None,
+            is_accepted: false,
             ending: None,
             callers: 0,
         }
@@ -128,7 +137,7 @@ impl Summary {
         }
         match event {
             Event::Resumed { note, tier, .. } => {
-                self.ending = None;
+                (self.ending, self.work) = (None, None);
                 self.tier = self.tier.max(tier);
                 self.notices.push(
                     note.map_or("resumed".into(), |note| format!("resumed with the note: {note}")),
@@ -153,6 +162,7 @@ impl Summary {
                 self.denied += u64::from(audited.access.decision == Decision::Deny);
             }
             Event::Baseline { check, time_ms } => {
+                self.latest_check = Some(check.clone());
                 self.baseline.get_or_insert(check);
                 self.time_ms += time_ms;
             }
@@ -174,6 +184,7 @@ impl Summary {
             },
             Event::Lap(lap) => {
                 self.time_ms += lap.time_ms;
+                self.latest_check = Some(lap.check.clone());
                 if let Some(record) = self.laps.last_mut() {
                     record.lap = Some(lap);
                 }
@@ -181,7 +192,13 @@ impl Summary {
             Event::Checked(check) => {
                 self.time_ms.checker +=
                     check.gates.iter().map(|gate| gate.duration_ms).sum::<u64>();
+                self.latest_check = Some(check.clone());
                 self.check = Some(check);
+            }
+            Event::Work(work) => self.work = Some(work),
+            Event::Accepted(_) => {
+                (self.ending, self.is_accepted) = (None, true);
+                self.work.iter_mut().for_each(|work| work.applied.append(&mut work.waiting));
             }
             Event::Ended(ending) => self.ending = Some(ending),
             Event::Started(_)
@@ -194,6 +211,18 @@ impl Summary {
             | Event::Gate(_)
             | Event::Setup { .. } => {}
         }
+    }
+
+    /// [`Self::work`] or, for a run that has recorded none, its turns one after another.
+    pub fn net_change(&self) -> Work {
+        self.work.clone().unwrap_or_else(|| {
+            let turns = self.laps.iter().filter_map(|lap| lap.turn.as_ref());
+            Work {
+                changes: turns.clone().flat_map(|turn| turn.changes.clone()).collect(),
+                diff: turns.map(|turn| turn.diff.as_str()).collect(),
+                ..Work::default()
+            }
+        })
     }
 
     /// One that was cut off with its supervisor has cost something too.

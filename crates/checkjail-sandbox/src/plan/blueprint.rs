@@ -4,8 +4,8 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{
-    Audit, BorrowedHome, Classifier, Guard, Layer, Layout, List, Network, OsText, Plan, RelPath,
-    Resources, Role, Rules, Tier, View,
+    Audit, BorrowedHome, Classifier, EditMode, Guard, Layer, Layout, List, Network, OsText, Plan,
+    RelPath, Resources, Role, Rules, Tier, View,
 };
 use checkjail_policy::{Environment, Named, Policy, Route};
 use checkjail_tree::Holdouts;
@@ -44,6 +44,7 @@ pub fn preview(
         covers_sockets: false,
         classifier: Some(classifier),
         placement,
+        drafts: (role == Role::Maker && policy.edits == EditMode::Draft).then(OsText::default),
         home: Home::Layer(Layer::default()),
         holdouts: Holdouts::Hidden,
         words: &[],
@@ -110,7 +111,7 @@ impl Blueprint {
                 root: root.as_path().into(),
                 rules,
                 layout,
-                drafts: None,
+                drafts: site.drafts,
             }),
             network,
             exceptions: table.exceptions.clone(),

@@ -20,6 +20,8 @@ pub(crate) struct Site<'a> {
     /// The rules of the seal, if the jail is held to one.
     pub(crate) classifier: Option<&'a Classifier>,
     pub(crate) placement: Placement,
+    /// The folder that takes changes to sealed paths, if they are drafts.
+    pub(crate) drafts: Option<OsText>,
     pub(crate) home: Home,
     /// Whether holdouts outside the workspace can be read.
     pub(crate) holdouts: Holdouts,

@@ -1,7 +1,10 @@
 //! What the checker is asked, and what it answers.
 
+use std::io;
+
 use checkjail_model::{Check, Ending, Evidence, Holdout, Tier, Times};
 use checkjail_policy::GateSpec;
+use checkjail_tree::SealedTree;
 use checkjail_verdict::{Fault, Pass, Standard};
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +63,11 @@ impl<'a> Order<'a> {
             question: None,
             fault: None,
         }
+    }
+
+    /// `tree` without the drafts that are in it.
+    pub(super) fn as_sealed(&self, tree: &SealedTree) -> io::Result<SealedTree> {
+        self.drafts.map_or_else(|| Ok(tree.clone()), |drafts| tree.with(&drafts.reversal))
     }
 }
 

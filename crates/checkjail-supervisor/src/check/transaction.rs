@@ -38,9 +38,10 @@ pub(crate) async fn check(
     let (fault, installed) = prepare(services, tree, order, is_advice).await?;
 
     let before: SealedTree = tree.clone();
+    let sealed: SealedTree = order.as_sealed(&before)?;
     let drafted: Option<SealedTree> =
-        order.drafts.map_or(Ok(None), |drafts| drafts.view(&before))?;
-    let mut stages = Stages::new(services, order, &before, drafted.as_ref(), fault)?;
+        order.drafts.map_or(Ok(None), |drafts| drafts.view(&sealed))?;
+    let mut stages = Stages::new(services, order, &sealed, drafted.as_ref(), fault)?;
     let started = Instant::now();
     let has_run: bool = Box::pin(stages.run(is_advice)).await?;
     let stages_ms = started.elapsed().as_millis() as u64;
@@ -52,7 +53,8 @@ pub(crate) async fn check(
         // A live maker touches files all the time, and its advice is spoiled only by a real change.
         let is_harmless = touched.is_empty() || (is_advice && tree.hash() == before.hash());
         if !is_harmless {
-            let tampered = Some(tree.verify()?).filter(|tampered| !tampered.is_empty());
+            let tampered =
+                Some(order.as_sealed(tree)?.verify()?).filter(|tampered| !tampered.is_empty());
             stages.findings.fault =
                 Some(tampered.map_or(Fault::TreeChanged(touched), Fault::Tampered));
         }
@@ -87,7 +89,7 @@ async fn prepare(
     is_advice: bool,
 ) -> Result<(Option<Fault>, Installed)> {
     tracing::debug!("verifying the seal");
-    let tampered = Some(tree.verify()?).filter(|tampered| !tampered.is_empty());
+    let tampered = Some(order.as_sealed(tree)?.verify()?).filter(|tampered| !tampered.is_empty());
     let fault: Option<Fault> = tampered.map(Fault::Tampered).or(order.fault.clone());
     let installed = match fault {
         None if !is_advice => setup::install(services, tree).await?,

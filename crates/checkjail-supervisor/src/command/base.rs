@@ -132,9 +132,9 @@ impl Branch<'_> {
         let bin = self.services.sandbox.temp_folder()?;
         let mut keeper = Keeper::new(&self.services.files, bin.to_path_buf());
         tree.refresh()?;
-        let Split { mut drafts, reversal, rest } = Split::of(tree)?;
+        let Split { mut drafts, rest } = Split::of(tree)?;
         keeper.apply(&tree.reversal(&rest)?)?;
-        keeper.apply(&reversal)?;
+        keeper.apply(&std::mem::take(&mut drafts.reversal))?;
         drafts.unapplied = rest;
         Ok(tree.refresh().map(|()| drafts)?)
     }

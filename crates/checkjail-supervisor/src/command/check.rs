@@ -1,36 +1,43 @@
 //! `checkjail check`.
 
-use checkjail_model::{Audit, Check, Ending, Event, Kind, Reason, Role};
+use checkjail_model::{Audit, Check, EditMode, Ending, Event, Kind, Reason, Role};
 use checkjail_policy::Flags;
 use checkjail_tree::SealedTree;
+use checkjail_verdict::Standard;
 
-use crate::baseline::StoredBaseline;
+use crate::baseline::{Baseline, StoredBaseline};
 use crate::check::{Checked, Order, Purpose, Verified};
 use crate::context::Context;
+use crate::drafts::{self, Drafts, Split, Store};
 use crate::error::{Error, Result, Status};
 use crate::maker::ask_for_advice;
-use crate::pass;
 use crate::recorder::Observer;
 use crate::refusal::Refusal;
 use crate::sealing::Sealer;
 use crate::services::Services;
+use crate::{pass, run, work};
 
-/// Whether a check may make or extend the seal.
-#[derive(Clone, Copy)]
-pub enum Sealing {
-    /// It may.
-    AsNeeded,
-    /// It runs at an agent's bidding, so it may not.
-    Never,
+/// Who has asked for a check.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    /// A person or a script. The seal is made or extended as needed.
+    Person,
+    /// The stop hook of an agent with no jail. The seal stays as it is, and where drafts are on,
+    /// that agent's edits to sealed files are its drafts.
+    Hook,
 }
 
 /// Verifies the seal and runs the targets and guards once.
 pub async fn check(
     context: &Context,
-    flags: Flags,
-    sealing: Sealing,
+    mut flags: Flags,
+    caller: Caller,
     observer: &dyn Observer,
 ) -> Result<Checked> {
+    // A check that left out what an `exec --edits draft` drafted would pass without its tests.
+    let has_drafts =
+        drafts::has_open_turn(&context.state) || !Store::read(&context.state)?.is_empty();
+    flags.edits = flags.edits.or(has_drafts.then_some(EditMode::Draft));
     let services = Services::load(context, flags, Role::Checker, observer)?;
     let found: Option<SealedTree> = Sealer(&services).load()?;
     let is_broken: bool = !found.as_ref().map_or(Ok(Vec::new()), SealedTree::verify)?.is_empty();
@@ -40,21 +47,35 @@ pub async fn check(
     }
     services.begin(Kind::Check).await?;
     let result = async {
-        let mut tree: SealedTree = match (sealing, found) {
-            (Sealing::Never, found) => found.ok_or(Refusal::NoSeal)?,
-            (Sealing::AsNeeded, Some(broken)) if is_broken => broken,
-            (Sealing::AsNeeded, found) => Sealer(&services).hold(found).await?,
+        let mut tree: SealedTree = match (caller, found) {
+            (Caller::Hook, found) => found.ok_or(Refusal::NoSeal)?,
+            (Caller::Person, Some(broken)) if is_broken => broken,
+            (Caller::Person, found) => Sealer(&services).hold(found).await?,
         };
-        check_once(&services, &mut tree).await
+        let drafts: Drafts = match (services.policy.edits, caller) {
+            (EditMode::Refuse, _) => Drafts::default(),
+            (EditMode::Draft, Caller::Hook) if !has_drafts => Split::of(&tree)?.drafts,
+            (EditMode::Draft, _) => drafts::current(&services, &tree)?,
+        };
+        check_once(&services, &mut tree, drafts).await
     };
     close(&services, result.await).await
 }
 
-async fn check_once(services: &Services<'_>, tree: &mut SealedTree) -> Result<(Verified, Ending)> {
+async fn check_once(
+    services: &Services<'_>,
+    tree: &mut SealedTree,
+    drafts: Drafts,
+) -> Result<(Verified, Ending)> {
     let Services { policy, state, recorder, .. } = services;
-    let stored = StoredBaseline::load(state, &tree.seal)?;
-    let baseline = stored.for_gates(state, &services.gates());
-    let order = Order { baseline: Some(&baseline), ..Order::new(Purpose::Verdict, &policy.gates) };
+    let baseline: Baseline =
+        StoredBaseline::load(state, &tree.seal)?.for_gates(state, &services.gates());
+    let order = Order {
+        drafts: Some(&drafts),
+        baseline: Some(&baseline),
+        standard: Standard { edits: policy.edits, ..Standard::default() },
+        ..Order::new(Purpose::Verdict, &policy.gates)
+    };
     let verified: Verified = crate::check::check(services, tree, &order).await?;
     // A loop calls its agent for as long as the status is 1, and no agent has broken this.
     if let Some(why) = verified.installed.failure.clone().filter(|_| !state.has_had_maker()) {
@@ -67,6 +88,18 @@ async fn check_once(services: &Services<'_>, tree: &mut SealedTree) -> Result<(V
     if verified.is_advice || verified.check.reason == Some(Reason::Tampered) {
         return Ok((verified, ending));
     }
+    let (as_sealed, has_drafts) = (tree.with(&drafts.reversal)?.snapshot, !drafts.is_empty());
+    let waiting: Drafts = match &verified.pass {
+        Some(pass) => {
+            pass::apply_drafts(services, tree, drafts, pass).map(|()| Drafts::default())?
+        }
+        None => drafts,
+    };
+    if has_drafts {
+        run::store_flags(services)?;
+        work::record(services, baseline.tree().unwrap_or(&as_sealed), tree, &waiting)?;
+    }
+    let ending: Ending = pass::describe_work(services, tree, ending)?;
     let ending: Ending = pass::conclude(services, tree, &verified, ending).await?;
     Ok((verified, ending))
 }
@@ -102,6 +135,7 @@ pub fn check_from_inside(flags: &Flags, observer: &dyn Observer) -> Option<Resul
         ("--gate", !flags.gates.is_empty()),
         ("--guard", !flags.guards.is_empty()),
         ("--protect", !flags.protect.is_empty()),
+        ("--edits", flags.edits.is_some()),
         ("--config", flags.config.is_some()),
         ("--key", flags.key.is_some()),
         ("--no-audit", flags.audit == Some(Audit::Off)),

@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
-use checkjail_model::{Ending, Event, Exit, Kind, Role, Turn};
+use checkjail_model::{EditMode, Ending, Event, Exit, Kind, Role, Turn};
 use checkjail_policy::Flags;
 use checkjail_sandbox::{KeptHome, OpenJail, Request, Sharing, Streams, Terminal, Workspace};
 use checkjail_tree::SealedTree;
@@ -12,14 +12,15 @@ use checkjail_tree::SealedTree;
 use crate::baseline::StoredBaseline;
 use crate::cache::open_checker;
 use crate::context::Context;
+use crate::drafts::{self, Drafts};
 use crate::error::{Error, Result, Status};
 use crate::maker::{self, Adviser, Maker};
 use crate::recorder::Observer;
 use crate::refusal::Refusal;
 use crate::sealing::Sealer;
 use crate::services::Services;
-use crate::setup;
 use crate::watch::Feed;
+use crate::{run, setup, work};
 
 /// Runs one command in one role's jail, and returns the status to exit with.
 pub async fn exec(
@@ -82,6 +83,13 @@ impl Exec<'_> {
         recorder.record(&Event::Turn(turn))?;
         if let Some(maker) = &mut maker {
             maker.end_turn(&tree).await?;
+            let is_drafting = policy.edits == EditMode::Draft;
+            let drafts =
+                if is_drafting { drafts::current(services, &tree)? } else { Drafts::default() };
+            if !drafts.is_empty() {
+                run::store_flags(services)?;
+            }
+            work::record(services, &before, &tree, &drafts)?;
         }
         let hint = policy.agent.as_ref().and_then(|agent| agent.sandbox_hint(&policy.command));
         hint.filter(|_| matches!(exit, Some(Exit::Code(1..))))

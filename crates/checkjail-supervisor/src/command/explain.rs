@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{
-    Class, Classifier, Decision, Layout, List, OsText, Pattern, Plan, RelPath, Rights, Role, View,
+    Class, Classifier, Decision, EditMode, Layout, List, OsText, Pattern, Plan, RelPath, Rights,
+    Role, View,
 };
 use checkjail_policy::{Flags, Policy};
 use checkjail_tree::Seal;
@@ -11,6 +12,7 @@ use checkjail_tree::files::resolve_existing;
 use serde::Serialize;
 
 use crate::context::Context;
+use crate::drafts;
 use crate::error::Result;
 use crate::sealing::seal_file;
 
@@ -80,7 +82,7 @@ pub fn explain(context: &Context, flags: Flags, path: &Path) -> Result<Explanati
             .flat_map(|inside| subject.frozen(inside))
             .collect(),
         to_change: match &inside {
-            Some(inside) => subject.changes_inside(inside),
+            Some(inside) => subject.changes_inside(inside, policy.edits),
             None => changes_outside(&path, &policy, &roles),
         },
         path: inside.map_or(path.as_path().into(), |inside| {
@@ -107,8 +109,14 @@ impl Subject<'_> {
         let starts_empty = view == Some(&View::Private)
             || (role == Role::Checker && class == Some(Class::Scratch));
         let read = rights.read(self.path) == Decision::Allow && !starts_empty;
+        let has_drafts = plan.guard.as_ref().is_some_and(|guard| guard.drafts.is_some());
+        let is_draft = has_drafts && class.is_some_and(Class::is_sealed);
         let words = match (read, write, view) {
             (_, true, _) if starts_empty => "finds it empty; writes are thrown away",
+            (_, true, _) if is_draft && class == Some(Class::Installed) => {
+                "reads; writes are thrown away"
+            }
+            (_, true, _) if is_draft => "reads; writes are drafts",
             (_, true, Some(View::Layer(_))) => "reads; writes are thrown away",
             (_, true, _) => "reads and writes",
             (true, _, Some(View::Socket)) => "connects",
@@ -152,7 +160,7 @@ impl Subject<'_> {
         keys.chain(marks.has(List::RustTests).then(|| "its #[cfg(test)] items".into())).collect()
     }
 
-    fn changes_inside(&self, inside: &RelPath) -> Vec<String> {
+    fn changes_inside(&self, inside: &RelPath, edits: EditMode) -> Vec<String> {
         let marks = self.classifier.marks(inside, || self.is_folder);
         let name = Pattern::exactly(List::Protect, inside, "").text.split_off(1);
         let line = |aim: &str, key: &str, lift: &str| {
@@ -161,8 +169,19 @@ impl Subject<'_> {
         match marks.class() {
             Class::Git => vec!["to hide it: [maker] git = \"hidden\"".into()],
             Class::Protected if marks.has(List::Always) => Vec::new(),
-            Class::Protected if !self.path.exists() => {
-                vec![line("let the maker add it", "[protect] allow_new", "")]
+            // Lifting a test's protection would let the maker empty it.
+            Class::Protected | Class::Installed if marks.is_draftable() => {
+                let draft = "to let the maker draft changes to it: [protect] edits = \"draft\"";
+                let add = (!self.path.exists())
+                    .then(|| line("let the maker add it", "[protect] allow_new", ""));
+                let advice =
+                    [draft.into()].into_iter().chain(add).filter(|_| edits == EditMode::Refuse);
+                let lift =
+                    line("stop protecting it, if no gate relies on it", "[protect] paths", "!");
+                let is_test = marks.has(List::Tests)
+                    || marks.has(List::Config)
+                    || drafts::has_test_word(inside);
+                advice.chain((!is_test).then_some(lift)).collect()
             }
             Class::Protected | Class::Installed => {
                 vec![line("let the maker change it", "[protect] paths", "!")]

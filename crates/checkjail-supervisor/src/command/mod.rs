@@ -1,5 +1,6 @@
 //! One module for each command that needs a jail or the seal.
 
+mod accept;
 mod base;
 mod check;
 mod examine;
@@ -15,8 +16,9 @@ mod worktree;
 pub use checkjail_sandbox::{Diagnosis, Protection, Strength, doctor};
 pub use checkjail_verdict::describe_failure;
 
+pub use self::accept::accept;
 pub use self::base::{Base, check_against};
-pub use self::check::{Sealing, check, check_from_inside};
+pub use self::check::{Caller, check, check_from_inside};
 pub use self::examine::examine;
 pub use self::exec::exec;
 pub use self::explain::{Explanation, RoleRights, explain};

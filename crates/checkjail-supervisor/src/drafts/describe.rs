@@ -113,18 +113,26 @@ impl Comparison<'_> {
     /// merely lies in a protected folder, unlike a `conftest.py` that a pattern names, and an old
     /// one is if its path says so, unlike a schema that a person has protected.
     fn is_test(&self, Entry { path, marks, .. }: &Entry, is_new: bool) -> bool {
-        let spelled = path.spelled().to_lowercase();
-        let has_word = |wanted: &[&str]| {
-            spelled.split(|c: char| !c.is_alphanumeric()).any(|it| wanted.contains(&it))
-        };
         let is_named = self.sealed.classifier.step(Marks::default(), path, || false).class()
             == Class::Protected;
         let is_in_tool_folder = path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
         let looks_like_one =
-            if is_new { !is_named || has_word(&["snap"]) } else { has_word(&TEST_WORDS) };
+            if is_new { !is_named || has_word(path, &["snap"]) } else { has_test_word(path) };
         !marks.has(List::Config)
             && (marks.has(List::Tests)
                 || marks.has(List::AllowNew)
                 || (looks_like_one && !is_in_tool_folder))
     }
+}
+
+/// Whether its name or a folder's says that it is a test or a test's data.
+pub(crate) fn has_test_word(path: &RelPath) -> bool {
+    has_word(path, &TEST_WORDS)
+}
+
+fn has_word(path: &RelPath, wanted: &[&str]) -> bool {
+    path.spelled()
+        .to_lowercase()
+        .split(|c: char| !c.is_alphanumeric())
+        .any(|it| wanted.contains(&it))
 }

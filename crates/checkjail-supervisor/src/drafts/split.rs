@@ -3,34 +3,44 @@
 use std::io;
 
 use checkjail_model::{ChangeKind, Class, Tamper};
-use checkjail_tree::{Edits, Entry, Node, SealedTree};
+use checkjail_tree::{Entry, Node, SealedTree};
 
 use super::set::Drafts;
 
 /// See the module.
 pub(crate) struct Split {
     pub(crate) drafts: Drafts,
-    /// Takes them out of the tree.
-    pub(crate) reversal: Edits,
     /// The differences that can't be drafts.
     pub(crate) rest: Vec<Tamper>,
 }
 
 impl Split {
-    /// Keeps a copy of each draft, and changes nothing in the tree.
+    /// For a tree that anything may have written. Keeps a copy of each draft, and changes nothing.
     pub(crate) fn of(tree: &SealedTree) -> io::Result<Self> {
+        Self::among(tree, |_| true)
+    }
+
+    /// Likewise for a jailed maker. A file that it can't write has changed from outside.
+    pub(super) fn of_jailed(tree: &SealedTree) -> io::Result<Self> {
+        Self::among(tree, |tamper| tree.seal.is_within_reach(tamper))
+    }
+
+    fn among(tree: &SealedTree, is_makers: impl Fn(&Tamper) -> bool) -> io::Result<Self> {
         let added = |path| Tamper { path, change: ChangeKind::Added, parts: Vec::new() };
         let differences = tree.verify()?.into_iter().chain(tree.additions().into_iter().map(added));
         let (drafted, rest): (Vec<Tamper>, Vec<Tamper>) =
-            differences.partition(|tamper| is_draftable(tree, tamper));
-        let mut drafts = Drafts::default();
+            differences.partition(|tamper| is_makers(tamper) && is_draftable(tree, tamper));
+        let mut drafts = Drafts { reversal: tree.reversal(&drafted)?, ..Drafts::default() };
         for tamper in &drafted {
             let entries: Vec<&Entry> = entries_of(tree, tamper).filter(|it| it.counts()).collect();
             tree.objects.keep(&tree.files, entries.iter().copied())?;
-            drafts.paths.insert(tamper.path.clone(), None);
+            // A deleted folder stands for all that it held.
+            let gone =
+                tree.seal.paths_in(&tamper.path).filter(|it| tree.snapshot.get(it).is_none());
+            drafts.paths.extend(gone.chain([&tamper.path]).map(|path| (path.clone(), None)));
             drafts.paths.extend(entries.iter().map(|it| (it.path.clone(), Some(it.node.clone()))));
         }
-        Ok(Self { drafts, reversal: tree.reversal(&drafted)?, rest })
+        Ok(Self { drafts, rest })
     }
 }
 

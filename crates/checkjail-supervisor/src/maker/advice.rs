@@ -5,14 +5,16 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
-use checkjail_model::{Delivery, Ending, Event, Grade, Occasion};
+use checkjail_model::{Delivery, EditMode, Ending, Event, Grade, Occasion};
 use checkjail_policy::GateSpec;
 use checkjail_tree::SealedTree;
+use checkjail_verdict::Standard;
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixListener;
 
 use crate::baseline::Baseline;
 use crate::check::{self, Checked, Order, Purpose};
+use crate::drafts::{self, Drafts};
 use crate::error::Result;
 use crate::exam;
 use crate::refusal::Refusal;
@@ -106,7 +108,13 @@ impl Adviser<'_> {
         }
         let mut tree: SealedTree = self.tree.clone();
         tree.refresh()?;
-        let order = Order { baseline: self.baseline, ..Order::new(Purpose::Advice, self.gates) };
+        let drafts: Drafts = drafts::current(self.services, &tree)?;
+        let order = Order {
+            baseline: self.baseline,
+            drafts: Some(&drafts).filter(|_| policy.edits == EditMode::Draft),
+            standard: Standard { edits: policy.edits, ..Standard::default() },
+            ..Order::new(Purpose::Advice, self.gates)
+        };
         let check = check::check(self.services, &mut tree, &order).await?.check;
         Ok(Checked {
             run: recorder.run(),

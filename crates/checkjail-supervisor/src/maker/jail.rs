@@ -1,13 +1,14 @@
 //! The maker's jail, and what outlasts one of them.
 
-use checkjail_model::{Class, Role};
+use checkjail_model::{Class, EditMode, Role};
 use checkjail_sandbox::{
-    GitView, KeptHome, OpenJail, Request, Sharing, TempFolder, Terminal, Workspace,
+    GitView, KeptHome, OpenJail, Overrides, Request, Sharing, TempFolder, Terminal, Workspace,
 };
 use checkjail_tree::SealedTree;
 
 use super::{advice, login};
 use crate::baseline::StoredBaseline;
+use crate::drafts;
 use crate::error::Result;
 use crate::git::{PrivateGit, index_without_hidden};
 use crate::services::Services;
@@ -17,6 +18,8 @@ pub(crate) struct Maker<'a> {
     pub(super) services: &'a Services<'a>,
     /// Without it, its home goes with each jail.
     home: Option<KeptHome>,
+    /// Its drafts, for one turn.
+    drafts: Option<Overrides>,
     /// Its own git folder, for one turn.
     git: Option<PrivateGit<'a>>,
     /// Or else the folder of an index in which hidden files don't look deleted, and that index.
@@ -25,7 +28,7 @@ pub(crate) struct Maker<'a> {
 
 impl<'a> Maker<'a> {
     pub(crate) fn new(services: &'a Services<'a>, home: Option<KeptHome>) -> Self {
-        Self { services, home, git: None, index: None }
+        Self { services, home, drafts: None, git: None, index: None }
     }
 
     /// Prepares what the jails of one turn have in common.
@@ -42,6 +45,9 @@ impl<'a> Maker<'a> {
             let index = index_without_hidden(self.services, tree, &folder).await?;
             self.index = index.map(|index| (folder, index));
         }
+        if policy.edits == EditMode::Draft {
+            self.drafts = Some(drafts::hand_out(self.services, tree)?);
+        }
         Ok(())
     }
 
@@ -55,6 +61,7 @@ impl<'a> Maker<'a> {
         let Services { policy, state, sandbox, .. } = self.services;
         let index = self.index.as_ref().map(|(_, index)| GitView::WithIndex(index));
         let request = Request {
+            drafts: self.drafts.as_ref(),
             home: self.home.as_ref(),
             git: self.git.as_ref().map(PrivateGit::view).or(index).unwrap_or(GitView::AsConfigured),
             words: policy.command.clone(),
@@ -77,7 +84,7 @@ impl<'a> Maker<'a> {
 
     /// Takes on its commits, once the turn has been settled.
     pub(crate) async fn end_turn(&mut self, tree: &SealedTree) -> Result<()> {
-        self.index = None;
+        (self.drafts, self.index) = (None, None);
         match self.git.take() {
             Some(git) => git.import(tree).await,
             None => Ok(()),

@@ -1,10 +1,12 @@
-//! Once every process of a maker has ended: undoing what it did to protected paths.
+//! Once every process of a maker has ended: taking its drafts, and undoing whatever else it did
+//! to protected paths.
 
 use std::rc::Rc;
 
 use checkjail_model::{Change, ChangeKind, Class, Role, Tamper, Turn};
 use checkjail_tree::{Keeper, SealedTree, Snapshot};
 
+use crate::drafts::{self, Store};
 use crate::error::Result;
 use crate::services::Services;
 
@@ -22,9 +24,9 @@ pub(crate) fn settle(
     tracing::debug!("settling the maker's turn");
     services.files.rewind(before);
     let mut keeper = Keeper::new(&services.files, services.state.kept());
+    drafts::take_back(services, tree)?;
     let mut rounds = 0;
     let outside: Vec<Tamper> = loop {
-        tree.refresh()?;
         let mut found: Vec<Tamper> = tree.verify()?;
         if rounds == MOST_ROUNDS || !found.iter().all(|tamper| tree.seal.is_within_reach(tamper)) {
             break found;
@@ -42,10 +44,12 @@ pub(crate) fn settle(
             break found;
         }
         keeper.apply(&tree.reversal(&found)?)?;
+        tree.refresh()?;
         turn.undone.extend(found);
         rounds += 1;
     };
     turn.kept = keeper.finish();
+    turn.drafts = Store::read(&services.state)?.files();
     let changes =
         before.changes(&tree.snapshot).into_iter().filter(|(path, _)| !tree.seal.holds(path));
     turn.changes =

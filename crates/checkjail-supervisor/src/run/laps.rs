@@ -19,15 +19,18 @@ use super::focus::{Focus, targets_of};
 use super::stored::Past;
 use crate::baseline::Baseline;
 use crate::check::{self, Order, Purpose, Verified};
+use crate::drafts::{self, Drafts, Store};
 use crate::error::{Error, Result, Status};
 use crate::maker::{self, Adviser, Maker, Stuck};
 use crate::originals::{Originals, changes_since};
 use crate::refusal::Refusal;
 use crate::services::Services;
 use crate::trajectory::Moment;
-use crate::{exam, git, pass, sealing};
+use crate::{exam, git, pass, sealing, work};
 
-/// In the run's folder: the tree as the current task found it, and as the latest lap did.
+/// In the run's folder: the tree as the first of several tasks found it, as the current task did,
+/// and as the latest lap did.
+const START_TREE: &str = "start.tree";
 const TASK_TREE: &str = "task.tree";
 const LAP_TREE: &str = "lap.tree";
 
@@ -50,6 +53,7 @@ enum End {
 pub(crate) struct Run<'a> {
     services: &'a Services<'a>,
     tree: SealedTree,
+    drafts: Drafts,
     maker: Maker<'a>,
     focus: Focus,
     /// The tree as the lap before found it.
@@ -59,7 +63,8 @@ pub(crate) struct Run<'a> {
 impl<'a> Run<'a> {
     pub(crate) fn new(services: &'a Services<'a>, tree: SealedTree) -> Self {
         let maker = Maker::new(services, Some(KeptHome::default()));
-        Self { services, tree, maker, focus: Focus::whole(&services.policy), last_start: None }
+        let focus = Focus::whole(&services.policy);
+        Self { services, tree, drafts: Drafts::default(), maker, focus, last_start: None }
     }
 
     /// `--dry-run`: the baseline, and what the first maker would be told.
@@ -78,21 +83,16 @@ impl<'a> Run<'a> {
         let services @ Services { policy, recorder, .. } = self.services;
         let has_begun = recorder.progress().lap > 0 || !recorder.progress().passed_tasks.is_empty();
         let past: Option<&Past> = past.filter(|_| has_begun);
-        if past.is_none() {
-            sealing::insist(&self.tree)?;
-            // Advice is paid for only once the baseline has held. Binding checks are part of that.
-            if policy.has_binding_examiner() {
-                exam::have_written(services, &self.tree).await?;
-            }
-            self.baseline(false).await?;
-            exam::have_written(services, &self.tree).await?;
+        match past {
+            None => self.begin().await?,
+            Some(_) => self.load_drafts()?,
         }
-        let end: End = if policy.tasks.is_empty() {
-            self.one_task(past).await?
-        } else {
-            self.tasks(past).await?
+        let end: Result<End> = match policy.tasks[..] {
+            [] => self.one_task(past).await,
+            _ => self.tasks(past).await,
         };
-        let verified: Box<Verified> = match end {
+        let recorded: Result<()> = self.record_work();
+        let verified: Box<Verified> = match end.and_then(|end| recorded.map(|()| end))? {
             End::Done(verified) => verified,
             End::Stuck(outcome, why) => {
                 return pass::describe_work(services, &self.tree, ending(outcome, Some(why)));
@@ -108,7 +108,24 @@ impl<'a> Run<'a> {
         {
             ending.status = Status::Fail as u8;
         }
+        let ending: Ending = pass::describe_work(services, &self.tree, ending)?;
         pass::conclude(services, &self.tree, &verified, ending).await
+    }
+
+    /// All that comes before the first lap.
+    async fn begin(&mut self) -> Result<()> {
+        let services @ Services { policy, recorder, .. } = self.services;
+        sealing::insist(&self.tree)?;
+        // Advice is paid for only once the baseline has held. Binding checks are part of that.
+        if policy.has_binding_examiner() {
+            exam::have_written(services, &self.tree).await?;
+        }
+        self.baseline(false).await?;
+        exam::have_written(services, &self.tree).await?;
+        if !policy.tasks.is_empty() {
+            self.tree.snapshot.save(&recorder.file(START_TREE)?)?;
+        }
+        drafts::set_aside(services, "are from before this run")
     }
 
     /// Runs the gates before the maker, and refuses to start if they would prove nothing.
@@ -308,6 +325,7 @@ impl<'a> Run<'a> {
     ) -> Result<(Turn, Vec<Tamper>)> {
         let Services { state, recorder, .. } = self.services;
         let outside: Vec<Tamper> = maker::settle(self.services, &mut self.tree, before, &mut turn)?;
+        self.load_drafts()?;
         turn.diff = Originals::of(state).diff(
             turn.changes.iter().map(|it| &it.path),
             before,
@@ -351,6 +369,7 @@ impl<'a> Run<'a> {
             cost,
         }))?;
         recorder.sync()?;
+        let changes: Vec<Change> = [changes, self.apply_drafts(&verified)?].concat();
         if policy.flags.commit && check.verdict != Verdict::Tampered {
             self.commit(&changes, &format!("lap {n}: {}", check.verdict)).await?;
         }
@@ -371,19 +390,33 @@ impl<'a> Run<'a> {
         };
         sealing::insist(&self.tree)?;
         state.mark_closed()?;
-        let has_failed: bool = recorder.progress().awaits_maker(&self.work()?);
+        let work: String = self.work()?;
+        let has_failed: bool = recorder.progress().awaits_maker(&work);
         match turn {
             Some(turn) if turn.exit.is_none() && turn.undone.is_empty() && has_failed => Ok(None),
             Some(turn) => self.judge_lap(turn, Vec::new(), Instant::now()).await,
             None if has_failed => Ok(None),
-            None => Ok(Some(self.check_between_laps(|order| order).await?)
-                .filter(|it| it.check.evidence.is_some())),
+            None => {
+                // The drafts that proved a pass may be sealed by now, so its evidence has to stand.
+                let earlier =
+                    recorder.progress().evidence.filter(|_| recorder.progress().has_passed(&work));
+                let bar = |order: &Order<'_>| earlier.map_or(order.standard.bar, |_| Bar::None);
+                let verified: Box<Verified> = self
+                    .check_between_laps(|order| Order {
+                        earlier,
+                        standard: Standard { bar: bar(&order), ..order.standard },
+                        ..order
+                    })
+                    .await?;
+                Ok(Some(verified).filter(|it| it.check.evidence.is_some()))
+            }
         }
     }
 
     /// `--keep-going`: returns the tree to how a stuck task found it, and keeps what that replaces.
     async fn give_up_task(&mut self) -> Result<Vec<Kept>> {
-        let Services { policy, state, files, .. } = self.services;
+        let Services { policy, state, files, recorder, .. } = self.services;
+        drafts::set_aside(self.services, "belong to a task that was given up")?;
         let baseline: Baseline = self.task_baseline()?;
         let began: &Snapshot = baseline.tree().ok_or(Refusal::TaskTreeLost)?;
         let changes = changes_since(began, &self.tree);
@@ -394,6 +427,8 @@ impl<'a> Run<'a> {
         let mut keeper = Keeper::new(files, state.kept());
         keeper.apply(&edits)?;
         self.tree.refresh()?;
+        Store::read(&recorder.file("")?)?.write(state)?;
+        self.load_drafts()?;
         if policy.flags.commit || policy.git == GitMode::Commit {
             let as_change = |(path, change)| Change { path, change, role: Role::Maker };
             self.commit(&changes.into_iter().map(as_change).collect::<Vec<Change>>(), "undone")
@@ -405,7 +440,8 @@ impl<'a> Run<'a> {
     /// Checks every gate, and records the result as `adjust` has it.
     async fn check_before_laps(&mut self, adjust: impl FnOnce(Check) -> Check) -> Result<Check> {
         let (started, policy) = (Instant::now(), &self.services.policy);
-        let order = Order::new(Purpose::Baseline, &policy.gates);
+        let order =
+            Order { drafts: Some(&self.drafts), ..Order::new(Purpose::Baseline, &policy.gates) };
         let verified = check::check(self.services, &mut self.tree, &order).await?;
         let check: Check = adjust(verified.check);
         self.record_baseline(&check, with_own_time(verified.time_ms, started)).map(|()| check)
@@ -418,8 +454,12 @@ impl<'a> Run<'a> {
     ) -> Result<Box<Verified>> {
         let started = Instant::now();
         let verified: Box<Verified> = self.check(adjust).await?;
-        self.record_baseline(&verified.check, with_own_time(verified.time_ms, started))
-            .map(|()| verified)
+        self.record_baseline(&verified.check, with_own_time(verified.time_ms, started))?;
+        let applied: Vec<Change> = self.apply_drafts(&verified)?;
+        if self.services.policy.flags.commit {
+            self.commit(&applied, "tests").await?;
+        }
+        Ok(verified)
     }
 
     fn record_baseline(&self, check: &Check, time_ms: Times) -> Result<()> {
@@ -440,6 +480,7 @@ impl<'a> Run<'a> {
         let baseline: Baseline = self.task_baseline()?;
         let order = adjust(Order {
             runs_holdouts: policy.tasks.is_empty(),
+            drafts: Some(&self.drafts),
             baseline: Some(&baseline),
             question: Some(self.focus.question()),
             standard: Standard {
@@ -463,13 +504,38 @@ impl<'a> Run<'a> {
         let Services { policy, state, recorder, .. } = self.services;
         if policy.flags.keep_going {
             Originals::of(state).remember_all(&self.tree)?;
+            Store::read(state)?.write(&recorder.file("")?)?;
         }
         Ok(self.tree.snapshot.save(&recorder.file(TASK_TREE)?)?)
     }
 
     /// The hash of all that the maker has handed in.
     fn work(&self) -> Result<String> {
-        Ok(self.tree.hash())
+        Ok(self.drafts.hash_with(&self.tree)?)
+    }
+
+    fn load_drafts(&mut self) -> Result<()> {
+        if self.services.policy.edits == EditMode::Draft {
+            self.drafts = drafts::current(self.services, &self.tree)?;
+        }
+        Ok(())
+    }
+
+    /// If `verified` is a pass. Returns what that changed.
+    fn apply_drafts(&mut self, verified: &Verified) -> Result<Vec<Change>> {
+        let Some(pass) = &verified.pass else { return Ok(Vec::new()) };
+        pass::apply_drafts(self.services, &mut self.tree, std::mem::take(&mut self.drafts), pass)?;
+        let files = verified.check.drafts.iter().flat_map(|drafts| &drafts.files);
+        Ok(files
+            .map(|it| Change { path: it.path.clone(), change: it.change, role: Role::Maker })
+            .collect())
+    }
+
+    fn record_work(&self) -> Result<()> {
+        let Services { policy, recorder, .. } = self.services;
+        let name: &str = if policy.tasks.is_empty() { TASK_TREE } else { START_TREE };
+        let began: Option<Snapshot> = Snapshot::load(&recorder.file(name)?);
+        began.map_or(Ok(()), |began| work::record(self.services, &began, &self.tree, &self.drafts))
     }
 
     async fn commit(&self, changes: &[Change], remark: &str) -> Result<()> {

@@ -7,4 +7,4 @@ mod stored;
 
 pub(crate) use self::laps::{Run, ending};
 pub(crate) use self::preflight::{check_examiner, check_maker, check_run};
-pub(crate) use self::stored::{Past, flags_to_resume, resumable, store_flags};
+pub(crate) use self::stored::{Past, flags_to_resume, resumable, store_flags, stored_flags};

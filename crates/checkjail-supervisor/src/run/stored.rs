@@ -24,7 +24,7 @@ const FLAGS: Stored = Stored {
 /// The latest run that got past its baseline or was cut off, unless that run is over for good.
 pub(crate) fn resumable(journals: &Journals) -> io::Result<std::result::Result<String, Refusal>> {
     for run in journals.list()?.into_iter().rev() {
-        // Only a `run` stores its flags, and it does so before its first record.
+        // A `run` stores its flags before its first record. Others do only if they leave drafts.
         if !journals.folder(&run).join(FLAGS.name).exists() || journals.read(&run)?.next().is_none()
         {
             continue;

@@ -177,6 +177,21 @@ impl Seal {
         self.entries.contains_key(path)
     }
 
+    /// The paths at and below `folder` that are sealed whole.
+    pub fn paths_in<'a>(&'a self, folder: &'a RelPath) -> impl Iterator<Item = &'a RelPath> {
+        self.entries.range(folder..).map(|(path, _)| path).take_while(|path| folder.covers(path))
+    }
+
+    /// Whether a source that may hold tests is new or has changed, so that some may be unsealed.
+    pub fn has_changed_sources(&self, snapshot: &Snapshot) -> bool {
+        let mut sources = snapshot.entries().iter().filter(|it| it.marks.has(List::RustTests));
+        sources.any(|Entry { path, node, marks, .. }| {
+            marks.class() == Class::Ordinary
+                && node.hash().is_some()
+                && self.partial.get(path).is_none_or(|it| it.node.as_ref() != Some(node))
+        })
+    }
+
     /// Whether this path is sealed, whole or in part.
     pub fn covers(&self, path: &RelPath) -> bool {
         self.holds(path) || self.partial.contains_key(path)

@@ -36,6 +36,15 @@ Examples:
   checkjail run --agent codex --task-file task.md --dry-run
   checkjail run --resume --laps 20 --note 'The test is right; look at the lexer.'";
 
+pub(super) const DIFF: &str = "\
+Examples:
+  checkjail diff
+  checkjail diff | git apply --stat";
+
+pub(super) const ACCEPT: &str = "\
+Examples:
+  checkjail diff && checkjail accept              # after a run that ended `review`";
+
 pub(super) const CHECK: &str = "\
 Examples:
   checkjail check

@@ -25,10 +25,11 @@ impl Global {
     }
 
     pub(crate) fn flags(&self, rules: &Rules) -> Flags {
-        let Rules { protect, gates, guards } = rules;
+        let Rules { protect, edits, gates, guards } = rules;
         Flags {
             config: self.stored_path(&self.config),
             protect: protect.clone(),
+            edits: *edits,
             gates: gates.clone(),
             guards: guards.clone(),
             ..Flags::default()
@@ -67,6 +68,10 @@ impl Global {
             require_holdout: run.require_holdout,
             ..run.agent.add_to(run.task.add_to(self, flags))
         }
+    }
+
+    pub(crate) fn accept_flags(&self, gates: &[String], key: &Option<PathBuf>) -> Flags {
+        Flags { gates: gates.into(), key: self.stored_path(key), ..Flags::default() }
     }
 }
 

@@ -59,6 +59,24 @@ pub(crate) enum Command {
     /// Run the maker and check its work, lap after lap, until the gates pass
     #[command(after_help = examples::RUN)]
     Run(Run),
+    /// Show what a run changed, with the maker's drafts of tests apart
+    #[command(after_help = examples::DIFF)]
+    Diff {
+        /// An id from `checkjail runs` [default: the latest that changed anything]
+        run: Option<String>,
+    },
+    /// Apply a run's drafts, then seal, check and sign
+    #[command(after_help = examples::ACCEPT)]
+    Accept {
+        /// An id from `checkjail runs` [default: the latest that changed anything]
+        run: Option<String>,
+        /// Add a gate to those of the run
+        #[arg(long = "gate", value_name = "CMD")]
+        gates: Vec<String>,
+        /// Sign the receipt with this Ed25519 key (PEM)
+        #[arg(long, value_name = "FILE")]
+        key: Option<PathBuf>,
+    },
     /// Verify the seal, and run the targets and guards once
     #[command(after_help = examples::CHECK)]
     Check {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use checkjail_model::Role;
+use checkjail_model::{EditMode, Role};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -92,6 +92,9 @@ pub(crate) struct Rules {
     /// Protect PATH, a gitignore pattern from the workspace's root
     #[arg(long, value_name = "PATH")]
     pub(super) protect: Vec<String>,
+    /// Refuse the maker's edits to protected files, or keep them apart as drafts
+    #[arg(long, value_name = "MODE", value_parser = one_of(EditMode::ALL, EditMode::word))]
+    pub(super) edits: Option<EditMode>,
     /// Add a target: a shell command that fails until the task is done
     #[arg(long = "gate", value_name = "CMD")]
     pub(super) gates: Vec<String>,

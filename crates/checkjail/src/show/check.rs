@@ -3,7 +3,7 @@
 use checkjail_model::{Ending, Evidence, Holdout, Verdict, text};
 use checkjail_supervisor::command::{Authenticity, Checked, Sealed};
 
-use super::{events, style};
+use super::{events, style, work};
 
 /// How many lines of a failing gate's output are shown.
 const EXCERPT_LINES: usize = 40;
@@ -30,13 +30,24 @@ pub(crate) fn checked(Checked { tier, check, ending, is_advice, .. }: &Checked) 
         events::verdict(check),
         style::dim(format_args!("(tier {tier}{advice})"))
     ));
-    if check.verdict == Verdict::Review {
-        lines.push(
-            "The gates pass, but a person must look at these edits to protected files:".into(),
-        );
-        lines.extend(
-            text::block(check.detail.as_deref().unwrap_or_default()).lines().map(style::diff),
-        );
+    lines.extend(work::own_tests(check));
+    let drafts = check.drafts.as_deref().filter(|_| !is_advice);
+    match (check.verdict, drafts) {
+        // Only `--base` lists a review's edits as differences from the seal.
+        (Verdict::Review, Some(drafts)) if !check.tampered.is_empty() => {
+            let broken = drafts.broken.iter().flat_map(|broken| &broken.tests);
+            lines.extend(broken.map(|test| format!("the branch breaks {}", text::line(test))));
+            lines.push(
+                "The gates pass, but a person must look at these edits to protected files:".into(),
+            );
+            lines.extend(work::patch(check.detail.as_deref().unwrap_or_default()));
+        }
+        (Verdict::Review, Some(_)) => lines.push(work::NEXT.into()),
+        (Verdict::Pass, Some(drafts)) if ending.receipt.is_some() => {
+            let names = drafts.files.iter().map(|draft| &draft.path);
+            lines.push(format!("drafts applied and sealed: {}", text::some_of(names, 5)));
+        }
+        _ => {}
     }
     if check.verdict == Verdict::Tampered {
         lines.push("If a person made these edits, accept them with `checkjail seal`. Otherwise undo them with `checkjail seal --restore`.".into());

@@ -23,6 +23,9 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
                 .chain(accepted.take(20))
                 .collect()
         }
+        Event::Accepted(paths) => {
+            vec![style::bold(format_args!("accepted {}", text::some_of(paths, 5)))]
+        }
         Event::Gate(result) => gate(result),
         Event::Stage(Stage::Drafted) => vec![style::dim("  with the drafts:")],
         Event::Examined(written) => exam::written(written),
@@ -152,9 +155,13 @@ fn turn_summary(turn: &Turn) -> String {
         [] => "nothing".into(),
         changes => text::some_of(changes.iter().map(|change| &change.path), 4),
     };
+    let drafted = match &turn.drafts[..] {
+        [] => String::new(),
+        drafts => format!("; drafts: {}", text::some_of(drafts, 4)),
+    };
     let cost = turn.usage.cost_usd.map(|usd| format!(", ${usd:.2}")).unwrap_or_default();
     format!(
-        "  the {} {exit} and changed {changed} {}",
+        "  the {} {exit} and changed {changed}{drafted} {}",
         turn.role,
         style::dim(format_args!("({}{cost})", text::millis(turn.duration_ms)))
     )

@@ -7,7 +7,7 @@ use checkjail_record::journal::{Integrity, Journals, LedgerRow, Summary};
 use jiff::tz::TimeZone;
 
 use super::check::{evidence, grounds};
-use super::{events, style, table};
+use super::{events, style, table, work};
 
 pub(crate) fn prompt(prompt: &str) -> Vec<String> {
     text::block(prompt).lines().map(Into::into).collect()
@@ -63,6 +63,7 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
     lines.extend(summary.tasks.iter().map(task));
     lines.extend(summary.examination.iter().map(super::exam::outcome));
     lines.push(format!("{word} after {}{why} {figures}", text::count(laps, "lap")));
+    lines.extend(summary.latest_check.as_ref().and_then(work::own_tests));
     lines.extend(summary.bottleneck());
     if matches!(outcome, Outcome::Halted | Outcome::Escalated) {
         let tried = summary
@@ -110,6 +111,7 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
         };
         lines.push(format!("The work is on disk. `checkjail run --resume` goes on; {more}."));
     }
+    lines.extend(work::drafts(summary));
     lines.extend(grounds(ending));
     lines
 }
@@ -150,6 +152,12 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
             _ => {}
         }
     }
+    // With one lap and no drafts, the net change is the diff above.
+    if summary.work.as_ref().is_some_and(|it| summary.laps.len() != 1 || !it.drafts_diff.is_empty())
+    {
+        lines.push(style::bold("the change in all"));
+        lines.extend(work::work(summary).into_iter().map(|line| format!("    {line}")));
+    }
     lines.push(String::new());
     match &summary.ending {
         None => lines.push(style::warn(state(summary, journals))),
@@ -161,9 +169,7 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
     let cut_short = summary.ending.iter().filter(|ending| {
         matches!(ending.outcome, Some(Outcome::Refused | Outcome::Tampered | Outcome::Error))
     });
-    lines.extend(
-        cut_short.filter_map(|ending| ending.detail.as_deref()).map(text::quote),
-    );
+    lines.extend(cut_short.filter_map(|ending| ending.detail.as_deref()).map(text::quote));
     let total = summary.time_ms.total();
     let spent = summary.time_ms.parts().into_iter().filter(|(_, ms)| *ms > 0);
     let spent: Vec<String> = spent
@@ -183,8 +189,8 @@ fn state(summary: &Summary, journals: &Journals) -> String {
     match (&summary.ending, &summary.check) {
         (None, _) if journals.is_live(&summary.start.run) => "running".into(),
         (None, _) => "killed".into(),
-        (Some(_), Some(check)) => check.verdict.to_string(),
-        (Some(ending), None) => {
+        (Some(ending), Some(check)) if ending.outcome.is_none() => check.verdict.to_string(),
+        (Some(ending), _) => {
             ending.outcome.map_or(format!("exit {}", ending.status), |outcome| outcome.to_string())
         }
     }
