@@ -29,11 +29,14 @@ json.dump(usage, open(os.environ["CHECKJAIL_RESULT_FILE"], "w"))
 
 const REPLY: &str = r#"{"model": "tiny", "choices": [{"message": {"content": "43 42"}}], "usage": {"prompt_tokens": 1000, "completion_tokens": 500}}"#;
 
-jail_test!(full: an_agent_reaches_its_model_through_the_proxy_and_no_other_server, |project| {
+jail_test!(an_agent_reaches_its_model_through_the_proxy_and_no_other_server, |project| {
     let (model, other) = (Server::start(REPLY), Server::start("other"));
     project.sh(&format!("curl -s http://127.0.0.1:{}", other.port)).says("other");
     project.file("agent.py", AGENT);
-    let maker = format!("command = ['python3', 'agent.py', '{0}', '{1}']\nnetwork = ['127.0.0.1:{0}']", model.port, other.port);
+    let maker = format!(
+        "command = ['python3', 'agent.py', '{0}', '{1}']\nnetwork = ['127.0.0.1:{0}']",
+        model.port, other.port
+    );
     broken(project, &format!("{maker}\n[prices]\ntiny = {{ input = 100, output = 300 }}"));
 
     let run = project.checkjail(&["--json", "-v", "run"]).exits(0).says("refused with 403").json();
@@ -43,20 +46,29 @@ jail_test!(full: an_agent_reaches_its_model_through_the_proxy_and_no_other_serve
     assert_eq!(other.requests().len(), 1);
     let audit = project.checkjail(&["--json", "audit"]).json_lines();
     for (port, decision) in [(model.port, "allow"), (other.port, "deny")] {
-        let logged = audit.iter().filter(|line| line["exe"] == "checkjail-proxy" && line["path"] == format!("localhost:{port}"));
+        let logged = audit.iter().filter(|line| {
+            line["exe"] == "checkjail-proxy" && line["path"] == format!("localhost:{port}")
+        });
         assert_eq!(logged.map(|line| &line["decision"]).collect::<Vec<_>>(), [decision, decision]);
     }
 });
 
-jail_test!(full: there_is_no_way_out_beside_the_proxy, |project| {
+jail_test!(there_is_no_way_out_beside_the_proxy, |project| {
     let other = Server::start("other");
     let dns = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
     broken(project, "network = ['localhost:9']");
     let fetch = format!("curl -sf --noproxy '*' http://127.0.0.1:{}", other.port);
-    let send = |word: &str| format!(r#"python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b"{word}", ("127.0.0.1", {}))'"#, dns.local_addr().unwrap().port());
+    let send = |word: &str| {
+        format!(
+            r#"python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b"{word}", ("127.0.0.1", {}))'"#,
+            dns.local_addr().unwrap().port()
+        )
+    };
     project.exec("maker", &fetch).fails();
     project.exec("maker", &send("in")).exits(0);
-    project.exec("maker", "tail -n +3 /proc/net/dev | cut -d: -f1 | xargs; tail -n +2 /proc/net/route | wc -l").says("\n0\n").omits("eth");
+    if project.tier() == "full" {
+        project.exec("maker", "tail -n +3 /proc/net/dev | cut -d: -f1 | xargs; tail -n +2 /proc/net/route | wc -l").says("\n0\n").omits("eth");
+    }
     project.sh(&fetch).exits(0);
     project.sh(&send("out")).exits(0);
     let mut first = [0; 8];
@@ -81,13 +93,6 @@ fn the_users_own_proxy_is_honoured() {
     exec.env("http_proxy", proxy).run().exits(0).says("from upstream").omits("hunter22");
     assert!(upstream.requests()[0].contains("model.invalid"), "{:?}", upstream.requests());
 }
-
-jail_test!(landlock: a_list_that_cannot_be_enforced_is_refused, |project| {
-    broken(project, "network = ['localhost:9']");
-    project.run(&[], "echo 42 > answer").exits(125).says("can't keep the maker to a list of hosts");
-    project.exec("maker", "echo 42 > answer").exits(125);
-    assert_eq!(project.read("answer"), "41\n");
-});
 
 #[test]
 fn a_wrong_host_is_named_with_its_line() {
@@ -129,6 +134,7 @@ fn tests_reach_a_real_postgresql_by_port_or_socket_and_the_receipt_names_a_share
     let socket = format!("sockets = ['{data}/.s.PGSQL.{port}']");
     for (host, setting, tier) in [
         ("127.0.0.1", format!("network = ['localhost:{port}']"), "full"),
+        ("127.0.0.1", format!("network = ['localhost:{port}']"), "landlock"),
         (&data, socket.clone(), "full"),
         (&data, socket, "landlock"),
     ] {

@@ -12,6 +12,7 @@ mod limits;
 mod machines;
 mod network;
 mod ordinary;
+mod private_home;
 mod processes;
 mod race;
 mod reach_as_root;

@@ -25,12 +25,11 @@ fn landlock_abi(project: &Project) -> u64 {
     project.checkjail(&["--json", "doctor"]).json()["landlock_abi"].as_u64().unwrap()
 }
 
-jail_test!(the_network_is_on_for_the_maker_and_off_for_the_checker, |project| {
+jail_test!(a_port_of_the_hosts_takes_network_on, |project| {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let reach =
         connect("AF_INET", &format!("('127.0.0.1', {})", server.local_addr().unwrap().port()));
-    project.exec("maker", &reach).exits(0);
-    assert_denied(project, &["checker"], &[&reach]);
+    assert_denied(project, &ROLES, &[&reach]);
 
     let other = project.another();
     other.config("[maker]\nnetwork = 'off'\n[checker]\nnetwork = 'on'");

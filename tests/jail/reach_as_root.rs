@@ -2,7 +2,7 @@
 
 use std::net::{TcpListener, UdpSocket};
 
-use support::{Echo, Invocation, Lan, Project, jail_test, wait_until};
+use support::{Echo, Invocation, Lan, Project, Setting, Tier, User, jail_test, wait_until};
 
 use crate::python;
 
@@ -38,7 +38,6 @@ fn as_maker(script: &str) -> [&str; 7] {
 jail_test!(public_is_the_internet_and_neither_this_machine_nor_a_private_one, |project| {
     Lan::enter(|lan| {
         let (here, there) = (Echo::start(7000), lan.elsewhere(|| Echo::start(7000)));
-        project.config("[maker]\nnetwork = 'public'");
         let open = attempts(ORDINARY_WAYS, PUBLIC, 7000);
         let ways = format!("{ORDINARY_WAYS} {OTHER_WAYS}");
         let closed = attempts(&ways, &format!("{PRIVATE} {THIS_MACHINE}"), 7000);
@@ -73,7 +72,6 @@ jail_test!(off_reaches_nothing_outside_the_jail, |project| {
 
 jail_test!(a_jails_own_servers_work, |project| {
     Lan::enter(|_| {
-        project.config("[maker]\nnetwork = 'public'");
         project.file("own.py", include_str!("scripts/own_servers.py"));
         project.sh("python3 -IS own.py").exits(0);
         for role in ["maker", "checker"] {
@@ -94,8 +92,6 @@ print('up', flush=True)
 signal.pause()",
             );
             let other = project.another();
-            other.config("[maker]\nnetwork = 'public'");
-            project.config("[maker]\nnetwork = 'public'");
             for (role, is_exposed) in [("maker", true), ("checker", false)] {
                 let mut server =
                     project.command(&["exec", "--as", role, "--", "sh", "-c", &serve]).start();
@@ -121,7 +117,6 @@ server = socket.create_server(('127.0.0.1', 7000), reuse_port=True)";
         let host = python(&format!("{listen}\nopen('up', 'w')\nserver.accept()"));
         let _host = project.unjailed("sh").args(["-c", &format!("exec {host}")]).start();
         wait_until("the service listens", || project.has("up"));
-        project.config("[maker]\nnetwork = 'public'");
         let call = python(&format!("{listen}\nsocket.create_connection(('127.0.0.1', 7000))"));
         project.exec("maker", &call).fails().says("Permission denied");
         project.sh(&call).exits(0);
@@ -142,7 +137,6 @@ jail_test!(a_second_thread_can_swap_neither_the_address_nor_the_socket, |project
             }
         };
         let (refused, allowed) = (listen("127.0.0.1"), lan.elsewhere(|| Echo::start(7000)));
-        project.config("[maker]\nnetwork = 'public'");
         project.file("race.c", include_str!("scripts/socket_race.c"));
         project.sh("cc -O1 -pthread -o race race.c").exits(0);
         let race = |calls: u32| format!("./race 203.0.113.7 127.0.0.1 7000 {calls}");
@@ -214,3 +208,92 @@ jail_test!(one_user: pytest_runs_with_xdist_and_rerunfailures, |project| {
         project.exec("checker", "pytest -n 2 --reruns 1").exits(0).says("1 passed, 1 rerun");
     });
 });
+
+jail_test!(the_users_proxy_registries_and_model_are_reached_and_nothing_beside_them, |project| {
+    Lan::enter(|lan| {
+        lan.elsewhere(serve_names);
+        let _servers: Vec<Echo> = (7000..7008)
+            .flat_map(|port| [Echo::start(port), lan.elsewhere(|| Echo::start(port))])
+            .collect();
+        let home = |name: &str| project.home.join(name);
+        project.file(
+            home(".npmrc"),
+            "registry=http://npm.corp:7001/\n; registry=http://10.9.0.7:7007/",
+        );
+        project.file(
+            home(".codex/config.toml"),
+            "base_url = 'http://localhost:7004/v1'\nurl = 'http://localhost:7007'",
+        );
+        // A maker can write this one.
+        project.file(".npmrc", "registry=http://localhost:7007/");
+        let open = "tcp,127.0.0.1,7000 tcp,npm.corp,7001 tcp,10.9.0.7,7002 tcp,::1,7003 tcp,localhost,7004 tcp,fd00::7,7005";
+        let closed = "tcp,127.0.0.1,7007 tcp,10.9.0.7,7007 tcp,10.9.0.7,7000 tcp,127.0.0.1,7001 tcp,127.0.0.1,7006";
+        let script = reach(project, "word", &[open.into(), closed.into()]);
+        let exec = project
+            .command(&["exec", "--as", "maker", "--agent", "codex", "--", "sh", "-c", &script]);
+        let exec = exec.args(["--api-base=http://[fd00::7]:7005", "http://localhost:7007"]);
+        let exec = exec
+            .env("https_proxy", "me:secret@localhost:7000")
+            .env("GOPROXY", "http://10.9.0.7:7002,direct");
+        let exec = exec
+            .env("OPENAI_BASE_URL", "http://localhost:7003/v1")
+            .env("GEMINI_BASE_URL", "http://localhost:7006");
+        let ran = exec.run().exits(0);
+        assert_eq!(ran.stdout.trim().replace('\n', " "), open, "{ran}");
+    });
+});
+
+jail_test!(a_refusal_names_the_line_that_allows_it, |project| {
+    Lan::enter(|lan| {
+        let _servers = (Echo::start(7000), lan.elsewhere(|| Echo::start(7000)));
+        for (role, host, line) in [
+            ("maker", "127.0.0.1", r#"[maker] network = ["public", "localhost:7000"]"#),
+            ("judge", "fd00::7", r#"[maker] network = ["public", "[fd00::7]:7000"]"#),
+            ("maker", "203.0.113.2", r#"[maker] network = ["public", "203.0.113.2:7000"]"#),
+            ("checker", "203.0.113.7", r#"[checker] network = "public""#),
+        ] {
+            let project = project.another();
+            let call = python(&format!(
+                "import socket; socket.create_connection(('{host}', 7000)).send(b'x')"
+            ));
+            project.exec(role, &call).fails().says(line);
+            project.config(&line.replacen("] ", "]\n", 1)).exec(role, &call).exits(0);
+        }
+    });
+});
+
+jail_test!(full: under_an_outer_listener_public_is_a_proxy, |project| {
+    Lan::enter(|lan| {
+        let (here, there) = (Echo::start(7000), lan.elsewhere(|| Echo::start(7000)));
+        project.file("outer.py", include_str!("scripts/outer_listener.py"));
+        let call = "for host in 203.0.113.7 10.9.0.7 203.0.113.2 localhost; do
+            echo $host | curl -sm 9 -x $https_proxy --noproxy '' -p telnet://$host:7000; done";
+        let direct = reach(project, "direct", &attempts("tcp", "203.0.113.7 127.0.0.1", 7000));
+        let script = format!("{call}; {direct}");
+        project.unjailed("python3").args(["outer.py", "checkjail"]).args(as_maker(&script)).run().exits(0);
+        assert_eq!((here.take(), there.take()), (vec![], vec!["203.0.113.7\n".into()]));
+    });
+});
+
+#[test]
+fn the_proxy_on_the_hosts_loopback_serves_no_other_user() {
+    let project = Project::new(Setting { tier: Tier::Landlock, user: User::Ordinary });
+    Lan::enter(|lan| {
+        let _there = lan.elsewhere(|| Echo::start(7000));
+        project.config("[maker]\nnetwork = ['203.0.113.7:7000']");
+        let tell = python("import os, signal, socket
+port = socket.create_connection(('127.0.0.1', int(os.environ['http_proxy'].split(':')[2]))).getpeername()[1]
+open('draft', 'w').write(str(port)), os.rename('draft', 'port'), signal.pause()");
+        let _maker = project.command(&as_maker(&tell)).start();
+        wait_until("the maker knows the port", || project.has("port"));
+        let call = format!(
+            "echo hello | curl -sm 9 -px 127.0.0.1:{} telnet://203.0.113.7:7000",
+            project.read("port")
+        );
+        project.sh(&call).says("hello");
+        Project::new(Setting { user: User::Root, ..project.setting })
+            .sh(&call)
+            .fails()
+            .omits("hello");
+    });
+}

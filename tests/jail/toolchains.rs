@@ -1,6 +1,6 @@
 //! Real tools in the jails.
 
-use support::{Project, Tier, jail_test};
+use support::{Project, jail_test};
 
 use crate::python;
 
@@ -16,17 +16,13 @@ jail_test!(python_runs_pools_event_loops_and_terminals, |project| {
     assert_works(project, "python3 work.py && echo worked", "worked");
 });
 
-jail_test!(a_test_server_on_localhost_works_or_the_setting_is_named, |project| {
+jail_test!(a_test_server_on_localhost_works, |project| {
     let serve = python(
         "import socket
 server = socket.create_server(('localhost', 0))
 socket.create_connection(('localhost', server.getsockname()[1])).send(b'served')
 print(server.accept()[0].recv(6))",
     );
-    if project.setting.tier == Tier::Landlock {
-        project.checkjail(&["check", "--gate", &serve]).exits(1).says("network = \"on\"");
-        project.config("[checker]\nnetwork = 'on'").checkjail(&["seal"]).exits(0);
-    }
     assert_works(project, &serve, "served");
 });
 

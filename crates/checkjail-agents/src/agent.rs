@@ -36,6 +36,9 @@ pub struct Agent {
     /// Files that must stay readable, as `~/…`.
     #[serde(default)]
     pub logins: Vec<String>,
+    /// Its other files in the home. `folder/*` is each entry there, and `!path` takes one out.
+    #[serde(default)]
+    pub home: Vec<String>,
     /// Those of `logins` in which it stores a refreshed token.
     #[serde(default)]
     pub refreshed: Vec<String>,
@@ -75,6 +78,9 @@ impl Agent {
         let in_home = |path: &str| path.strip_prefix("~/").is_some_and(stays_inside);
         if let Some(path) = agent.logins.iter().find(|path| !in_home(path)) {
             return Err(format!("{path:?} in `logins` must be a plain path that starts with ~/"));
+        }
+        if let Some(path) = agent.home.iter().find(|path| !in_home(path.trim_start_matches('!'))) {
+            return Err(format!("{path:?} in `home` must be a plain path that starts with ~/"));
         }
         if let Some(path) = agent.refreshed.iter().find(|path| !agent.logins.contains(path)) {
             return Err(format!("{path:?} is in `refreshed`, so it must be in `logins` too"));

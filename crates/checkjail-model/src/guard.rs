@@ -161,6 +161,11 @@ impl<'a> Rights<'a> {
             && self.grants_in(&grant.path).any(|inner| inner.view == View::Hidden)
     }
 
+    /// Whether a grant below `folder` can be read.
+    pub fn shows_within(&self, folder: &Path) -> bool {
+        self.grants_in(folder).any(|inner| inner.view != View::Hidden)
+    }
+
     /// The grants at and below `path`.
     fn grants_in(&self, path: &Path) -> impl Iterator<Item = &'a Grant> {
         let first = self.plan.grants.partition_point(|grant| *grant.path < *path);

@@ -87,7 +87,7 @@ pub enum Door {
 pub struct BorrowedHome {
     /// The private folder.
     pub home: OsText,
-    /// The folders that its links lead into. It starts out with links to all in the first.
+    /// The folders that its links lead into. Of two that have a name, the first counts.
     pub lenders: Vec<OsText>,
 }
 
@@ -136,12 +136,17 @@ pub enum View {
     Shown(OsText),
     /// The host's files, with writes going to a layer.
     Layer(Layer),
+    /// Nothing of the host's but the grants below it, with writes going to a layer.
+    Blank(Layer),
+    /// The host's files, inside a [`Self::Blank`] folder and with writes going to its layer.
+    Lent,
 }
 
 impl View {
     /// Whether writes succeed, lasting or not.
     pub fn is_writable(&self) -> bool {
-        matches!(self, Self::Writable | Self::Private | Self::Replaced(_) | Self::Layer(_))
+        matches!(self, Self::Writable | Self::Private | Self::Replaced(_))
+            || matches!(self, Self::Layer(_) | Self::Blank(_) | Self::Lent)
     }
 }
 
@@ -158,4 +163,9 @@ pub struct Layer {
     pub empty: Vec<RelPath>,
     /// Files that look newly modified.
     pub touched: Vec<RelPath>,
+}
+
+impl Layer {
+    /// The folder in a [`View::Blank`]'s store that is the store for what is lent into it.
+    pub const LENT: &str = "lent";
 }

@@ -120,6 +120,7 @@ impl Chosen {
         let preset = &self.preset;
         table.env.extend(preset.env.iter().cloned());
         table.logins.extend(preset.logins.iter().cloned());
+        table.agent_files.extend(preset.home.iter().cloned());
         for (name, value) in &preset.set_env {
             table.set_env.entry(name.clone()).or_insert_with(|| value.clone());
         }

@@ -74,6 +74,7 @@ impl Policy {
         if table.network != Network::Off {
             env.0.extend(self.inherited(&self.base.network_env));
         }
+        env.0.extend(self.registry_variables().filter(|_| role == Role::Setup));
         env.0.extend(self.inherited(&table.env));
         let from_presets = self.gate_env.iter().filter(|_| role == Role::Checker);
         from_presets.chain(&table.set_env).for_each(|(name, value)| env.set(name, value));
@@ -88,7 +89,23 @@ impl Policy {
         let by_name = Role::ALL.iter().flat_map(|role| self.inherited(&self.role(*role).env));
         let has_login =
             |(_, value): &(OsString, OsString)| value.as_encoded_bytes().contains(&b'@');
-        by_name.chain(self.inherited(&self.base.network_env).filter(has_login)).collect()
+        let is_credential = |pair @ (name, _): &(OsString, OsString)| {
+            let name = name.to_string_lossy().to_lowercase();
+            has_login(pair) || self.home_rules.credentials.iter().any(|word| name.contains(word))
+        };
+        let unasked = self.inherited(&self.base.network_env).chain(self.registry_variables());
+        by_name.chain(unasked.filter(is_credential)).collect()
+    }
+
+    /// The user's variables that say where packages come from, and how to log in there.
+    pub fn registry_variables(&self) -> impl Iterator<Item = (OsString, OsString)> {
+        self.inherited(&self.home_rules.registry_env)
+    }
+
+    /// Whether a variable, option or key of this name gives a program an address to use.
+    pub fn is_address_key(&self, name: &str) -> bool {
+        let name: String = name.to_lowercase().replace(['_', '-'], "");
+        self.base.address_keys.iter().any(|ending| name.ends_with(ending))
     }
 
     fn inherited<'a>(

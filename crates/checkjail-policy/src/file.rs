@@ -74,7 +74,7 @@ pub(crate) struct Protect {
 }
 
 /// The keys that every role's table has.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Rights {
     pub(crate) network: Option<Spanned<toml::Value>>,
     pub(crate) env: Vec<Text>,

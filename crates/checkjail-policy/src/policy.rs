@@ -11,6 +11,7 @@ use checkjail_tree::files::read_untrusted;
 use crate::base::{Base, HostPaths};
 use crate::command::{self, programs};
 use crate::file::{self, File};
+use crate::home::HomeRules;
 use crate::patterns::{Inputs, Patterns};
 use crate::role::Named;
 use crate::source::Source;
@@ -90,6 +91,8 @@ pub struct Policy {
     pub mask: Mask,
     /// The holdouts that lie outside the workspace.
     pub hidden_outside: Vec<Named>,
+    /// What a role finds of the home folder.
+    pub home_rules: HomeRules,
     pub(crate) base: Base,
     pub(crate) gate_env: BTreeMap<String, String>,
     pub(crate) expected: Rules,
@@ -170,7 +173,9 @@ impl Policy {
         if let Some(improve) = file.improve.as_ref().filter(|_| flags.improve) {
             [&mut maker, &mut checker].into_iter().for_each(|rights| improve.widen(rights));
         }
-        let (maker, checker) = (resolve(maker, Network::On)?, resolve(checker, Network::Off)?);
+        // `on_end` is the user's own command, and often calls a service nearby.
+        let notifier = resolve(maker.clone(), Network::On)?;
+        let (maker, checker) = (resolve(maker, Network::Public)?, resolve(checker, Network::Off)?);
         let mut judge = RolePolicy { write: Vec::new(), sockets: Vec::new(), ..maker.clone() };
 
         let mut examining = judge.clone();
@@ -233,7 +238,7 @@ impl Policy {
             Network::On,
         )?;
         let mut roles = BTreeMap::from([
-            (Role::Notifier, maker.clone()),
+            (Role::Notifier, notifier),
             (Role::Maker, maker),
             (Role::Checker, checker),
             (Role::Judge, judge),
@@ -255,6 +260,7 @@ impl Policy {
         }
         let policy = Self {
             mask: Mask::default(),
+            home_rules: HomeRules::load(&host)?,
             task,
             command,
             tasks: crate::tasks::tasks(&file.tasks, &gates, &source)?,

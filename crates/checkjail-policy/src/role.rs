@@ -37,6 +37,8 @@ pub struct RolePolicy {
     pub(crate) set_env: BTreeMap<String, String>,
     /// The login files of agents that it may read.
     pub logins: Vec<String>,
+    /// Its agent's other files, as the preset's `home` spells them.
+    pub agent_files: Vec<String>,
     /// The host's sockets that it may use.
     pub sockets: Vec<Named>,
     /// What it may read, though it is hidden by default.
@@ -84,6 +86,7 @@ impl RolePolicy {
             hosts,
             exceptions,
             logins: Vec::new(),
+            agent_files: Vec::new(),
             resources: Resources {
                 memory: rights.memory.map(|size| size.0),
                 processes: rights.processes.map(|most| most.get().into()),

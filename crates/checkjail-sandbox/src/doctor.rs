@@ -171,6 +171,7 @@ fn protections(kernel: Kernel, trial: Trial, no_layer: Option<String>) -> Vec<Pr
             "secrets and state are unreadable",
             in_bare("the names of their files can be listed; tier full hides them"),
         ),
+        row("the home is private", in_bare("the names of its files can be listed; tier full hides them")),
         row(
             "holdouts are hidden",
             in_bare("only outside the workspace, and their names can be listed"),
@@ -182,12 +183,16 @@ fn protections(kernel: Kernel, trial: Trial, no_layer: Option<String>) -> Vec<Pr
                 "the jail's own servers take ports of the host's",
             )),
         ),
+        row(
+            "network = \"public\"",
+            kernel.is_listener_taken.then_some((Enforced, "by a proxy, since there is no listener: programs that use none have no network")),
+        ),
         row("the host's named sockets", sockets),
         row(
             "the host's abstract sockets",
             (!kernel.scopes()).then_some((
                 Partial,
-                "reachable with network = \"on\" or in tier landlock; Linux 6.12 closes this",
+                "reachable with network = \"public\" or \"on\", or in tier landlock; Linux 6.12 closes this",
             )),
         ),
         row(

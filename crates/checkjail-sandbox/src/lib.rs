@@ -4,8 +4,10 @@
 //! [`Sandbox::open`] answers with an [`OpenJail`]. Tiers, mounts, layers, copies and retries are
 //! private to this crate. The privileged code, the warden and its listener, is all in [`jail`].
 
+mod dependencies;
 mod doctor;
 mod error;
+mod hints;
 mod home;
 pub mod jail;
 mod machine;

@@ -12,6 +12,7 @@ use checkjail_policy::Environment;
 use checkjail_tree::{Node, Tree};
 
 use crate::error::{Error, Result};
+use crate::hints::{Clues, Hints};
 use crate::jail::{Command, Jail, Report};
 use crate::passages::Shared;
 use crate::ports::Ports;
@@ -40,6 +41,7 @@ pub struct OpenJail {
     /// The workspace, if it writes there for real.
     pub(crate) written: Option<Rc<Tree>>,
     pub(crate) stop: Stop,
+    pub(crate) hints: Hints,
     pub(crate) _folders: Vec<TempFolder>,
 }
 
@@ -74,6 +76,8 @@ pub trait Watcher {
     fn access(&mut self, access: Access) -> io::Result<()>;
     /// The audit is incomplete, and why.
     fn gap(&mut self, why: String) -> io::Result<()>;
+    /// It was kept from a host or a path, and this says how to allow that.
+    fn hint(&mut self, hint: String) -> io::Result<()>;
     /// Called a few times a second.
     fn tick(&mut self) -> io::Result<()>;
 }
@@ -92,6 +96,8 @@ impl OpenJail {
     /// Returns when the command and all that it started have ended. A [`Stop`] ends them too.
     pub async fn run(&mut self, job: Job<'_>, watcher: &mut dyn Watcher) -> Result<Ran> {
         let Self { jail, root, ports, stop, .. } = self;
+        let mut noting = Clues::of(watcher);
+        let watcher = &mut noting;
         let Job { argv, mut env, cwd, streams, timeout_ms } = job;
         let program: OsText = argv.first().cloned().unwrap_or_default();
         let (stdio, mut pipes, terminal) = streams.connect()?;
@@ -151,6 +157,9 @@ impl OpenJail {
             // They are empty outside the jail, and checkjail leaves nothing of its own behind.
             let made = mount_points.iter().filter_map(|path| RelPath::below(root, path));
             made.for_each(|path| drop(workspace.remove_empty_folder(&path)));
+        }
+        for hint in self.hints.of(watcher, exit, env.get("HOME").map(Path::new)) {
+            watcher.hint(hint)?;
         }
         Ok(Ran { exit, duration_ms })
     }

@@ -1,4 +1,4 @@
-//! `network = [...]`: the jail has only its own loopback, where the supervisor serves a proxy and
+//! `network = [...]`: the jail reaches only its own loopback, where the supervisor serves a proxy and
 //! forwards ports.
 
 use std::cell::RefCell;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use checkjail_model::hosts::Entry;
-use checkjail_model::{Access, Decision, Door, Op, Process, Role};
+use checkjail_model::{Access, Decision, Door, Op, Process};
 use checkjail_policy::Policy;
 
 use crate::error::Result;
@@ -28,13 +28,12 @@ pub(crate) struct Ports {
 }
 
 impl Ports {
-    /// Asks for the ports that a role's list needs, if it has one.
+    /// Asks for the ports that a list needs, unless it is empty.
     pub(crate) fn plan(
         policy: &Policy,
-        role: Role,
+        hosts: Vec<Entry>,
         additions: &mut Additions,
     ) -> Result<Option<Self>> {
-        let hosts: &Vec<Entry> = &policy.role(role).hosts;
         if hosts.is_empty() {
             return Ok(None);
         }
@@ -48,7 +47,7 @@ impl Ports {
         }
         let variable = |name: &str| Some(policy.host.var(name)?.to_string_lossy().into_owned());
         let upstream = Upstream::from_env(variable)?;
-        Ok(Some(Self { hosts: hosts.clone(), upstream, listeners: Vec::new() }))
+        Ok(Some(Self { hosts, upstream, listeners: Vec::new() }))
     }
 
     /// Takes on the sockets that the jail made.

@@ -1,21 +1,26 @@
 //! From a request to an open jail.
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use checkjail_model::hosts::{Entry, Target};
 use checkjail_model::{Class, Door, Layout, Network, RelPath, Role, Tier, View};
 use checkjail_policy::{Policy, Repository};
 use checkjail_tree::{Holdouts, SealedTree, hard_links_in};
 
+use crate::dependencies::{self, MakerAtWork};
 use crate::error::Result;
-use crate::home::Homes;
-use crate::jail::Warden;
+use crate::hints::Hints;
+use crate::home::{Homes, RedactedSettings};
+use crate::jail::{Kernel, Warden};
 use crate::machine::Machine;
 use crate::open_jail::OpenJail;
 use crate::passages::{self, Passages};
-use crate::plan::{Additions, Blueprint, Home, Placement, Site};
+use crate::plan::{Additions, Blueprint, Home, Placement, Site, Survey, exceptions};
 use crate::ports::Ports;
 use crate::request::{GitView, Request, Workspace};
 use crate::stop::Stop;
@@ -30,6 +35,11 @@ pub struct Sandbox {
     state: PathBuf,
     temp: TempFolders,
     stop: Stop,
+    redacted: RedactedSettings,
+    /// From the first jail that writes the workspace.
+    maker: OnceCell<MakerAtWork>,
+    /// The hints that have been given.
+    hinted: Rc<RefCell<HashSet<String>>>,
 }
 
 impl Sandbox {
@@ -47,6 +57,9 @@ impl Sandbox {
             temp: TempFolders::new(state.join("work")),
             state: state.into(),
             stop: Stop::watch()?,
+            redacted: RedactedSettings::default(),
+            maker: OnceCell::new(),
+            hinted: Rc::default(),
             policy,
         })
     }
@@ -102,11 +115,13 @@ impl Sandbox {
         let tier: Tier = kernel.shape.tier();
         let mut additions = Additions::default();
         let (placement, throwaway) = self.place_workspace(request, &mut additions).await?;
+        let survey: Survey = self.machine.survey(policy);
+        let (network, hosts, exceptions) = self.reach(request, kernel, &survey);
         let (home, ports) = match request.workspace {
             Workspace::Repository(_) => (Home::ReadOnly, None),
             _ => (
-                self.homes().make(role, request.home, &mut additions).await?,
-                Ports::plan(policy, role, &mut additions)?,
+                self.homes().make(role, request.home, &survey, &mut additions).await?,
+                Ports::plan(policy, hosts, &mut additions)?,
             ),
         };
 
@@ -125,11 +140,17 @@ impl Sandbox {
         }
 
         let tree: Option<&SealedTree> = request.workspace.tree();
-        let Blueprint { plan, env, root } = Blueprint::of(Site {
+        let dependencies = tree.map(|tree| dependencies::find(policy, Some(tree), &self.state));
+        let writes_for_real =
+            matches!(request.workspace, Workspace::Writable(_) | Workspace::Installable(_));
+        if writes_for_real && self.maker.get().is_none() {
+            let _ = self.maker.set(MakerAtWork::begin(&self.state)?);
+        }
+        let Blueprint { plan, env, root, grants } = Blueprint::of(Site {
             policy,
             role,
             tier,
-            survey: self.machine.survey(policy),
+            survey,
             covers_sockets: tier == Tier::Full && !kernel.guards_sockets(),
             classifier: tree.map(|tree| &*tree.classifier),
             placement,
@@ -137,6 +158,9 @@ impl Sandbox {
             home,
             holdouts: request.holdouts,
             words: &request.words,
+            dependencies: &dependencies.transpose()?.unwrap_or_default(),
+            network,
+            exceptions,
             additions: &additions,
         })?;
         tracing::debug!("opening a jail for the {role}, in tier {tier}");
@@ -150,8 +174,6 @@ impl Sandbox {
                 Door::Socket(_) => sockets.push(socket),
             }
         }
-        let writes_for_real =
-            matches!(request.workspace, Workspace::Writable(_) | Workspace::Installable(_));
         Ok(OpenJail {
             jail,
             role,
@@ -163,8 +185,34 @@ impl Sandbox {
             throwaway,
             written: tree.filter(|_| writes_for_real).map(|tree| Rc::clone(&tree.files)),
             stop: self.stop.clone(),
+            hints: Hints {
+                policy: Rc::clone(&self.policy),
+                role,
+                grants,
+                given: Rc::clone(&self.hinted),
+            },
             _folders: additions.folders,
         })
+    }
+
+    /// The jail's network, the hosts that a proxy serves it, and its exceptions to `"public"`.
+    fn reach(
+        &self,
+        request: &Request<'_>,
+        kernel: Kernel,
+        survey: &Survey,
+    ) -> (Network, Vec<Entry>, Vec<Target>) {
+        let table = self.policy.role(request.role);
+        if table.network != Network::Public {
+            return (table.network, table.hosts.clone(), Vec::new());
+        }
+        let exceptions: Vec<Target> =
+            exceptions(&self.policy, request.role, &request.words, survey);
+        if kernel.is_listener_taken {
+            let hosts = exceptions.into_iter().map(Entry::from).chain([Entry::PUBLIC]);
+            return (Network::Off, hosts.collect(), Vec::new());
+        }
+        (Network::Public, Vec::new(), exceptions)
     }
 
     async fn place_workspace(
@@ -225,7 +273,7 @@ impl Sandbox {
     }
 
     fn homes(&self) -> Homes<'_> {
-        let Self { policy, machine, temp, .. } = self;
-        Homes { policy, machine, temp, of_setup: self.state.join("setup-home") }
+        let Self { policy, machine, temp, redacted, .. } = self;
+        Homes { policy, machine, temp, redacted, of_setup: self.state.join("setup-home") }
     }
 }

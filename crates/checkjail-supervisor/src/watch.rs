@@ -147,6 +147,10 @@ impl Watcher for Watch<'_, '_> {
         self.feed.recorder.record(&Event::Gap(why))
     }
 
+    fn hint(&mut self, hint: String) -> io::Result<()> {
+        self.feed.recorder.notice(hint)
+    }
+
     fn tick(&mut self) -> io::Result<()> {
         self.feed.recorder.observer.tick();
         self.feed.recorder.flush()

@@ -48,6 +48,11 @@ impl Lan {
         sh(&format!("mount --bind {} {path}", file.display()));
     }
 
+    /// Runs a shell command on the machine, as root.
+    pub fn sh(&self, script: &str) {
+        sh(script);
+    }
+
     /// Runs `work` in the rest of the world.
     pub fn elsewhere<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         in_thread(|| {

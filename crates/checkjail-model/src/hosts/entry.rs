@@ -4,6 +4,7 @@ use std::fmt;
 use std::num::NonZeroU16;
 use std::str::FromStr;
 
+use super::special;
 use super::target::{Host, Target, split_port};
 
 const WEB_PORTS: [u16; 2] = [443, 80];
@@ -20,9 +21,14 @@ pub struct Entry {
 enum Hosts {
     One(Host),
     Under(String),
+    /// Every name and public address, on every port.
+    Public,
 }
 
 impl Entry {
+    /// What a proxy allows in place of `network = "public"`.
+    pub const PUBLIC: Self = Self { hosts: Hosts::Public, port: None };
+
     /// The port of a loopback entry, which [`forward`](crate::forward) carries to the host.
     pub fn forwarded_port(&self) -> Option<u16> {
         self.port.filter(|_| self.hosts == Hosts::One(Host::Loopback))
@@ -40,6 +46,13 @@ impl Entry {
         let host = match &self.hosts {
             Hosts::One(host) => *host == target.host,
             Hosts::Under(domain) => target.host.is_under(domain),
+            Hosts::Public => {
+                return match target.host {
+                    Host::Loopback => false,
+                    Host::Address(address) => special(address).is_none(),
+                    Host::Name(_) => true,
+                };
+            }
         };
         host && self.port.map_or(WEB_PORTS.contains(&target.port), |port| port == target.port)
     }
@@ -59,6 +72,12 @@ impl Entry {
     }
 }
 
+impl From<Target> for Entry {
+    fn from(Target { host, port }: Target) -> Self {
+        Self { hosts: Hosts::One(host), port: Some(port) }
+    }
+}
+
 fn why_no_host(host: &str) -> &'static str {
     match host {
         "*" => "to allow every host, write network = \"on\"",
@@ -71,7 +90,7 @@ fn why_no_host(host: &str) -> &'static str {
 }
 
 /// The host and port of a URL, or of a host with a path after it.
-fn authority(url: &str) -> &str {
+pub(super) fn authority(url: &str) -> &str {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
     authority.rsplit('@').next().unwrap_or(authority)
@@ -104,6 +123,7 @@ impl fmt::Display for Entry {
         match &self.hosts {
             Hosts::One(host) => write!(f, "{host}")?,
             Hosts::Under(domain) => write!(f, "*.{domain}")?,
+            Hosts::Public => f.write_str("public")?,
         }
         self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
     }

@@ -78,6 +78,23 @@ pub struct Target {
     pub port: u16,
 }
 
+impl Target {
+    /// Where a URL leads. Without a scheme it is taken for `http`.
+    pub fn of_url(url: &str) -> Option<Self> {
+        let (host, port) = split_port(super::entry::authority(url.trim()));
+        let usual = match url.split_once("://") {
+            Some(("https", _)) => 443,
+            Some((scheme, _)) if scheme.starts_with("socks") => 1080,
+            _ => 80,
+        };
+        let host = match Host::parse(host)? {
+            Host::Address(address) if address.is_unspecified() => Host::Loopback,
+            host => host,
+        };
+        Some(Self { host, port: port.map_or(Ok(usual), str::parse).ok()? })
+    }
+}
+
 impl From<SocketAddr> for Target {
     fn from(address: SocketAddr) -> Self {
         Self { host: address.ip().into(), port: address.port() }

@@ -11,6 +11,7 @@ mod channel;
 mod error;
 mod handle;
 mod listener;
+pub(crate) mod netlink;
 mod overrides;
 mod protocol;
 mod sys;

@@ -33,6 +33,8 @@ pub struct Kernel {
     pub shape: Shape,
     /// The Landlock ABI version.
     pub landlock: u32,
+    /// Whether an outer sandbox has the one seccomp listener that a process can have.
+    pub is_listener_taken: bool,
 }
 
 impl Kernel {

@@ -11,6 +11,7 @@ use checkjail_policy::{Environment, Named, Policy, Route};
 use checkjail_tree::Holdouts;
 
 use super::grants::Grants;
+use super::private_home::{PrivateHome, closed_home};
 use super::site::{Additions, Home, Placement, Site};
 use super::survey::{Found, Survey};
 use crate::error::{Error, Result};
@@ -21,6 +22,8 @@ pub(crate) struct Blueprint {
     pub(crate) env: Environment,
     /// Where the jail sees the workspace.
     pub(crate) root: PathBuf,
+    /// With those that the plan can do without, which tell a closed path from a secret.
+    pub(crate) grants: Grants,
 }
 
 /// The plan that a role has at best, in a workspace with this layout. It builds nothing.
@@ -29,6 +32,7 @@ pub fn preview(
     role: Role,
     classifier: &Classifier,
     layout: Layout,
+    state: &Path,
 ) -> Result<Plan> {
     let placement = match role {
         Role::Maker => Placement::Real(layout),
@@ -48,6 +52,9 @@ pub fn preview(
         home: Home::Layer(Layer::default()),
         holdouts: Holdouts::Hidden,
         words: &[],
+        dependencies: &crate::dependencies::find(policy, None, state)?,
+        network: policy.role(role).network,
+        exceptions: Vec::new(),
         additions: &Additions::default(),
     };
     Ok(Blueprint::of(site)?.plan)
@@ -64,21 +71,36 @@ impl Blueprint {
         let is_absent = matches!(site.placement, Placement::Absent);
         let (network, audit, resources) = match site.placement {
             Placement::ForGit => (Network::Off, Audit::Off, Resources::default()),
-            _ => (table.network, policy.audit, table.resources),
+            _ => (site.network, policy.audit, table.resources),
         };
 
-        let Survey { private, devices, secrets, resolved, logins, dotfiles } = site.survey;
+        let Survey { private, devices, secrets, resolved, logins, dotfiles, .. } = &site.survey;
+        let private_home = PrivateHome { policy, role, survey: &site.survey };
+        // checkjail's own git needs the user's settings as they are, and has no network.
+        let is_private = !matches!(site.home, Home::ReadOnly);
+        let closed_home: Option<&Path> = closed_home(policy, role).filter(|_| is_private);
         set_found(&mut grants, private, &View::Private);
         set_found(&mut grants, devices, &View::Device);
         furnish_dev(&mut grants, tier);
-        let borrowed_home = steps.lay_home(&mut grants, &mut env, site.home);
+        let borrowed_home = steps.lay_home(&mut grants, &mut env, &site.home);
+        if is_private {
+            private_home.close(&mut grants);
+        }
         steps.place_repository(&mut grants, role);
         let (root, layout) = steps.place_workspace(&mut grants, site.placement, tier);
         set_found(&mut grants, secrets, &View::Hidden);
         steps.hide_from_role(&mut grants, role, logins);
-        steps.show_tools(&mut grants, &env, &[site.words, &additions.words].concat());
-        steps.show_settings(&mut grants, resolved, dotfiles);
-        open_named(&mut grants, &table.read, &View::ReadOnly);
+        let words: Vec<OsText> = [site.words, &additions.words].concat();
+        steps.show_tools(&mut grants, &env, &words);
+        steps.show_settings(
+            &mut grants,
+            resolved,
+            if closed_home.is_some() { &[] } else { dotfiles },
+        );
+        if is_private {
+            private_home.lend(&mut grants, &words, site.dependencies);
+        }
+        steps.open_for_reading(&mut grants, &table.read);
         open_named(&mut grants, &table.write, &View::Writable);
         if site.covers_sockets {
             cover_sockets(&mut grants);
@@ -105,8 +127,12 @@ impl Blueprint {
         additions.env.iter().for_each(|(name, value)| env.set(name, value));
         additions.path.iter().for_each(|folder| env.append("PATH", ":", folder));
 
+        let home_layer = match &site.home {
+            Home::Layer(layer) => Some(layer),
+            Home::Borrowed(_) | Home::ReadOnly => None,
+        };
         let plan = Plan {
-            grants: grants.finish(tier),
+            grants: grants.finish(tier, closed_home.map(|home| (home, home_layer))),
             guard: layout.map(|layout| Guard {
                 root: root.as_path().into(),
                 rules,
@@ -114,7 +140,7 @@ impl Blueprint {
                 drafts: site.drafts,
             }),
             network,
-            exceptions: table.exceptions.clone(),
+            exceptions: site.exceptions,
             audit,
             resources,
             doors: additions.doors.clone(),
@@ -126,7 +152,7 @@ impl Blueprint {
             Some(it) => {
                 Err(Error::HiddenInside { path: it.path.clone(), origin: it.origin.clone() })
             }
-            None => Ok(Self { plan, env, root }),
+            None => Ok(Self { plan, env, root, grants }),
         }
     }
 }
@@ -150,13 +176,15 @@ impl Steps<'_> {
         &self,
         grants: &mut Grants,
         env: &mut Environment,
-        home: Home,
+        home: &Home,
     ) -> Option<BorrowedHome> {
         let origin = "the throw-away home";
         let real = self.0.host.own_home();
         env.set("HOME", real.unwrap_or(Path::new("/tmp")));
         match (home, real) {
-            (Home::Layer(layer), Some(real)) => grants.set(real, View::Layer(layer), origin),
+            (Home::Layer(layer), Some(real)) => {
+                grants.set(real, View::Layer(layer.clone()), origin)
+            }
             (Home::Borrowed(borrowed), _) => {
                 borrowed
                     .lenders
@@ -165,7 +193,7 @@ impl Steps<'_> {
                 grants.set(&*borrowed.home, View::Writable, origin);
                 real.iter().for_each(|real| env.rebase(real, &borrowed.home));
                 env.set("HOME", &*borrowed.home);
-                return Some(borrowed);
+                return Some(borrowed.clone());
             }
             (Home::ReadOnly, Some(real)) => grants.set(real, View::ReadOnly, origin),
             (_, None) => {}
@@ -232,9 +260,9 @@ impl Steps<'_> {
     }
 
     /// Other agents' logins, and what the maker writes outside the workspace.
-    fn hide_from_role(&self, grants: &mut Grants, role: Role, logins: Vec<(&str, Route)>) {
+    fn hide_from_role(&self, grants: &mut Grants, role: Role, logins: &[(&str, Route)]) {
         for (login, route) in logins {
-            if !self.0.role(role).logins.iter().any(|own| own == login) {
+            if !self.0.role(role).logins.iter().any(|own| own == *login) {
                 grants.set_at_end(
                     route,
                     View::Hidden,
@@ -293,9 +321,10 @@ impl Steps<'_> {
     }
 
     /// So must the settings that links lead to.
-    fn show_settings(&self, grants: &mut Grants, resolved: Vec<Found>, dotfiles: Vec<Route>) {
+    fn show_settings(&self, grants: &mut Grants, resolved: &[Found], dotfiles: &[Route]) {
         for Found { route, origin } in resolved {
-            grants.show_end(route, &[View::Private], &origin);
+            grants.show_end(route, &[View::Private], origin);
+            grants.lend(route, origin);
         }
         for route in dotfiles {
             if !self.is_makers(&route.end) && !route.end.starts_with(&self.0.host.state) {
@@ -304,6 +333,20 @@ impl Steps<'_> {
                     &[View::Private, View::Hidden],
                     "a dotfile that links to it",
                 );
+            }
+        }
+    }
+
+    /// What `read` opens of the home is under the home's layer, like the rest of it.
+    fn open_for_reading(&self, grants: &mut Grants, paths: &[Named]) {
+        for Named { path, origin } in paths {
+            match Route::of(path) {
+                Some(route) if Some(&*route.end) == self.0.host.own_home() => {}
+                Some(route) if grants.is_closed(&route.end) => {
+                    grants.set_at_end(&route, View::Lent, origin)
+                }
+                Some(route) => grants.set_at_end(&route, View::ReadOnly, origin),
+                None => {}
             }
         }
     }
@@ -322,10 +365,8 @@ impl Steps<'_> {
     }
 }
 
-fn set_found(grants: &mut Grants, found: Vec<Found>, view: &View) {
-    found
-        .into_iter()
-        .for_each(|Found { route, origin }| grants.set_at_end(route, view.clone(), &origin));
+fn set_found(grants: &mut Grants, found: &[Found], view: &View) {
+    found.iter().for_each(|Found { route, origin }| grants.set_at_end(route, view.clone(), origin));
 }
 
 fn furnish_dev(grants: &mut Grants, tier: Tier) {

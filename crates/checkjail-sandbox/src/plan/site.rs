@@ -3,8 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use checkjail_model::{BorrowedHome, Classifier, Door, Layer, Layout, OsText, Role, Tier, View};
-use checkjail_policy::Policy;
+use checkjail_model::hosts::Target;
+use checkjail_model::{
+    BorrowedHome, Classifier, Door, Layer, Layout, Network, OsText, Role, Tier, View,
+};
+use checkjail_policy::{Named, Policy};
 use checkjail_tree::Holdouts;
 
 use super::survey::Survey;
@@ -27,6 +30,10 @@ pub(crate) struct Site<'a> {
     pub(crate) holdouts: Holdouts,
     /// The words of the commands that it will run.
     pub(crate) words: &'a [OsText],
+    /// What the workspace needs outside itself.
+    pub(crate) dependencies: &'a [Named],
+    pub(crate) network: Network,
+    pub(crate) exceptions: Vec<Target>,
     pub(crate) additions: &'a Additions,
 }
 

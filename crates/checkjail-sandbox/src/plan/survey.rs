@@ -1,9 +1,12 @@
-//! Where the paths of `policies/base.toml` lead on this machine, at this moment.
+//! Where the paths of `policies/` lead on this machine, at this moment.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use checkjail_policy::{HostPaths, Named, Policy, Route};
 use rustix::fs::{Access, AtFlags, CWD, accessat};
+
+use super::settings::{self, Setting};
 
 /// A path that exists, and the line of policy that names it.
 pub(crate) struct Found {
@@ -22,11 +25,17 @@ pub(crate) struct Survey {
     pub(crate) logins: Vec<(&'static str, Route)>,
     /// The dotfiles that are links, and no secrets.
     pub(crate) dotfiles: Vec<Route>,
+    /// With the homes of other users.
+    pub(super) closed: Vec<Found>,
+    pub(super) shown: Vec<Found>,
+    pub(super) mixed: Vec<Found>,
+    pub(crate) settings: Vec<Setting>,
+    pub(crate) registries: Vec<Found>,
 }
 
 impl Survey {
     pub(crate) fn of(policy: &Policy) -> Self {
-        let Policy { host, workspace, .. } = policy;
+        let Policy { host, workspace, home_rules, .. } = policy;
         let HostPaths { private, devices, secrets, resolved } = policy.host_paths();
         let find = |paths: Vec<Named>, route: &dyn Fn(&Path) -> Option<Route>| {
             let found = |Named { path, origin }| Some(Found { route: route(&path)?, origin });
@@ -45,6 +54,11 @@ impl Survey {
             host.home.as_deref().map(dotfile_links).unwrap_or_default();
         dotfiles.retain(|link| secrets.iter().all(|secret| secret.path != *link));
         Self {
+            closed: find([home_rules.closed.clone(), homes_of_people()].concat(), &readable),
+            shown: find(home_rules.shown.clone(), &Route::of_file_or_folder),
+            mixed: find(home_rules.mixed.clone(), &Route::of),
+            settings: settings::find(home_rules, host),
+            registries: find(home_rules.registries.clone(), &Route::of_file_or_folder),
             private: find(private, &outside_workspace),
             devices: find(devices, &outside_workspace),
             secrets: find(secrets, &readable),
@@ -53,6 +67,19 @@ impl Survey {
             dotfiles: dotfiles.iter().filter_map(|link| Route::of_file_or_folder(link)).collect(),
         }
     }
+}
+
+/// A service's home may be any folder, such as `/bin`.
+fn homes_of_people() -> Vec<Named> {
+    let accounts = std::fs::read("/etc/passwd").unwrap_or_default();
+    let home = |line: &str| {
+        let fields: Vec<&str> = line.split(':').collect();
+        let user: u32 = fields.get(2)?.parse().ok().filter(|user| (1000..65534).contains(user))?;
+        let path = PathBuf::from(fields.get(5)?);
+        let is_theirs = path.iter().count() > 2 && path.metadata().ok()?.uid() == user;
+        is_theirs.then(|| Named { path, origin: "/etc/passwd, where it is a user's home".into() })
+    };
+    String::from_utf8_lossy(&accounts).lines().filter_map(home).collect()
 }
 
 fn dotfile_links(home: &Path) -> Vec<PathBuf> {

@@ -3,6 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 
+use crate::jail::netlink;
 use crate::proxy::upstream::{Proxy, Style};
 use crate::proxy::{Upstream, dial};
 use checkjail_model::hosts::{Entry, Host, Target, special};
@@ -51,7 +52,12 @@ fn listed(entries: &[Entry], target: &Target) -> bool {
 /// Keeps the addresses that are public or listed themselves; if none is, says why.
 fn permitted(addresses: Vec<SocketAddr>, entries: &[Entry]) -> Result<Vec<SocketAddr>, String> {
     let objection = |address: SocketAddr| {
-        let kind = special(address.ip()).filter(|_| !listed(entries, &address.into()))?;
+        // Nobody has named this machine's own public address if all the world is allowed.
+        let is_own =
+            || entries.contains(&Entry::PUBLIC) && netlink::is_local(address.ip()) != Ok(false);
+        let kind = special(address.ip()).filter(|_| !listed(entries, &address.into()));
+        let kind = kind
+            .or_else(|| (special(address.ip()).is_none() && is_own()).then_some("this machine"))?;
         let host = Host::from(address.ip());
         Some(format!("it resolves to {host} ({kind}), which is not listed in `network`"))
     };

@@ -70,7 +70,7 @@ pub fn explain(context: &Context, flags: Flags, path: &Path) -> Result<Explanati
         .extend(inside.clone().filter(|_| class.is_some_and(Class::is_sealed) && is_there));
     layout.hidden.extend(inside.clone().filter(|_| class == Some(Class::Hidden)));
     let rights = |role: Role| -> Result<RoleRights> {
-        let plan: Plan = checkjail_sandbox::preview(&policy, role, &classifier, layout.clone())?;
+        let plan: Plan = checkjail_sandbox::preview(&policy, role, &classifier, layout.clone(), &context.state)?;
         Ok(subject.rights(role, &plan, inside.as_ref()))
     };
     let roles: Vec<RoleRights> =
@@ -104,20 +104,23 @@ impl Subject<'_> {
         let (rights, grant) = (Rights::new(plan), plan.grant_for(self.path));
         let class = inside.map(|inside| self.classifier.marks(inside, || self.is_folder).class());
         let view = grant.map(|grant| &grant.view);
+        let is_blank = matches!(view, Some(View::Blank(_)));
         let write = rights.write(self.path, || self.is_folder) == Decision::Allow
             || view == Some(&View::Device);
         let starts_empty = view == Some(&View::Private)
+            || is_blank
             || (role == Role::Checker && class == Some(Class::Scratch));
         let read = rights.read(self.path) == Decision::Allow && !starts_empty;
         let has_drafts = plan.guard.as_ref().is_some_and(|guard| guard.drafts.is_some());
         let is_draft = has_drafts && class.is_some_and(Class::is_sealed);
         let words = match (read, write, view) {
+            _ if is_blank => "doesn't find it; writes are thrown away",
             (_, true, _) if starts_empty => "finds it empty; writes are thrown away",
             (_, true, _) if is_draft && class == Some(Class::Installed) => {
                 "reads; writes are thrown away"
             }
             (_, true, _) if is_draft => "reads; writes are drafts",
-            (_, true, Some(View::Layer(_))) => "reads; writes are thrown away",
+            (_, true, Some(View::Layer(_) | View::Lent)) => "reads; writes are thrown away",
             (_, true, _) => "reads and writes",
             (true, _, Some(View::Socket)) => "connects",
             (true, ..) => "reads only",

@@ -56,6 +56,10 @@ impl Watcher for Printed {
         Ok(())
     }
 
+    fn hint(&mut self, _: String) -> io::Result<()> {
+        Ok(())
+    }
+
     fn tick(&mut self) -> io::Result<()> {
         Ok(())
     }

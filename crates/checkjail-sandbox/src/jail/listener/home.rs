@@ -3,10 +3,12 @@
 //! A jailed process can change the private home at any moment, so all of this goes through
 //! handles and follows no link.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use checkjail_model::{BorrowedHome, Decision, Rights};
 use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, ResolveFlags};
@@ -21,22 +23,48 @@ const MOST_ROUNDS: usize = 64;
 
 /// Fills a new private home with its first links.
 pub(crate) fn furnish(borrowed: &BorrowedHome, rights: &Rights<'_>) -> io::Result<()> {
-    match borrowed.lenders.first() {
-        Some(lender) if borrowed.home.read_dir()?.next().is_none() => {
-            link_all(lender, &open_exactly(&borrowed.home)?, rights)
-        }
-        _ => Ok(()),
+    if borrowed.home.read_dir()?.next().is_some() {
+        return Ok(());
     }
+    let lenders: Vec<PathBuf> = borrowed.lenders.iter().map(|it| it.to_path_buf()).collect();
+    link_all(&lenders, &open_exactly(&borrowed.home)?, rights)
 }
 
-fn link_all(lender: &Path, into: &OwnedFd, rights: &Rights<'_>) -> io::Result<()> {
-    for entry in lender.read_dir()? {
+/// Links each name to the first of `folders` that has it readable. A closed folder is made anew
+/// instead, with what shows of it.
+fn link_all(folders: &[PathBuf], into: &OwnedFd, rights: &Rights<'_>) -> io::Result<()> {
+    // For each name, where it is and where that leads.
+    let mut names: BTreeMap<OsString, Vec<(PathBuf, PathBuf)>> = BTreeMap::new();
+    for entry in folders.iter().flat_map(|folder| folder.read_dir()).flatten() {
         let entry = entry?;
-        if rights.read(&entry.path()) == Decision::Allow {
-            fs::symlinkat(entry.path(), into, entry.file_name())?;
+        let end = entry.file_type()?.is_symlink().then(|| entry.path().canonicalize().ok());
+        let end = end.flatten().unwrap_or(entry.path());
+        names.entry(entry.file_name()).or_default().push((entry.path(), end));
+    }
+    for (name, places) in names {
+        let is_readable = |end: &Path| rights.read(end) == Decision::Allow;
+        let readable = places.iter().find(|(_, end)| is_readable(end));
+        let is_partly_shown = |(_, end): &(PathBuf, PathBuf)| {
+            let leads_up = || folders.iter().any(|folder| folder.starts_with(end));
+            !is_readable(end)
+                && (readable.is_some() || rights.shows_within(end))
+                && end.is_dir()
+                && !leads_up()
+        };
+        if places.iter().any(is_partly_shown) {
+            let ends: Vec<PathBuf> = places.into_iter().map(|(_, end)| end).collect();
+            link_all(&ends, &make_folder(into, &name, Mode::RWXU)?, rights)?;
+        } else if let Some((path, _)) = readable {
+            fs::symlinkat(path, into, name)?;
         }
     }
     Ok(())
+}
+
+fn make_folder(above: &OwnedFd, name: impl AsRef<Path>, mode: Mode) -> io::Result<OwnedFd> {
+    fs::mkdirat(above, name.as_ref(), mode)?;
+    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(fs::openat(above, name.as_ref(), flags, Mode::empty())?)
 }
 
 impl Listener<'_> {
@@ -95,14 +123,7 @@ impl Listener<'_> {
         // Made aside and swapped in, so that no other process finds it missing or half full.
         let draft = ".checkjail-copy";
         if kind.is_dir() {
-            fs::mkdirat(&folder, draft, mode | Mode::RWXU)?;
-            let new = fs::openat(
-                &folder,
-                draft,
-                OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC,
-                Mode::empty(),
-            )?;
-            link_all(&original, &new, &self.rights)?;
+            link_all(&[original], &make_folder(&folder, draft, mode | Mode::RWXU)?, &self.rights)?;
         } else {
             let new = fs::openat(
                 &folder,

@@ -4,6 +4,9 @@
 use std::collections::BTreeMap;
 
 use checkjail_model::{Audit, Plan, Rights};
+use nix::sched::CloneFlags;
+use rustix::process::{WaitOptions, waitpid};
+use rustix::thread::SecureComputingMode;
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
     SeccompRule, sock_filter,
@@ -15,6 +18,7 @@ use super::Sources;
 use crate::jail::error::{Error, Result, Step};
 use crate::jail::listener::{AIMED, FSTATAT, LOOKING, SENDS, TRAPPED, TRAPPED_NUMBERS};
 use crate::jail::protocol::{Kernel, Shape};
+use crate::jail::sys;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -84,6 +88,22 @@ impl Filters {
         }
         notify(&mut notifying, kernel, plan);
         Self { refusing, quiet: quiet.finish(), notifying: notifying.finish() }
+    }
+}
+
+/// Found by trying in a child, which only a process that has a filter already needs to do.
+pub(super) fn is_listener_taken() -> bool {
+    if rustix::thread::secure_computing_mode() == Ok(SecureComputingMode::Disabled) {
+        return false;
+    }
+    match sys::fork(CloneFlags::empty()) {
+        Ok(None) => {
+            let _ = rustix::thread::set_no_new_privs(true);
+            sys::exit_child(sys::listen(&Builder::new().finish()).is_err().into())
+        }
+        Ok(child) => waitpid(child, WaitOptions::empty())
+            .is_ok_and(|ended| ended.is_some_and(|(_, status)| status.exit_status() == Some(1))),
+        Err(_) => false,
     }
 }
 

@@ -1,5 +1,6 @@
 //! The process that keeps a jail: PID 1 of its namespace, or the subreaper of its commands.
 
+mod blank;
 mod command;
 mod family;
 mod filter;
@@ -82,7 +83,11 @@ fn build(channel: &mut Channel) -> Result<(Cell, Option<Understudy>)> {
     let Order::Begin(shape, network) = hear(channel)? else {
         return Err(Error::new("the jail was given no shape"));
     };
-    let kernel = Kernel { shape, landlock: rules::abi()? };
+    let kernel = Kernel {
+        shape,
+        landlock: rules::abi()?,
+        is_listener_taken: shape != Shape::Bare && filter::is_listener_taken(),
+    };
     namespaces::enter(shape, network, channel)?;
     let stage = (shape != Shape::Bare).then(|| stage::Stage::mount(shape)).transpose()?;
     answer(channel, &Answer::Begun(kernel), &[])?;

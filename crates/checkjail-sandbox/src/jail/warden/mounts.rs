@@ -13,6 +13,7 @@ use checkjail_model::{Grant, Plan, View};
 use rustix::fs::{CWD, FileType, Mode, mkdirat, mknodat};
 use rustix::mount::MountFlags;
 
+use super::blank::Blank;
 use super::stage::{Stage, attach, bind, locate};
 use super::workspace::{Source, Workspace};
 use super::{Sources, layer};
@@ -34,9 +35,15 @@ struct Base {
 pub(super) fn build(plan: &Plan, sources: &Sources, stage: Stage) -> Result<Option<Workspace>> {
     let mut prepared: Vec<Prepared<'_>> = Vec::new();
     let mut source: Option<Source> = None;
+    let mut blank: Option<Blank<'_>> = None;
     for grant in &plan.grants {
+        if let View::Blank(layer) = &grant.view {
+            let mounted = Blank::mount(&grant.path, layer, plan, &stage);
+            blank = Some(mounted.map_err(|error| explain(grant, &error))?);
+        }
         let is_guarded = plan.guard.as_ref().is_some_and(|guard| guard.root == grant.path);
-        let (mount, base) = prepare(grant, &stage).map_err(|error| explain(grant, &error))?;
+        let (mount, base) =
+            prepare(grant, blank.as_ref(), &stage).map_err(|error| explain(grant, &error))?;
         if let Some(Base { folder, upper }) = base.filter(|_| is_guarded) {
             let writable = bind(&folder, "").map_err(|error| explain(grant, &error.into()))?;
             source = Some(Source { base: folder, writable, upper });
@@ -94,7 +101,11 @@ fn pin_above_hidden(plan: &Plan, stage: &Stage) -> io::Result<()> {
 }
 
 /// The mount for a grant and, if it is a writable folder of the host's, where that comes from.
-fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<Base>)> {
+fn prepare(
+    grant: &Grant,
+    blank: Option<&Blank<'_>>,
+    stage: &Stage,
+) -> io::Result<(Option<OwnedFd>, Option<Base>)> {
     let read_only = |path: &Path| -> io::Result<OwnedFd> {
         let mount = bind(CWD, path)?;
         sys::remount(&mount, Remount::ReadOnlyTree)?;
@@ -110,6 +121,8 @@ fn prepare(grant: &Grant, stage: &Stage) -> io::Result<(Option<OwnedFd>, Option<
             let overlay = layer::mount(&grant.path, layer, stage)?;
             return writable(overlay.merged, Some(overlay.upper));
         }
+        View::Blank(_) => bind(&blank.ok_or(io::ErrorKind::NotFound)?.own, "")?,
+        View::Lent => return Ok((blank.and_then(|blank| blank.lend(&grant.path)), None)),
         View::Link(_) | View::Terminals => return Ok((None, None)),
         // A read-only mount stops `chmod`, and leaves a device or socket usable.
         View::ReadOnly | View::Device | View::Socket => read_only(&grant.path)?,
@@ -129,6 +142,7 @@ fn place(grant: &Grant, mount: Option<&OwnedFd>) -> io::Result<()> {
     let path: &Path = &grant.path;
     match (&grant.view, mount) {
         (View::Link(target), _) => make_way(path, || symlink(target, path)),
+        (View::Lent, None) => Ok(()),
         (_, None) => {
             fs::create_dir_all(path)?;
             let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
@@ -162,7 +176,7 @@ fn make_way(path: &Path, make: impl Fn() -> io::Result<()>) -> io::Result<()> {
 fn explain(grant: &Grant, error: &io::Error) -> Error {
     let Grant { path, view, origin } = grant;
     match view {
-        View::Layer(_) => {
+        View::Layer(_) | View::Blank(_) => {
             Error::new(format!("can't mount a layer over {path}: {error}")).blame(Obstacle::Layer)
         }
         _ => Error::new(format!("can't mount {path} in the jail: {error}"))

@@ -10,7 +10,7 @@ pub(super) fn read(caller: &Caller, address: u64, length: u64) -> Result<Vec<u8>
     caller.bytes(address, (length as u32 as usize).min(size_of::<libc::sockaddr_storage>()))
 }
 
-pub(super) fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
+fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
     bytes.get(at..)?.first_chunk().copied()
 }
 

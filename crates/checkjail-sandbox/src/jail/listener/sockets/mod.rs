@@ -15,7 +15,6 @@ mod address;
 mod connect;
 mod datagram;
 mod held;
-mod netlink;
 mod reach;
 
 use std::net::SocketAddr;

@@ -9,7 +9,7 @@ use rustix::io::Result;
 
 use super::address;
 use super::held::{Held, Kind};
-use super::netlink::{self, Server};
+use crate::jail::netlink::{self, Server};
 use crate::jail::warden::Cell;
 
 const DNS_PORT: u16 = 53;
@@ -81,7 +81,8 @@ fn local_route(kind: Kind, ip: IpAddr, port: u16, held: &Held, direct: Route) ->
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => ip.is_ipv4(),
         bound => bound == ip,
     };
-    let mut servers = netlink::servers(kind, port)?;
+    let protocol = if kind == Kind::Udp { libc::IPPROTO_UDP } else { libc::IPPROTO_TCP };
+    let mut servers = netlink::servers(protocol, port)?;
     servers.retain(could_take);
     Ok(match servers.iter().all(|server| held.is_own(server.inode)) {
         _ if servers.is_empty() => Route::Closed,

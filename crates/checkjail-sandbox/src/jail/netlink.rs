@@ -1,6 +1,6 @@
 //! Asking the kernel what an address leads to.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddrV4};
 
 use rustix::io::{Errno, Result};
 use rustix::net::{
@@ -8,13 +8,12 @@ use rustix::net::{
     socket_with,
 };
 
-use super::held::Kind;
-
 /// The size of `nlmsghdr`.
 const HEADER: usize = 16;
+const SOCK_DIAG_BY_FAMILY: u16 = 20;
 
 /// Whether packets for `ip` stay on this machine.
-pub(super) fn is_local(ip: IpAddr) -> Result<bool> {
+pub(crate) fn is_local(ip: IpAddr) -> Result<bool> {
     let (family, octets): (i32, Vec<u8>) = match ip {
         IpAddr::V4(ip) => (libc::AF_INET, ip.octets().into()),
         IpAddr::V6(ip) => (libc::AF_INET6, ip.octets().into()),
@@ -33,27 +32,18 @@ pub(super) fn is_local(ip: IpAddr) -> Result<bool> {
 }
 
 /// A socket that takes connections or datagrams.
-pub(super) struct Server {
-    pub(super) ip: IpAddr,
-    pub(super) inode: u64,
+pub(crate) struct Server {
+    pub(crate) ip: IpAddr,
+    pub(crate) inode: u64,
 }
 
-/// Those on this port, the host's and every jail's.
-pub(super) fn servers(kind: Kind, port: u16) -> Result<Vec<Server>> {
-    const SOCK_DIAG_BY_FAMILY: u16 = 20;
+/// Those for TCP or UDP on this port, the host's and every jail's.
+pub(crate) fn servers(protocol: i32, port: u16) -> Result<Vec<Server>> {
     const TCP_LISTEN: u32 = 10;
-    let (protocol, states) = match kind {
-        Kind::Udp => (libc::IPPROTO_UDP, u32::MAX),
-        Kind::Tcp | Kind::Unix => (libc::IPPROTO_TCP, 1 << TCP_LISTEN),
-    };
+    let states = if protocol == libc::IPPROTO_TCP { 1 << TCP_LISTEN } else { u32::MAX };
     let mut servers: Vec<Server> = Vec::new();
     for family in [libc::AF_INET, libc::AF_INET6] {
-        // An `inet_diag_req_v2`.
-        let mut request = [0; 56];
-        request[..2].copy_from_slice(&[family as u8, protocol as u8]);
-        request[4..8].copy_from_slice(&states.to_ne_bytes());
-        request[8..10].copy_from_slice(&port.to_be_bytes());
-        // Each is an `inet_diag_msg`.
+        let request = socket_request(family, protocol, states, port);
         for found in ask(Some(netlink::SOCK_DIAG), SOCK_DIAG_BY_FAMILY, libc::NLM_F_DUMP, &request)?
         {
             let ip = match family {
@@ -68,8 +58,31 @@ pub(super) fn servers(kind: Kind, port: u16) -> Result<Vec<Server>> {
     Ok(servers)
 }
 
+/// The user who made the TCP socket at `client`, which is on this machine and connected to `server`.
+pub(crate) fn owner(client: SocketAddrV4, server: SocketAddrV4) -> Result<u32> {
+    let mut request = socket_request(libc::AF_INET, libc::IPPROTO_TCP, u32::MAX, client.port());
+    request[10..12].copy_from_slice(&server.port().to_be_bytes());
+    request[12..16].copy_from_slice(&client.ip().octets());
+    request[28..32].copy_from_slice(&server.ip().octets());
+    // With whatever cookie.
+    request[48..].fill(0xff);
+    let found = ask(Some(netlink::SOCK_DIAG), SOCK_DIAG_BY_FAMILY, libc::NLM_F_ACK, &request)?;
+    // A listener on the client's port stands in for a connection that is gone.
+    let is_connected = |found: &&Vec<u8>| field(found, 6) == Ok(server.port().to_be_bytes());
+    field(found.iter().find(is_connected).ok_or(Errno::NOENT)?, 64).map(u32::from_ne_bytes)
+}
+
+/// An `inet_diag_req_v2`. Each answer to it is an `inet_diag_msg`.
+fn socket_request(family: i32, protocol: i32, states: u32, port: u16) -> [u8; 56] {
+    let mut request = [0; 56];
+    request[..2].copy_from_slice(&[family as u8, protocol as u8]);
+    request[4..8].copy_from_slice(&states.to_ne_bytes());
+    request[8..10].copy_from_slice(&port.to_be_bytes());
+    request
+}
+
 fn field<const N: usize>(bytes: &[u8], at: usize) -> Result<[u8; N]> {
-    super::address::field(bytes, at).ok_or(Errno::BADMSG)
+    bytes.get(at..).and_then(<[u8]>::first_chunk).copied().ok_or(Errno::BADMSG)
 }
 
 /// The bodies of the kernel's answers. `flags` must ask for a dump or an acknowledgement, either of
