@@ -5,6 +5,7 @@
 
 mod commits;
 mod cost;
+mod gateway_as_root;
 mod hooks;
 mod network;
 mod presets;

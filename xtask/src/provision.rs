@@ -30,6 +30,7 @@ const SYSTEM: &[(&str, &str)] = &[
 const PYTHON: [&str; 4] = ["pytest==8.*", "uv", "scipy", "jsonschema"];
 /// Kept apart, since pytest loads every plugin that it finds.
 const PYTEST_PLUGINS: [&str; 3] = ["pytest-xdist", "execnet", "pytest-rerunfailures"];
+const MODEL_CLIENTS: [&str; 2] = ["anthropic", "openai"];
 const NODE: [&str; 3] = ["jest@29", "vitest@3", "pnpm@9"];
 
 pub fn is_root() -> bool {
@@ -57,6 +58,9 @@ pub fn test_tools(sh: &Shell) -> Result<()> {
         .run()?;
     if !folder.join("pytest-plugins").exists() {
         cmd!(sh, "{folder}/python/bin/pip install --quiet --disable-pip-version-check --no-deps --target {folder}/pytest-plugins {PYTEST_PLUGINS...}").run()?;
+    }
+    if !folder.join("model-clients").exists() {
+        cmd!(sh, "{folder}/python/bin/pip install --quiet --disable-pip-version-check --target {folder}/model-clients {MODEL_CLIENTS...}").run()?;
     }
     if !folder.join("node/node_modules/.bin/vitest").exists() {
         cmd!(sh, "npm install --silent --no-audit --no-fund --prefix {folder}/node {NODE...}")

@@ -33,6 +33,9 @@ pub struct Agent {
     /// Entries for a `network` list.
     #[serde(default)]
     pub hosts: Vec<String>,
+    /// For each API that it can be pointed at a gateway for, the variable that takes the URL.
+    #[serde(default)]
+    pub gateway: BTreeMap<checkjail_model::Api, String>,
     /// Files that must stay readable, as `~/…`.
     #[serde(default)]
     pub logins: Vec<String>,

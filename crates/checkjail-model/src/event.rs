@@ -176,8 +176,11 @@ pub struct Limits {
 pub struct Call {
     /// Who called.
     pub role: Role,
-    /// What it says that it used, for each model. Empty if it didn't say.
+    /// What it used, for each model. Empty if that isn't known.
     pub usage: Vec<Usage>,
+    /// Whose word that is.
+    #[serde(default)]
+    pub figures: crate::Figures,
     /// Whether it was stopped, and so may have used more than it said.
     pub is_cut_off: bool,
     /// How long it took.

@@ -29,6 +29,7 @@ macro_rules! words {
 }
 
 mod access;
+mod api;
 mod class;
 mod draft;
 mod event;
@@ -47,6 +48,7 @@ pub mod text;
 mod usage;
 
 pub use access::{Access, Decision, Denial, Op, Process, Role};
+pub use api::Api;
 pub use class::{BadPattern, Class, Classifier, Marks};
 pub use draft::{Broken, Draft, Drafted, EditMode, Work};
 pub use event::{Audited, Call, Ending, Event, Kind, Limits, Stage, Start, Turn};
@@ -65,7 +67,7 @@ pub use result::{
     Change, ChangeKind, Check, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason, Tamper,
     Verdict,
 };
-pub use usage::{Cost, Requests, Times, Usage};
+pub use usage::{Cost, Figures, Requests, Times, Usage};
 
 /// The `schema` field of every JSON document.
 pub const SCHEMA: u32 = 1;

@@ -77,7 +77,7 @@ impl Plan {
 pub enum Door {
     /// A unix socket at this path.
     Socket(OsText),
-    /// A TCP port on the jail's own loopback.
+    /// A TCP port on the jail's own loopback. 0 takes any that is free.
     Port(u16),
 }
 

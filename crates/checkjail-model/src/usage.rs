@@ -4,7 +4,26 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// What a maker says that it used. Nothing here is checked.
+words! {
+    /// Whose word the figures of a call are.
+    Figures {
+        /// The caller's own.
+        Reported = "reported",
+        /// The gateway's.
+        Metered = "metered",
+        /// The gateway's, but for the cost.
+        TokensMetered = "tokens_metered",
+    }
+}
+
+#[expect(clippy::derivable_impls, reason = "a macro declares the variants")]
+impl Default for Figures {
+    fn default() -> Self {
+        Self::Reported
+    }
+}
+
+/// What was used of one model. [`Figures`] says who counted it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     /// Dollars.
@@ -20,6 +39,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Those sent and received, if either is known.
+    pub fn tokens(&self) -> Option<u64> {
+        self.input_tokens.into_iter().chain(self.output_tokens).reduce(u64::saturating_add)
+    }
+
     /// The sum of what is known, under the first model's name.
     pub fn sum<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
         // A maker may claim any number, so these must not overflow.

@@ -133,6 +133,7 @@ impl Chosen {
                 );
             }
         }
+        preset.gateway.iter().for_each(|(api, variable)| table.offer_gateway(*api, variable));
         Ok(())
     }
 

@@ -17,6 +17,7 @@ pub(crate) struct Base {
     pub(crate) resolved: Lines,
     pub(crate) env: Vec<String>,
     pub(crate) network_env: Vec<String>,
+    pub(crate) base_url_keys: Vec<String>,
     pub(crate) address_keys: Vec<String>,
     pub(crate) always: Lines,
     pub(crate) protect: Lines,

@@ -104,8 +104,12 @@ impl Policy {
 
     /// Whether a variable, option or key of this name gives a program an address to use.
     pub fn is_address_key(&self, name: &str) -> bool {
-        let name: String = name.to_lowercase().replace(['_', '-'], "");
-        self.base.address_keys.iter().any(|ending| name.ends_with(ending))
+        self.is_base_url_key(name) || has_ending(name, &self.base.address_keys)
+    }
+
+    /// Whether that is the address of a model's API.
+    pub fn is_base_url_key(&self, name: &str) -> bool {
+        has_ending(name, &self.base.base_url_keys)
     }
 
     fn inherited<'a>(
@@ -124,4 +128,9 @@ impl Policy {
             .filter(move |(name, _)| is_listed(name))
             .map(|(name, value)| (name.clone(), value.clone()))
     }
+}
+
+fn has_ending(name: &str, endings: &[String]) -> bool {
+    let name: String = name.to_lowercase().replace(['_', '-'], "");
+    endings.iter().any(|ending| name.ends_with(ending))
 }

@@ -11,6 +11,7 @@ use crate::command::Words;
 use crate::examiner::ExaminerTable;
 use crate::improve::ImproveTable;
 use crate::judges::JudgeTable;
+use crate::price::Price;
 use crate::spanned::Spanned;
 use crate::tasks::TaskTable;
 
@@ -144,6 +145,9 @@ role_table!(Maker {
     timeout: Option<Millis>,
     /// What it can do with the repository.
     git: GitMode,
+    /// The API whose key stays outside the jail, or `false` to give an agent its key.
+    #[schemars(with = "Option<crate::schema::Gateway>")]
+    gateway: Option<Spanned<toml::Value>>,
 });
 
 role_table!(Checker {
@@ -213,16 +217,6 @@ pub(crate) struct Limits {
 pub(crate) struct Audit {
     /// Record reads as well.
     pub(crate) reads: bool,
-}
-
-/// Dollars for a million tokens.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Price {
-    /// Of the prompt, cached or not.
-    pub(crate) input: Dollars,
-    /// Of the answer.
-    pub(crate) output: Dollars,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{
-    Audit, EditMode, GateKind, Limits, List, Mask, Network, OsText, RelPath, Role, Rules, Usage,
+    Audit, EditMode, GateKind, Limits, List, Mask, Network, OsText, RelPath, Role, Rules,
 };
 use checkjail_tree::files::read_untrusted;
 
@@ -13,6 +13,7 @@ use crate::command::{self, programs};
 use crate::file::{self, File};
 use crate::home::HomeRules;
 use crate::patterns::{Inputs, Patterns};
+use crate::price::Price;
 use crate::role::Named;
 use crate::source::Source;
 use crate::{
@@ -96,7 +97,7 @@ pub struct Policy {
     pub(crate) base: Base,
     pub(crate) gate_env: BTreeMap<String, String>,
     pub(crate) expected: Rules,
-    prices: BTreeMap<String, file::Price>,
+    pub(crate) prices: BTreeMap<String, Price>,
     roles: BTreeMap<Role, RolePolicy>,
 }
 
@@ -174,8 +175,12 @@ impl Policy {
             [&mut maker, &mut checker].into_iter().for_each(|rights| improve.widen(rights));
         }
         // `on_end` is the user's own command, and often calls a service nearby.
-        let notifier = resolve(maker.clone(), Network::On)?;
-        let (maker, checker) = (resolve(maker, Network::Public)?, resolve(checker, Network::Off)?);
+        let mut notifier = resolve(maker.clone(), Network::On)?;
+        let (mut maker, mut checker) = (resolve(maker, Network::Public)?, resolve(checker, Network::Off)?);
+        if let Some(gateway) = &file.maker.gateway {
+            [&mut maker, &mut notifier].into_iter().try_for_each(|it| it.choose_gateway(gateway, &source))?;
+            checker.takes_gateways = maker.takes_gateways;
+        }
         let mut judge = RolePolicy { write: Vec::new(), sockets: Vec::new(), ..maker.clone() };
 
         let mut examining = judge.clone();
@@ -354,16 +359,6 @@ impl Policy {
     /// One role's table. A judge has the maker's, without its writes and sockets.
     pub fn role(&self, role: Role) -> &RolePolicy {
         &self.roles[&role]
-    }
-
-    /// Fills in an unknown cost from the user's prices for that model, or else from those for `"*"`.
-    pub fn priced(&self, usage: Usage) -> Usage {
-        let own = usage.model.as_ref().and_then(|model| self.prices.get(model));
-        let cost = |price: &file::Price| {
-            let (input, output) = (usage.input_tokens? as f64, usage.output_tokens? as f64);
-            Some((input * price.input.0 + output * price.output.0) / 1e6)
-        };
-        Usage { cost_usd: usage.cost_usd.or_else(|| cost(own.or(self.prices.get("*"))?)), ..usage }
     }
 
     /// Where a role would find a program.

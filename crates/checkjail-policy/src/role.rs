@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::hosts::{Entry, Target};
-use checkjail_model::{Network, Resources};
+use checkjail_model::{Api, Network, Resources};
 use toml::Value;
 
 use crate::file::{Rights, Text};
@@ -21,6 +21,17 @@ pub struct Named {
     pub origin: String,
 }
 
+/// A gateway that a role is to get.
+#[derive(Clone, Debug)]
+pub struct GatewaySpec {
+    /// What it speaks.
+    pub api: Api,
+    /// The variables that hold the upstream's base URL, and in the jail the gateway's. Never empty.
+    pub url_variables: Vec<String>,
+    /// Whether the configuration names it, rather than an agent's preset.
+    pub is_asked_for: bool,
+}
+
 /// One role's table.
 #[derive(Clone, Debug)]
 pub struct RolePolicy {
@@ -30,6 +41,10 @@ pub struct RolePolicy {
     pub hosts: Vec<Entry>,
     /// The local and private hosts that are listed beside `"public"`.
     pub exceptions: Vec<Target>,
+    /// What keeps its keys outside the jail.
+    pub gateways: Vec<GatewaySpec>,
+    /// Whether an agent's preset may add to those.
+    pub(crate) takes_gateways: bool,
     /// How much its processes may use.
     pub resources: Resources,
     /// The variables that it inherits. A trailing `*` matches any ending.
@@ -85,6 +100,8 @@ impl RolePolicy {
             network,
             hosts,
             exceptions,
+            gateways: Vec::new(),
+            takes_gateways: true,
             logins: Vec::new(),
             agent_files: Vec::new(),
             resources: Resources {
@@ -101,6 +118,33 @@ impl RolePolicy {
             read: paths(&rights.read)?,
             write,
         })
+    }
+
+    /// Applies the maker's `gateway` key.
+    pub(crate) fn choose_gateway(&mut self, value: &Spanned<Value>, source: &Source) -> Result<()> {
+        if value.get_ref().as_bool() == Some(false) {
+            self.takes_gateways = false;
+            return Ok(());
+        }
+        let api = Api::ALL.iter().find(|api| value.get_ref().as_str() == Some(api.word()));
+        let api: Api = *api.ok_or_else(|| source.error(value.span(), r#"`gateway` is "anthropic", "openai" or false"#))?;
+        self.env.extend(api.key_variables().iter().chain(api.url_variables()).map(|name| (*name).into()));
+        let url_variables: Vec<String> = api.url_variables().iter().map(|name| (*name).into()).collect();
+        self.gateways.push(GatewaySpec { api, url_variables, is_asked_for: true });
+        Ok(())
+    }
+
+    /// Adds the gateway that an agent's preset offers, unless the role is to have none.
+    pub(crate) fn offer_gateway(&mut self, api: Api, url_variable: &str) {
+        let is_offline = self.network == Network::Off && self.hosts.is_empty();
+        match self.gateways.iter_mut().find(|gateway| gateway.api == api) {
+            Some(gateway) => gateway.url_variables.insert(0, url_variable.into()),
+            None if is_offline || !self.takes_gateways => {}
+            None => {
+                let url_variables = vec![url_variable.into()];
+                self.gateways.push(GatewaySpec { api, url_variables, is_asked_for: false });
+            }
+        }
     }
 
     /// The host's paths and sockets through which this role can pass things to another.

@@ -58,3 +58,16 @@ impl JsonSchema for Edits {
         json_schema!({ "type": "string", "enum": EditMode::ALL })
     }
 }
+
+/// Stands in for `gateway`, which is a word or `false`.
+pub(crate) struct Gateway;
+
+impl JsonSchema for Gateway {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Gateway".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "enum": ["anthropic", "openai", false] })
+    }
+}

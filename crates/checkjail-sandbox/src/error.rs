@@ -2,7 +2,7 @@
 
 use std::io;
 
-use checkjail_model::{BadPattern, OsText};
+use checkjail_model::{Api, BadPattern, OsText};
 
 use crate::{jail, proxy};
 
@@ -34,6 +34,14 @@ pub enum Error {
     /// The user's proxy variables can't be used.
     #[error(transparent)]
     Proxy(#[from] proxy::Error),
+    /// A gateway can't be had.
+    #[error("the {api} gateway can't start: {why}.\nWith `gateway = false` under [maker], the agent gets the key itself.")]
+    Gateway {
+        /// What it was to speak.
+        api: Api,
+        /// What is wrong.
+        why: String,
+    },
     /// A pattern can't be read.
     #[error(transparent)]
     Pattern(#[from] BadPattern),

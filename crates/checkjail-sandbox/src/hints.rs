@@ -13,6 +13,7 @@ use checkjail_model::hosts::{Host, Target, special};
 use checkjail_model::{Access, Decision, Exit, Network, Op, OsText, Role, text};
 use checkjail_policy::{Policy, Route};
 
+use crate::gateways::GATEWAY;
 use crate::plan::Grants;
 use crate::{Stream, Watcher};
 
@@ -39,6 +40,8 @@ impl Watcher for Clues<'_> {
     fn access(&mut self, access: Access) -> io::Result<()> {
         let Access { process, op, path, decision, .. } = &access;
         match op {
+            // It says why in its answer, and no line of `network` would help.
+            Op::Connect if process.exe == GATEWAY.into() => {}
             Op::Connect if *decision == Decision::Deny && self.refused.len() < MOST_HINTS => {
                 let target = path.to_str().filter(|it| !it.starts_with(['/', '@']));
                 let target = target.filter(|it| it.contains(':')).and_then(Target::of_url);

@@ -7,6 +7,7 @@
 mod dependencies;
 mod doctor;
 mod error;
+mod gateways;
 mod hints;
 mod home;
 pub mod jail;

@@ -7,15 +7,17 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use checkjail_model::{Access, Exit, OsText, RelPath, Role};
-use checkjail_policy::Environment;
+use checkjail_model::{Access, Exit, OsText, RelPath, Role, Usage};
+use checkjail_policy::{Environment, Policy};
 use checkjail_tree::{Node, Tree};
 
 use crate::error::{Error, Result};
+use crate::gateways::Gateways;
 use crate::hints::{Clues, Hints};
 use crate::jail::{Command, Jail, Report};
 use crate::passages::Shared;
 use crate::ports::Ports;
+use crate::proxy::gateway::Meter;
 use crate::stop::Stop;
 use crate::streams::{Stream, Streams};
 use crate::temp::TempFolder;
@@ -37,6 +39,8 @@ pub struct OpenJail {
     /// The listening sockets that the request asked for, in its order.
     pub sockets: Vec<OwnedFd>,
     pub(crate) ports: Option<Ports>,
+    pub(crate) gateways: Gateways,
+    pub(crate) policy: Rc<Policy>,
     pub(crate) throwaway: Option<Throwaway>,
     /// The workspace, if it writes there for real.
     pub(crate) written: Option<Rc<Tree>>,
@@ -57,15 +61,20 @@ pub struct Job<'a> {
     pub streams: Streams<'a>,
     /// When it is ended.
     pub timeout_ms: Option<u64>,
+    /// It is also ended if it calls a model once its gateways have metered this many dollars.
+    pub budget_usd: Option<f64>,
 }
 
 /// How a command went.
-#[derive(Clone, Copy)]
 pub struct Ran {
     /// How it ended.
     pub exit: Exit,
     /// How long it took.
     pub duration_ms: u64,
+    /// What it used through the jail's gateways, for each model.
+    pub metered: Vec<Usage>,
+    /// Whether it called a model after its budget was spent.
+    pub is_over_budget: bool,
 }
 
 /// Hears what a command does, as it does it.
@@ -90,15 +99,17 @@ impl OpenJail {
         streams: Streams<'a>,
     ) -> Job<'a> {
         let argv: Vec<OsText> = argv.into_iter().map(Into::into).collect();
-        Job { argv, env: self.env.clone(), cwd: self.root.clone(), streams, timeout_ms: None }
+        Job { argv, env: self.env.clone(), cwd: self.root.clone(), streams, timeout_ms: None, budget_usd: None }
     }
 
     /// Returns when the command and all that it started have ended. A [`Stop`] ends them too.
     pub async fn run(&mut self, job: Job<'_>, watcher: &mut dyn Watcher) -> Result<Ran> {
-        let Self { jail, root, ports, stop, .. } = self;
+        let Self { jail, root, ports, gateways, policy, stop, .. } = self;
         let mut noting = Clues::of(watcher);
         let watcher = &mut noting;
-        let Job { argv, mut env, cwd, streams, timeout_ms } = job;
+        let Job { argv, mut env, cwd, streams, timeout_ms, budget_usd } = job;
+        let meter: Rc<Meter> = Meter::new(Rc::clone(policy), budget_usd);
+        gateways.notice.take().map(|notice| watcher.hint(notice)).transpose()?;
         let program: OsText = argv.first().cloned().unwrap_or_default();
         let (stdio, mut pipes, terminal) = streams.connect()?;
         let started = Instant::now();
@@ -111,11 +122,13 @@ impl OpenJail {
         let mut mount_points: Vec<OsText> = Vec::new();
         let connections: RefCell<Vec<Access>> = RefCell::default();
         let mut serving = Box::pin(or_never(ports.as_ref().map(|ports| ports.serve(&connections))));
+        let mut metering = Box::pin(gateways.serve(&meter, &connections));
         let mut resizing = Box::pin(or_never(terminal.map(|terminal| terminal.follow_size())));
         let exit: Exit = loop {
             connections.take().into_iter().try_for_each(|access| watcher.access(access))?;
             tokio::select! {
                 error = &mut serving => return Err(error.into()),
+                error = &mut metering => return Err(error.into()),
                 error = &mut resizing => return Err(error.into()),
                 report = jail.report() => match report? {
                     Report::Access(access) => watcher.access(relative_to(root, access))?,
@@ -143,6 +156,10 @@ impl OpenJail {
                         (is_killed, has_timed_out) = (true, true);
                         jail.kill()?;
                     }
+                    if !is_killed && meter.has_refused() {
+                        is_killed = true;
+                        jail.kill()?;
+                    }
                 }
                 () = stop.asked(), if !is_killed => {
                     is_killed = true;
@@ -151,6 +168,8 @@ impl OpenJail {
             }
         };
         let duration_ms = started.elapsed().as_millis() as u64;
+        // This counts the calls that were still under way.
+        drop(metering);
         connections.take().into_iter().try_for_each(|access| watcher.access(access))?;
         pipes.drain(|stream, bytes| watcher.output(stream, bytes))?;
         if let Some(workspace) = &self.written {
@@ -161,7 +180,7 @@ impl OpenJail {
         for hint in self.hints.of(watcher, exit, env.get("HOME").map(Path::new)) {
             watcher.hint(hint)?;
         }
-        Ok(Ran { exit, duration_ms })
+        Ok(Ran { exit, duration_ms, metered: meter.take(), is_over_budget: meter.has_refused() })
     }
 
     /// Each file of a throw-away workspace that its commands have changed, and what it is now.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use checkjail_model::hosts::Entry;
-use checkjail_model::{Access, Decision, Door, Op, Process};
+use checkjail_model::{Access, Door, Process};
 use checkjail_policy::Policy;
 
 use crate::error::Result;
@@ -58,15 +58,7 @@ impl Ports {
     /// Serves until it is dropped, and adds each connection to `connections`.
     pub(crate) async fn serve(&self, connections: &RefCell<Vec<Access>>) -> io::Error {
         let process = Arc::new(Process { exe: "checkjail-proxy".into(), ..Process::default() });
-        let log = |Connection { target, refused }: Connection| {
-            connections.borrow_mut().push(Access {
-                process: Arc::clone(&process),
-                op: Op::Connect,
-                path: target.into(),
-                to: None,
-                decision: Decision::allow_if(refused.is_none()),
-            });
-        };
+        let log = |connection: Connection| connections.borrow_mut().push(connection.into_access(&process));
         let serve = async |(port, socket): &(u16, OwnedFd)| match (
             *port,
             socket.try_clone().map(TcpListener::from),

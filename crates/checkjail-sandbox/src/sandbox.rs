@@ -14,6 +14,7 @@ use checkjail_tree::{Holdouts, SealedTree, hard_links_in};
 
 use crate::dependencies::{self, MakerAtWork};
 use crate::error::Result;
+use crate::gateways::Gateways;
 use crate::hints::Hints;
 use crate::home::{Homes, RedactedSettings};
 use crate::jail::{Kernel, Warden};
@@ -116,7 +117,11 @@ impl Sandbox {
         let mut additions = Additions::default();
         let (placement, throwaway) = self.place_workspace(request, &mut additions).await?;
         let survey: Survey = self.machine.survey(policy);
-        let (network, hosts, exceptions) = self.reach(request, kernel, &survey);
+        let mut gateways = match request.workspace {
+            Workspace::Repository(_) => Gateways::default(),
+            _ => Gateways::plan(policy, role, &request.words, &mut additions)?,
+        };
+        let (network, hosts, exceptions) = self.reach(request, kernel, &survey, &gateways);
         let (home, ports) = match request.workspace {
             Workspace::Repository(_) => (Home::ReadOnly, None),
             _ => (
@@ -146,7 +151,7 @@ impl Sandbox {
         if writes_for_real && self.maker.get().is_none() {
             let _ = self.maker.set(MakerAtWork::begin(&self.state)?);
         }
-        let Blueprint { plan, env, root, grants } = Blueprint::of(Site {
+        let Blueprint { plan, mut env, root, grants } = Blueprint::of(Site {
             policy,
             role,
             tier,
@@ -168,12 +173,15 @@ impl Sandbox {
         let mut jail = self.machine.launch(plan.network).await?.build(plan).await?;
 
         let (mut listeners, mut sockets): (Vec<(u16, OwnedFd)>, Vec<OwnedFd>) = Default::default();
+        let mut for_gateways: Vec<OwnedFd> = Vec::new();
         for (door, socket) in additions.doors.iter().zip(jail.take_doors()) {
             match door {
+                Door::Port(0) => for_gateways.push(socket),
                 Door::Port(port) => listeners.push((*port, socket)),
                 Door::Socket(_) => sockets.push(socket),
             }
         }
+        gateways.open(for_gateways, &mut env)?;
         Ok(OpenJail {
             jail,
             role,
@@ -182,6 +190,8 @@ impl Sandbox {
             shared,
             sockets,
             ports: ports.map(|ports| ports.with_listeners(listeners)),
+            gateways,
+            policy: Rc::clone(&self.policy),
             throwaway,
             written: tree.filter(|_| writes_for_real).map(|tree| Rc::clone(&tree.files)),
             stop: self.stop.clone(),
@@ -201,13 +211,14 @@ impl Sandbox {
         request: &Request<'_>,
         kernel: Kernel,
         survey: &Survey,
+        gateways: &Gateways,
     ) -> (Network, Vec<Entry>, Vec<Target>) {
         let table = self.policy.role(request.role);
         if table.network != Network::Public {
             return (table.network, table.hosts.clone(), Vec::new());
         }
         let exceptions: Vec<Target> =
-            exceptions(&self.policy, request.role, &request.words, survey);
+            exceptions(&self.policy, request.role, &request.words, survey, |it| gateways.replaces(it));
         if kernel.is_listener_taken {
             let hosts = exceptions.into_iter().map(Entry::from).chain([Entry::PUBLIC]);
             return (Network::Off, hosts.collect(), Vec::new());

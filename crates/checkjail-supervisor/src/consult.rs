@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use checkjail_agents::judge::{Endpoint, Reply};
-use checkjail_model::{Call, Denial, Event, Exit, OsText, Role, Usage};
+use checkjail_model::{Call, Denial, Event, Exit, Figures, OsText, Role, Usage};
 use checkjail_policy::{Chosen, Respondent};
 use checkjail_sandbox::{OpenJail, Request, Sharing, Stream, Streams, Workspace};
 
 use crate::error::{Error, Result};
 use crate::protocol::{Claims, job_with_prompt};
 use crate::services::Services;
+use crate::usage::reconcile;
 use crate::watch::Feed;
 
 const ANSWER_LIMIT: usize = 16 << 20;
@@ -22,11 +23,12 @@ pub(crate) struct Heard {
     pub(crate) denials: Vec<Denial>,
     /// Whether it was stopped, and so may have used more than it said.
     is_cut_off: bool,
+    metered: Vec<Usage>,
 }
 
 impl From<Reply> for Heard {
     fn from(reply: Reply) -> Self {
-        Self { reply, denials: Vec::new(), is_cut_off: false }
+        Self { reply, denials: Vec::new(), is_cut_off: false, metered: Vec::new() }
     }
 }
 
@@ -79,7 +81,7 @@ impl Speaker<'_> {
         };
         let output = Feed::live(&services.recorder).watch(jail, self.name, job, &mut read).await?;
         services.go_on()?;
-        let (exit, denials) = (output.exit, output.denials.clone());
+        let (exit, denials, metered) = (output.exit, output.denials.clone(), output.metered.clone());
         let claims = Claims::read(jail, &services.recorder)?;
         let (text, usage) = match transcript.map(|transcript| transcript.finish(exit.code())) {
             Some(account) => (account.text, Usage::sum(account.usage.iter())),
@@ -90,7 +92,7 @@ impl Speaker<'_> {
         let answer =
             if exit == Exit::Code(0) { Ok(text) } else { Err(format!("it {exit}{}", line())) };
         let usage: Option<Usage> = Some(usage).filter(|usage| *usage != Usage::default());
-        Ok(Heard { reply: Reply { answer, usage }, denials, is_cut_off: exit.code().is_none() })
+        Ok(Heard { reply: Reply { answer, usage }, denials, is_cut_off: exit.code().is_none(), metered })
     }
 }
 
@@ -139,10 +141,12 @@ impl Heard {
         duration_ms: u64,
     ) -> Result<()> {
         let usage = self.reply.usage.clone().map(|usage| services.policy.priced(usage));
+        let (usage, figures) = reconcile(self.metered.clone(), usage.into_iter().collect());
         Ok(services.recorder.record(&Event::Call(Call {
             role,
-            usage: usage.into_iter().collect(),
-            is_cut_off: self.is_cut_off,
+            usage,
+            figures,
+            is_cut_off: self.is_cut_off && figures != Figures::Metered,
             duration_ms,
             first_output_ms: None,
             busy: None,

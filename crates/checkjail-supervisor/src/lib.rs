@@ -28,6 +28,7 @@ mod setup;
 mod state;
 mod state_folder;
 mod trajectory;
+mod usage;
 mod watch;
 mod work;
 

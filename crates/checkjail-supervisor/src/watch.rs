@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::io;
 
-use checkjail_model::{Access, Audited, Decision, Denial, Event, Exit, Op, Role};
+use checkjail_model::{Access, Audited, Decision, Denial, Event, Exit, Op, Role, Usage};
 use checkjail_runners::output::{Failure, Scanner};
-use checkjail_sandbox::{Job, OpenJail, Stream, Watcher};
+use checkjail_sandbox::{Job, OpenJail, Ran, Stream, Watcher};
 
 use crate::error::Result;
 use crate::log::Log;
@@ -28,6 +28,10 @@ pub(crate) struct Output {
     pub(crate) duration_ms: u64,
     /// The first that were refused, those in the workspace before the others.
     pub(crate) denials: Vec<Denial>,
+    /// What it used through a gateway, for each model.
+    pub(crate) metered: Vec<Usage>,
+    /// Whether it called a model after its budget was spent.
+    pub(crate) is_over_budget: bool,
     scanner: Scanner,
 }
 
@@ -92,7 +96,7 @@ impl<'a> Feed<'a> {
             unfinished: Default::default(),
             denials: Vec::new(),
         };
-        let ran = jail.run(job, &mut watch).await?;
+        let Ran { exit, duration_ms, metered, is_over_budget } = jail.run(job, &mut watch).await?;
         let Watch { mut log, mut scanner, unfinished, mut denials, .. } = watch;
         for rest in unfinished {
             scanner.feed(&rest);
@@ -100,7 +104,7 @@ impl<'a> Feed<'a> {
         }
         log.finish()?;
         denials.sort_by_key(|denial| denial.path.is_absolute());
-        Ok(Output { exit: ran.exit, duration_ms: ran.duration_ms, denials, scanner })
+        Ok(Output { exit, duration_ms, denials, metered, is_over_budget, scanner })
     }
 }
 

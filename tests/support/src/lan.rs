@@ -62,6 +62,15 @@ impl Lan {
     }
 }
 
+/// Runs `test` in a thread whose sockets and processes have a loopback of their own, and no more.
+pub fn with_only_loopback(test: impl FnOnce() + Send) {
+    in_thread(|| {
+        unshare(CloneFlags::CLONE_NEWNET).expect("this test needs root");
+        sh("ip link set lo up");
+        test();
+    });
+}
+
 fn in_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let joined = std::thread::scope(|scope| scope.spawn(work).join());
     joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -10,7 +10,7 @@ pub mod tools;
 use std::time::{Duration, Instant};
 
 pub use invocation::{Invocation, Ran, Running};
-pub use lan::{Echo, Lan};
+pub use lan::{Echo, Lan, with_only_loopback};
 pub use project::{ORDINARY_USER, Project, Setting, Tier, User};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};

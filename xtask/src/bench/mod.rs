@@ -2,6 +2,7 @@
 
 mod bubblewrap;
 mod builds;
+mod gateway;
 mod growth;
 mod measure;
 mod project;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::measure::Figure;
-use super::{Bench, builds, growth, starts, trees};
+use super::{Bench, builds, gateway, growth, starts, trees};
 
 pub struct Row {
     pub name: &'static str,
@@ -29,6 +29,7 @@ pub const ROWS: &[Row] = &[
     Row { name: "pytest-full",     peer: "bare",         goal: &[1.05],      rounds: 7,   measure: builds::pytest },
     Row { name: "go-landlock",     peer: "bare",         goal: &[],          rounds: 3,   measure: builds::go },
     Row { name: "grep-reads",      peer: "strace",       goal: &[0.8, 0.6],  rounds: 9,   measure: builds::grep },
+    Row { name: "gateway-delay",   peer: "",             goal: &[0.002],     rounds: 301, measure: gateway::delay },
     Row { name: "tenfold-files",   peer: "10,000 files", goal: &[11.0],      rounds: 15,  measure: growth::files },
     Row { name: "tenfold-laps",    peer: "20 laps",      goal: &[11.0],      rounds: 5,   measure: growth::laps },
     Row { name: "tenfold-events",  peer: "10,000 reads", goal: &[11.0],      rounds: 5,   measure: growth::events },
@@ -37,5 +38,6 @@ pub const ROWS: &[Row] = &[
     Row { name: "memory-laps",     peer: "100 laps",     goal: &[1.1],       rounds: 1,   measure: growth::memory_of_laps },
     Row { name: "memory-files",    peer: "",             goal: &[100.0],     rounds: 1,   measure: growth::memory_of_files },
     Row { name: "memory-output",   peer: "",             goal: &[30.0],      rounds: 1,   measure: growth::memory_of_output },
+    Row { name: "memory-gateway",  peer: "10 MB calls",  goal: &[1.1],       rounds: 1,   measure: gateway::memory },
     Row { name: "memory-audit",    peer: "",             goal: &[50.0],      rounds: 1,   measure: growth::memory_of_audit },
 ];

@@ -1,6 +1,6 @@
 //! What a run used, by lap, role and model, and where its time went.
 
-use checkjail_model::{Call, Role, Usage, text};
+use checkjail_model::{Call, Figures, Role, Usage, text};
 use serde::Serialize;
 
 use crate::journal::Summary;
@@ -15,9 +15,11 @@ pub struct LedgerRow {
     pub lap: u32,
     /// Who called.
     pub role: Role,
-    /// What it says that it used.
+    /// What it used.
     #[serde(flatten)]
     pub usage: Usage,
+    /// Whose word that is.
+    pub figures: Figures,
     /// Whether the model was too busy, so that the call was made again.
     pub retried: bool,
     /// How long the call took.
@@ -37,7 +39,10 @@ impl LedgerRow {
         let count = |count: &Option<u64>| count.map_or("?".into(), |count| count.to_string());
         [
             format!("{}{}", self.lap, if self.retried { " (busy)" } else { "" }),
-            self.role.to_string(),
+            match self.figures {
+                Figures::Reported => self.role.to_string(),
+                figures => format!("{} ({})", self.role, figures.word().replace('_', " ")),
+            },
             model.as_deref().map_or("?".into(), |model| text::line(model).into()),
             count(requests),
             count(input_tokens),
@@ -75,6 +80,7 @@ impl Summary {
                     lap: *lap,
                     role: call.role,
                     usage,
+                    figures: call.figures,
                     retried: call.busy.is_some(),
                     time_ms,
                     files_changed: files_changed.flatten(),

@@ -14,15 +14,38 @@ pub(crate) fn exceptions(
     role: Role,
     words: &[OsText],
     survey: &Survey,
+    is_for_gateway: impl Fn(&str) -> bool,
 ) -> Vec<Target> {
     let mut targets: Vec<Target> = policy.role(role).exceptions.clone();
-    let is_key = |key: &str| policy.is_address_key(key);
+    // A model behind a gateway is reached only through that, and so is metered.
+    let is_key = |key: &str| policy.is_address_key(key) && !is_for_gateway(key);
     for (name, value) in policy.environment(role).pairs() {
         // A variable may leave out the scheme.
         let value = value.to_str().filter(|_| name.to_str().is_some_and(is_key));
         targets.extend(value.and_then(Target::of_url));
     }
 
+    targets.extend(given_to_agent(policy, role, words, Policy::is_address_key));
+    let registries = survey.registries.iter().filter_map(|found| settings::read(&found.route.end));
+    let variables = policy.registry_variables().map(|(_, value)| value.to_string_lossy().into());
+    for text in registries.chain(variables) {
+        targets.extend(urls(&text).map(|(_, target)| target));
+    }
+    targets
+}
+
+/// Whether the agent is told where its model is, other than by a variable.
+pub(crate) fn names_own_base_url(policy: &Policy, role: Role, words: &[OsText]) -> bool {
+    !given_to_agent(policy, role, words, Policy::is_base_url_key).is_empty()
+}
+
+/// The addresses under such a key in the agent's own settings, or in its command.
+fn given_to_agent(
+    policy: &Policy,
+    role: Role,
+    words: &[OsText],
+    is_key: fn(&Policy, &str) -> bool,
+) -> Vec<Target> {
     let files = agent_files(policy, role).into_iter().filter(|file| {
         let kinds = ["json", "jsonc", "toml", "yaml", "yml", "env"];
         file.extension().is_some_and(|extension| kinds.iter().any(|kind| extension == *kind))
@@ -34,14 +57,7 @@ pub(crate) fn exceptions(
         texts.push(words.iter().map(|word| word.to_string_lossy() + " ").collect());
     }
     let given = texts.iter().flat_map(|text| urls(text));
-    targets.extend(given.filter(|(key, _)| is_key(key)).map(|(_, target)| target));
-
-    let registries = survey.registries.iter().filter_map(|found| settings::read(&found.route.end));
-    let variables = policy.registry_variables().map(|(_, value)| value.to_string_lossy().into());
-    for text in registries.chain(variables) {
-        targets.extend(urls(&text).map(|(_, target)| target));
-    }
-    targets
+    given.filter(|(key, _)| is_key(policy, key)).map(|(_, target)| target).collect()
 }
 
 /// Each web address outside a comment, with the word before it.

@@ -2,11 +2,14 @@
 
 use std::convert::Infallible;
 use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::net::{TcpListener, TcpStream};
+
+use crate::jail::netlink;
 
 /// Each takes two of the supervisor's descriptors, of which 1,024 is a common limit.
 const MOST_CONNECTIONS: usize = 256;
@@ -42,4 +45,15 @@ async fn accept(listener: &TcpListener) -> io::Result<TcpStream> {
             Err(_) => tokio::time::sleep(PAUSE).await,
         }
     }
+}
+
+/// A jail that shares the host's network has its doors on the host's loopback, and they hold the
+/// user's logins. A client in a jail's network namespace can't be found from here.
+pub(crate) fn is_another_users(client: &TcpStream) -> bool {
+    let (Ok(SocketAddr::V4(theirs)), Ok(SocketAddr::V4(ours))) =
+        (client.peer_addr(), client.local_addr())
+    else {
+        return true;
+    };
+    netlink::owner(theirs, ours).is_ok_and(|user| user != rustix::process::geteuid().as_raw())
 }

@@ -115,7 +115,7 @@ fn log_in(headers: &mut HeaderMap, proxy: &Proxy) {
 }
 
 /// Removes what RFC 9110 gives to one hop only. hyper sees to `Transfer-Encoding`.
-fn drop_hop_headers(headers: &mut HeaderMap) {
+pub(crate) fn drop_hop_headers(headers: &mut HeaderMap) {
     let lists = headers.get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok());
     let named: Vec<String> = lists.flat_map(|list| list.split(',')).map(String::from).collect();
     let always =

@@ -7,9 +7,14 @@ mod accept;
 mod dial;
 mod exchange;
 mod forward;
+pub(crate) mod gateway;
 mod route;
 mod serve;
 mod upstream;
+
+use std::sync::Arc;
+
+use checkjail_model::{Access, Decision, Op, Process};
 
 pub use forward::forward;
 pub use serve::serve;
@@ -24,11 +29,19 @@ pub struct Connection {
     pub refused: Option<String>,
 }
 
+impl Connection {
+    /// For the audit, as if `process` had made it.
+    pub(crate) fn into_access(self, process: &Arc<Process>) -> Access {
+        let (process, decision) = (Arc::clone(process), Decision::allow_if(self.refused.is_none()));
+        Access { process, op: Op::Connect, path: self.target.into(), to: None, decision }
+    }
+}
+
 /// A setting that can't be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// A proxy variable. Its value is left out, since it may hold a password.
-    #[error("${variable} can't be used with a `network` list: {why}")]
+    #[error("${variable} can't be used by checkjail's own proxy: {why}")]
     Upstream {
         /// Its name.
         variable: String,

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io;
-use std::net::{SocketAddr, TcpListener};
+use std::net::TcpListener;
 use std::time::Duration;
 
 use http_body_util::{Either, Full};
@@ -16,7 +16,6 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::copy_bidirectional;
 use tokio::net::TcpStream;
 
-use crate::jail::netlink;
 use crate::proxy::exchange::{self, Relayed, Tunnel};
 use crate::proxy::route::{self, Failure};
 use crate::proxy::upstream::Style;
@@ -54,7 +53,7 @@ struct Server<'a> {
 
 impl Server<'_> {
     async fn attend(&self, client: TcpStream) -> io::Result<()> {
-        if is_another_users(&client) {
+        if accept::is_another_users(&client) {
             return Ok(());
         }
         client.set_nodelay(true)?;
@@ -116,17 +115,6 @@ impl Server<'_> {
             }
         }
     }
-}
-
-/// In tier `landlock` the proxy is on the host's loopback, and it holds the user's login to their
-/// own proxy. A client in a jail's network namespace can't be found from here.
-fn is_another_users(client: &TcpStream) -> bool {
-    let (Ok(SocketAddr::V4(theirs)), Ok(SocketAddr::V4(ours))) =
-        (client.peer_addr(), client.local_addr())
-    else {
-        return true;
-    };
-    netlink::owner(theirs, ours).is_ok_and(|user| user != rustix::process::geteuid().as_raw())
 }
 
 /// What a request asks the proxy for, if it is well formed.

@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
-use checkjail_model::{EditMode, Ending, Event, Exit, Kind, Role, Turn};
+use checkjail_model::{Call, EditMode, Ending, Event, Exit, Figures, Kind, Role, Turn};
 use checkjail_policy::Flags;
 use checkjail_sandbox::{KeptHome, OpenJail, Request, Sharing, Streams, Terminal, Workspace};
 use checkjail_tree::SealedTree;
@@ -136,6 +136,18 @@ impl Exec<'_> {
             .while_running(sockets, feed.watch(&mut jail, &name, job, &mut |_, _| None))
             .await?;
         maker.map(|maker| maker.close(jail)).transpose()?;
+        if !output.metered.is_empty() {
+            recorder.record(&Event::Call(Call {
+                role: self.role,
+                usage: output.metered,
+                figures: Figures::Metered,
+                is_cut_off: false,
+                duration_ms: output.duration_ms,
+                first_output_ms: None,
+                busy: None,
+                wait_ms: 0,
+            }))?;
+        }
         Ok(Turn {
             denials: output.denials,
             ..Turn::blank(self.role, Some(output.exit), output.duration_ms)

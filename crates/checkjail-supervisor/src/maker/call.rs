@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use checkjail_agents::Trouble;
-use checkjail_model::{Call, Event, Exit, Role, Turn, Usage, text};
+use checkjail_model::{Call, Event, Exit, Figures, Role, Turn, Usage, text};
 
 use super::advice::Adviser;
 use super::jail::Maker;
@@ -42,14 +42,15 @@ pub(crate) async fn take_turn(
     let mut next_wait_ms = FIRST_WAIT_MS;
     loop {
         let timeout_ms = policy.lap_timeout_ms().min(time_left().unwrap_or(u64::MAX));
-        let Answer { mut turn, usage, first_output_ms, trouble } =
+        let Answer { mut turn, usage, figures, first_output_ms, trouble } =
             process::run(maker, adviser, prompt, timeout_ms).await?;
-        let usage: Vec<Usage> = usage.into_iter().map(|usage| policy.priced(usage)).collect();
         let is_cut_off = turn.exit.and_then(Exit::code).is_none();
         let mut call = Call {
             role: Role::Maker,
             usage,
-            is_cut_off,
+            figures,
+            // A gateway goes on counting to the end.
+            is_cut_off: is_cut_off && figures != Figures::Metered,
             duration_ms: turn.duration_ms,
             first_output_ms,
             busy: None,

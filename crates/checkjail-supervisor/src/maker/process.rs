@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use checkjail_agents::Trouble;
-use checkjail_model::{Delivery, Exit, OsText, Role, Turn, Usage};
+use checkjail_model::{Delivery, Exit, Figures, OsText, Role, Turn, Usage};
 use checkjail_policy::Chosen;
 use checkjail_sandbox::{Job, Shared, Sharing, Stream, Streams};
 use checkjail_tree::files::{self, Durability};
@@ -16,13 +16,15 @@ use crate::error::Result;
 use crate::exam;
 use crate::protocol::{Claims, job_with_prompt};
 use crate::services::Services;
+use crate::usage::reconcile;
 use crate::watch::{Feed, Output};
 
 /// What came of one maker process.
 pub(super) struct Answer {
     pub(super) turn: Turn,
-    /// For each model.
+    /// For each model, and priced.
     pub(super) usage: Vec<Usage>,
+    pub(super) figures: Figures,
     pub(super) first_output_ms: Option<u64>,
     pub(super) trouble: Option<Trouble>,
 }
@@ -40,6 +42,7 @@ pub(super) async fn run(
     let lap: u32 = recorder.progress().lap;
     let mut job = job_with_prompt(&jail, &policy.command, prompt, lap, streams)?;
     job.timeout_ms = Some(timeout_ms);
+    job.budget_usd = policy.limits.cost_usd.map(|limit| limit - recorder.progress().spent_usd);
     add_after_tool_hook(services, &jail.shared, &mut job)?;
     let started = Instant::now();
     let mut first_output_ms: Option<u64> = None;
@@ -67,19 +70,36 @@ pub(super) async fn run(
     if usage.is_empty() && claimed != Usage::default() {
         usage.push(claimed);
     }
+    let reported: Vec<Usage> = usage.into_iter().map(|usage| policy.priced(usage)).collect();
+    let (usage, figures) = reconcile(output.metered.clone(), reported);
+    note_budget(services, &output)?;
+    // The gateway's refusal may read like a provider's.
+    let (is_over_budget, trouble) = (output.is_over_budget, trouble.filter(|_| !output.is_over_budget));
     let turn = Turn {
         denials: output.denials.clone(),
         patch: patch.map(|patch| keep_patch(services, &patch, lap)).transpose()?,
         blocked,
         ..Turn::blank(Role::Maker, exit, output.duration_ms)
     };
-    if let (Some(Exit::Code(1..)), None) = (exit, &trouble)
+    if let (Some(Exit::Code(1..)), None, false) = (exit, &trouble, is_over_budget)
         && let Some(failure) = output.failure()
     {
         let hint = checkjail_agents::own_sandbox_hint(&name, &failure.excerpt);
         recorder.notice(hint.unwrap_or_else(|| format!("the maker failed: {}", failure.line)))?;
     }
-    Ok(Answer { turn, usage, first_output_ms, trouble })
+    Ok(Answer { turn, usage, figures, first_output_ms, trouble })
+}
+
+/// Says that the cost limit stopped a turn, or why it couldn't have.
+fn note_budget(Services { policy, recorder, .. }: &Services<'_>, output: &Output) -> io::Result<()> {
+    if output.is_over_budget {
+        return recorder.notice("the maker was stopped, since it has reached the cost limit");
+    }
+    let unpriced = output.metered.iter().filter(|it| it.tokens().is_some() && it.cost_usd.is_none());
+    unpriced.filter(|_| policy.limits.cost_usd.is_some()).try_for_each(|Usage { model, .. }| {
+        let model: &str = model.as_deref().unwrap_or("*");
+        recorder.notice(format!("the cost limit can't stop a turn midway until [prices] has {model:?}"))
+    })
 }
 
 /// Has a preset's agent call `checkjail hook` while an early delivery is due.

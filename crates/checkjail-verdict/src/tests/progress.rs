@@ -145,6 +145,7 @@ fn a_run_halts_at_its_limit_of_laps_time_or_money() {
     let call = Event::Call(Call {
         role: Role::Maker,
         usage: vec![Usage { cost_usd: Some(1.5), ..Usage::default() }],
+        figures: checkjail_model::Figures::Reported,
         is_cut_off: false,
         duration_ms: 0,
         first_output_ms: None,

@@ -147,7 +147,8 @@ fn open_door(door: &Door, moved: Option<&mut Vec<(u16, u16)>>) -> Result<OwnedFd
             let wanted = if moved.is_some() { 0 } else { *port };
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, wanted)).step(&step)?;
             if let Some(moved) = moved {
-                moved.push((*port, listener.local_addr().step(&step)?.port()));
+                let real: u16 = listener.local_addr().step(&step)?.port();
+                moved.push((if *port == 0 { real } else { *port }, real));
             }
             Ok(listener.into())
         }
