@@ -36,7 +36,8 @@ fn exec(project: &Project, maker: &str) -> Invocation {
 }
 
 fn tokens(rows: &[Value]) -> [u64; 2] {
-    ["input_tokens", "output_tokens"].map(|key| rows.iter().filter_map(|row| row[key].as_u64()).sum())
+    ["input_tokens", "output_tokens"]
+        .map(|key| rows.iter().filter_map(|row| row[key].as_u64()).sum())
 }
 
 jail_test!(one_user: the_official_libraries_work_and_the_metered_tokens_are_the_servers, |project| {
@@ -75,7 +76,11 @@ jail_test!(no_role_finds_the_key_in_its_variables_its_files_or_proc, |project| {
     let maker = "env = ['COPY']\n[setup]\nrun = './search > from-setup'";
     project.config(&format!("[maker]\ngateway = 'openai'\n{maker}"));
     with_model(project, &[], |_| {
-        let search_as = |role| with_keys(project, &["exec", "--as", role, "--", "./search"]).env("COPY", format!("Bearer {KEY}")).run();
+        let search_as = |role| {
+            with_keys(project, &["exec", "--as", role, "--", "./search"])
+                .env("COPY", format!("Bearer {KEY}"))
+                .run()
+        };
         for role in ["maker", "checker", "judge"] {
             search_as(role).says("searched").omits("found");
         }
@@ -120,14 +125,22 @@ fn what_the_gateway_cannot_count_or_price_is_unknown_and_it_says_so() {
     let project = Project::ordinary();
     broken(&project, "gateway = 'openai'\n[limits]\ncost_usd = 5\nlaps = 1");
     with_model(&project, &[], |_| {
-        let silent = r#"call m ', "stream": true'; echo '{"cost_usd": 0}' > $CHECKJAIL_RESULT_FILE"#;
+        let silent =
+            r#"call m ', "stream": true'; echo '{"cost_usd": 0}' > $CHECKJAIL_RESULT_FILE"#;
         let ran = run(&project, silent).run().says("the cost limit can't be enforced").json();
-        assert_eq!(json!([ran["cost"]["usd"], ran["ledger"][0]["input_tokens"]]), json!([null, null]));
+        assert_eq!(
+            json!([ran["cost"]["usd"], ran["ledger"][0]["input_tokens"]]),
+            json!([null, null])
+        );
 
-        let unpriced = r#"call m; echo '{"cost_usd": 2, "input_tokens": 1}' > $CHECKJAIL_RESULT_FILE"#;
+        let unpriced =
+            r#"call m; echo '{"cost_usd": 2, "input_tokens": 1}' > $CHECKJAIL_RESULT_FILE"#;
         let ran = run(&project, unpriced).run().says(r#"until [prices] has "m""#).json();
         let row = &ran["ledger"][0];
-        assert_eq!(json!([row["cost_usd"], row["input_tokens"], row["figures"]]), json!([2.0, 1002, "tokens_metered"]));
+        assert_eq!(
+            json!([row["cost_usd"], row["input_tokens"], row["figures"]]),
+            json!([2.0, 1002, "tokens_metered"])
+        );
     });
 }
 
@@ -139,7 +152,9 @@ fn fifty_megabytes_pass_unchanged_each_way_to_a_slow_reader() {
     let maker = r#"curl -sS $OPENAI_BASE_URL/responses -H "Authorization: Bearer $OPENAI_API_KEY" --data-binary @body > $TMPDIR/pipe &
 exec 3< $TMPDIR/pipe; head -c 1 <&3; call m > second; tr -dc x <&3 | wc -c > size"#;
     with_model(&project, &[], |requests| {
-        let ran = run(&project, &format!("TMPDIR=$(mktemp -d); mkfifo $TMPDIR/pipe; {maker}")).run().json();
+        let ran = run(&project, &format!("TMPDIR=$(mktemp -d); mkfifo $TMPDIR/pipe; {maker}"))
+            .run()
+            .json();
         // The answer that nobody was reading didn't hold up the next. Two are in its keys.
         assert!(project.read("second").contains("42"));
         assert_eq!(project.read("size"), "50000002\n");
@@ -199,11 +214,23 @@ fn the_key_goes_only_to_a_server_whose_certificate_is_trusted() {
 fn a_gateway_that_cannot_work_is_refused_with_the_cause() {
     let project = Project::ordinary();
     with_only_loopback(|| {
-        project.config("[maker]\ngateway = true").exec("maker", "true").fails().says(r#""anthropic", "openai" or false"#);
+        project
+            .config("[maker]\ngateway = true")
+            .exec("maker", "true")
+            .fails()
+            .says(r#""anthropic", "openai" or false"#);
         project.config("[maker]\ngateway = 'openai'");
-        project.exec("maker", "true").exits(125).says("neither OPENAI_API_KEY nor OPENAI_BASE_URL is set");
+        project
+            .exec("maker", "true")
+            .exits(125)
+            .says("neither OPENAI_API_KEY nor OPENAI_BASE_URL is set");
         for url in ["localhost:8000", "ftp://localhost", "http://me:hunter2@localhost:8000"] {
-            exec(&project, "true").env("OPENAI_BASE_URL", url).run().exits(125).says("OPENAI_BASE_URL must be").omits("hunter2");
+            exec(&project, "true")
+                .env("OPENAI_BASE_URL", url)
+                .run()
+                .exits(125)
+                .says("OPENAI_BASE_URL must be")
+                .omits("hunter2");
         }
     });
 }

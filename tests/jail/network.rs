@@ -85,9 +85,7 @@ jail_test!(sockets_opens_one_socket_to_one_role, |project| {
 jail_test!(the_hosts_abstract_sockets_are_out_of_reach, |project| {
     let name = project.top.display().to_string();
     let _server = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
-    // Before ABI 6 a role that shares the host's network shares these, as `doctor` says.
-    let roles: &[&str] = if landlock_abi(project) >= 6 { &ROLES } else { &["checker"] };
-    assert_denied(project, roles, &[connect("AF_UNIX", &format!("'\\0{name}'"))]);
+    assert_denied(project, &ROLES, &[connect("AF_UNIX", &format!("'\\0{name}'"))]);
 });
 
 jail_test!(a_roles_own_sockets_work, |project| {

@@ -1,6 +1,10 @@
 //! Where a jail's sockets lead. Each test has a network of its own, which takes root to make.
 
+use std::fs::{Permissions, set_permissions};
 use std::net::{TcpListener, UdpSocket};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{SocketAddr, UnixListener};
 
 use support::{Echo, Invocation, Lan, Project, Setting, Tier, User, jail_test, wait_until};
 
@@ -24,9 +28,10 @@ fn reach(project: &Project, word: &str, attempts: &[String]) -> String {
     format!("python3 -IS reach.py {word} {}", attempts.join(" "))
 }
 
-/// checkjail on a kernel that claims Landlock ABI 3, which doesn't cover TCP.
-fn before_landlock_knew_tcp(project: &Project) -> Invocation {
-    let claim = "inject=landlock_create_ruleset:retval=3:when=1";
+/// checkjail on a kernel that claims this Landlock ABI. TCP came with 4, abstract sockets with 6,
+/// and named ones with 9.
+fn with_landlock_abi(project: &Project, abi: u32) -> Invocation {
+    let claim = &format!("inject=landlock_create_ruleset:retval={abi}:when=1");
     let strace = ["-fqq", "-o/dev/null", "-e", "trace=landlock_create_ruleset", "-e", claim];
     project.in_tier("strace").args(strace).args([&project.binary])
 }
@@ -77,7 +82,7 @@ jail_test!(a_jails_own_servers_work, |project| {
         for role in ["maker", "checker"] {
             project.exec(role, "python3 -IS own.py").exits(0).omits("refused");
         }
-        before_landlock_knew_tcp(project).args(as_maker("python3 -IS own.py")).run().exits(0);
+        with_landlock_abi(project, 3).args(as_maker("python3 -IS own.py")).run().exits(0);
     });
 });
 
@@ -141,7 +146,7 @@ jail_test!(a_second_thread_can_swap_neither_the_address_nor_the_socket, |project
         project.sh("cc -O1 -pthread -o race race.c").exits(0);
         let race = |calls: u32| format!("./race 203.0.113.7 127.0.0.1 7000 {calls}");
         for (checkjail, calls) in
-            [(project.in_tier(&project.binary), 3000), (before_landlock_knew_tcp(project), 600)]
+            [(project.in_tier(&project.binary), 3000), (with_landlock_abi(project, 3), 600)]
         {
             checkjail.args(as_maker(&race(calls))).run().exits(0);
             assert_eq!(refused(), [false; 2]);
@@ -149,6 +154,28 @@ jail_test!(a_second_thread_can_swap_neither_the_address_nor_the_socket, |project
         }
         project.sh(&race(600)).exits(0);
         assert_eq!(refused(), [true; 2]);
+    });
+});
+
+jail_test!(older_kernels_keep_a_maker_from_the_hosts_unix_sockets_too, |project| {
+    Lan::enter(|_| {
+        project.file("unix.py", include_str!("scripts/unix_race.py"));
+        let race = "python3 -IS unix.py";
+        for abi in [Some(5), Some(8), None] {
+            let start = abi.map(|abi| with_landlock_abi(project, abi).args(as_maker(race)));
+            let racer = start.unwrap_or(project.unjailed("sh").args(["-c", race])).start();
+            // Made only now, so that no mount covers it.
+            wait_until("it runs", || project.has("own"));
+            let name = SocketAddr::from_abstract_name("host").unwrap();
+            let hosts = [UnixListener::bind(project.path("late")), UnixListener::bind_addr(&name)];
+            set_permissions(project.path("late"), Permissions::from_mode(0o777)).unwrap();
+            project.file("go", "");
+            racer.wait().exits(0);
+            let was_reached =
+                |host: UnixListener| host.set_nonblocking(true).and(host.accept()).is_ok();
+            assert_eq!(hosts.map(|host| was_reached(host.unwrap())), [abi.is_none(); 2], "{abi:?}");
+            project.sh("rm own late go").exits(0);
+        }
     });
 });
 

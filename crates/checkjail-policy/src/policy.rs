@@ -176,9 +176,12 @@ impl Policy {
         }
         // `on_end` is the user's own command, and often calls a service nearby.
         let mut notifier = resolve(maker.clone(), Network::On)?;
-        let (mut maker, mut checker) = (resolve(maker, Network::Public)?, resolve(checker, Network::Off)?);
+        let (mut maker, mut checker) =
+            (resolve(maker, Network::Public)?, resolve(checker, Network::Off)?);
         if let Some(gateway) = &file.maker.gateway {
-            [&mut maker, &mut notifier].into_iter().try_for_each(|it| it.choose_gateway(gateway, &source))?;
+            [&mut maker, &mut notifier]
+                .into_iter()
+                .try_for_each(|it| it.choose_gateway(gateway, &source))?;
             checker.takes_gateways = maker.takes_gateways;
         }
         let mut judge = RolePolicy { write: Vec::new(), sockets: Vec::new(), ..maker.clone() };

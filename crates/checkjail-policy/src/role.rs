@@ -127,9 +127,14 @@ impl RolePolicy {
             return Ok(());
         }
         let api = Api::ALL.iter().find(|api| value.get_ref().as_str() == Some(api.word()));
-        let api: Api = *api.ok_or_else(|| source.error(value.span(), r#"`gateway` is "anthropic", "openai" or false"#))?;
-        self.env.extend(api.key_variables().iter().chain(api.url_variables()).map(|name| (*name).into()));
-        let url_variables: Vec<String> = api.url_variables().iter().map(|name| (*name).into()).collect();
+        let api: Api = *api.ok_or_else(|| {
+            source.error(value.span(), r#"`gateway` is "anthropic", "openai" or false"#)
+        })?;
+        self.env.extend(
+            api.key_variables().iter().chain(api.url_variables()).map(|name| (*name).into()),
+        );
+        let url_variables: Vec<String> =
+            api.url_variables().iter().map(|name| (*name).into()).collect();
         self.gateways.push(GatewaySpec { api, url_variables, is_asked_for: true });
         Ok(())
     }

@@ -141,11 +141,11 @@ fn protections(kernel: Kernel, trial: Trial, no_layer: Option<String>) -> Vec<Pr
         (true, _) => None,
         (false, false) => Some((
             Partial,
-            "only those bound when the jail starts are covered; Linux 7.1 refuses all",
+            "one that is bound after the jail starts takes datagrams, and connections unless network is \"public\"; Linux 7.1 closes this",
         )),
         (false, true) => Some((
             Partial,
-            "the listener misses datagrams, and a second thread can outrun it; Linux 7.1 closes this",
+            "they take datagrams, and with network = \"on\" a second thread can outrun the listener; Linux 7.1 closes this",
         )),
     };
     vec![
@@ -192,7 +192,7 @@ fn protections(kernel: Kernel, trial: Trial, no_layer: Option<String>) -> Vec<Pr
             "the host's abstract sockets",
             (!kernel.scopes()).then_some((
                 Partial,
-                "reachable with network = \"public\" or \"on\", or in tier landlock; Linux 6.12 closes this",
+                "they take datagrams, and connections with network = \"on\"; Linux 6.12 closes this",
             )),
         ),
         row(

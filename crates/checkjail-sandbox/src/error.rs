@@ -35,7 +35,9 @@ pub enum Error {
     #[error(transparent)]
     Proxy(#[from] proxy::Error),
     /// A gateway can't be had.
-    #[error("the {api} gateway can't start: {why}.\nWith `gateway = false` under [maker], the agent gets the key itself.")]
+    #[error(
+        "the {api} gateway can't start: {why}.\nWith `gateway = false` under [maker], the agent gets the key itself."
+    )]
     Gateway {
         /// What it was to speak.
         api: Api,

@@ -76,7 +76,9 @@ impl Gateways {
             gateway.keys().iter().for_each(|key| swap_for_dummy(key, env));
         }
         let bypassed = variable(env, "no_proxy").or(variable(env, "NO_PROXY")).unwrap_or_default();
-        if !self.gateways.is_empty() && !bypassed.split(',').any(|it| ["*", "127.0.0.1"].contains(&it)) {
+        if !self.gateways.is_empty()
+            && !bypassed.split(',').any(|it| ["*", "127.0.0.1"].contains(&it))
+        {
             // The user's proxy can't reach the jail's loopback.
             for name in ["no_proxy", "NO_PROXY"] {
                 env.set(name, &bypassed);
@@ -87,12 +89,18 @@ impl Gateways {
     }
 
     /// Serves until it is dropped, and adds each call to `connections`.
-    pub(crate) async fn serve(&self, meter: &Rc<Meter>, connections: &RefCell<Vec<Access>>) -> io::Error {
+    pub(crate) async fn serve(
+        &self,
+        meter: &Rc<Meter>,
+        connections: &RefCell<Vec<Access>>,
+    ) -> io::Error {
         if self.gateways.is_empty() {
             return std::future::pending().await;
         }
         let process = Arc::new(Process { exe: GATEWAY.into(), ..Process::default() });
-        let log = |connection: Connection| connections.borrow_mut().push(connection.into_access(&process));
+        let log = |connection: Connection| {
+            connections.borrow_mut().push(connection.into_access(&process))
+        };
         let observers = &Observers { meter, log: &log };
         let serve = async |gateway: &Gateway, listener: &TcpListener| match listener.try_clone() {
             Ok(listener) => gateway.serve(listener, observers).await,
@@ -134,7 +142,8 @@ fn connect(
     let refusal = |why: String| Error::Gateway { api: *api, why };
     // An agent's own library may prefer one of the usual variables to the one in its manual.
     let usual = api.url_variables().iter().filter(|name| env.get(name).is_some());
-    let names: Vec<String> = url_variables.iter().cloned().chain(usual.map(|it| (*it).into())).collect();
+    let names: Vec<String> =
+        url_variables.iter().cloned().chain(usual.map(|it| (*it).into())).collect();
     let given = names.iter().find_map(|name| Some((name, variable(env, name)?)));
     if given.is_none() && keys.iter().all(|key| key.real.is_none()) {
         return Err(refusal(format!("neither {} nor {} is set", keys[0].variable, names[0])));

@@ -99,7 +99,14 @@ impl OpenJail {
         streams: Streams<'a>,
     ) -> Job<'a> {
         let argv: Vec<OsText> = argv.into_iter().map(Into::into).collect();
-        Job { argv, env: self.env.clone(), cwd: self.root.clone(), streams, timeout_ms: None, budget_usd: None }
+        Job {
+            argv,
+            env: self.env.clone(),
+            cwd: self.root.clone(),
+            streams,
+            timeout_ms: None,
+            budget_usd: None,
+        }
     }
 
     /// Returns when the command and all that it started have ended. A [`Stop`] ends them too.

@@ -58,7 +58,9 @@ impl Ports {
     /// Serves until it is dropped, and adds each connection to `connections`.
     pub(crate) async fn serve(&self, connections: &RefCell<Vec<Access>>) -> io::Error {
         let process = Arc::new(Process { exe: "checkjail-proxy".into(), ..Process::default() });
-        let log = |connection: Connection| connections.borrow_mut().push(connection.into_access(&process));
+        let log = |connection: Connection| {
+            connections.borrow_mut().push(connection.into_access(&process))
+        };
         let serve = async |(port, socket): &(u16, OwnedFd)| match (
             *port,
             socket.try_clone().map(TcpListener::from),

@@ -218,7 +218,9 @@ impl Sandbox {
             return (table.network, table.hosts.clone(), Vec::new());
         }
         let exceptions: Vec<Target> =
-            exceptions(&self.policy, request.role, &request.words, survey, |it| gateways.replaces(it));
+            exceptions(&self.policy, request.role, &request.words, survey, |it| {
+                gateways.replaces(it)
+            });
         if kernel.is_listener_taken {
             let hosts = exceptions.into_iter().map(Entry::from).chain([Entry::PUBLIC]);
             return (Network::Off, hosts.collect(), Vec::new());

@@ -81,7 +81,8 @@ impl Speaker<'_> {
         };
         let output = Feed::live(&services.recorder).watch(jail, self.name, job, &mut read).await?;
         services.go_on()?;
-        let (exit, denials, metered) = (output.exit, output.denials.clone(), output.metered.clone());
+        let (exit, denials, metered) =
+            (output.exit, output.denials.clone(), output.metered.clone());
         let claims = Claims::read(jail, &services.recorder)?;
         let (text, usage) = match transcript.map(|transcript| transcript.finish(exit.code())) {
             Some(account) => (account.text, Usage::sum(account.usage.iter())),
@@ -92,7 +93,12 @@ impl Speaker<'_> {
         let answer =
             if exit == Exit::Code(0) { Ok(text) } else { Err(format!("it {exit}{}", line())) };
         let usage: Option<Usage> = Some(usage).filter(|usage| *usage != Usage::default());
-        Ok(Heard { reply: Reply { answer, usage }, denials, is_cut_off: exit.code().is_none(), metered })
+        Ok(Heard {
+            reply: Reply { answer, usage },
+            denials,
+            is_cut_off: exit.code().is_none(),
+            metered,
+        })
     }
 }
 

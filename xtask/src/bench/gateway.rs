@@ -70,16 +70,20 @@ fn project(bench: &Bench<'_>) -> Result<(Project, u16)> {
 
 /// Answers each request with as much text as it brought.
 fn answer(mut stream: TcpStream) -> io::Result<()> {
-    const AROUND: [&str; 2] = [r#"{"text": ""#, r#"", "usage": {"input_tokens": 1, "output_tokens": 1}}"#];
+    const AROUND: [&str; 2] =
+        [r#"{"text": ""#, r#"", "usage": {"input_tokens": 1, "output_tokens": 1}}"#];
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream.try_clone()?);
     loop {
         let head = reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty());
-        let length = |line: String| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok();
+        let length =
+            |line: String| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok();
         let Some(length): Option<u64> = head.filter_map(length).last() else { return Ok(()) };
         io::copy(&mut reader.by_ref().take(length), &mut io::sink())?;
         let whole: u64 = length + AROUND.concat().len() as u64;
-        stream.write_all(format!("HTTP/1.1 200 OK\r\nContent-Length: {whole}\r\n\r\n{}", AROUND[0]).as_bytes())?;
+        stream.write_all(
+            format!("HTTP/1.1 200 OK\r\nContent-Length: {whole}\r\n\r\n{}", AROUND[0]).as_bytes(),
+        )?;
         io::copy(&mut io::repeat(b'x').take(length), &mut stream)?;
         stream.write_all(AROUND[1].as_bytes())?;
     }

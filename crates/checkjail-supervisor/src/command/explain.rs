@@ -70,7 +70,8 @@ pub fn explain(context: &Context, flags: Flags, path: &Path) -> Result<Explanati
         .extend(inside.clone().filter(|_| class.is_some_and(Class::is_sealed) && is_there));
     layout.hidden.extend(inside.clone().filter(|_| class == Some(Class::Hidden)));
     let rights = |role: Role| -> Result<RoleRights> {
-        let plan: Plan = checkjail_sandbox::preview(&policy, role, &classifier, layout.clone(), &context.state)?;
+        let plan: Plan =
+            checkjail_sandbox::preview(&policy, role, &classifier, layout.clone(), &context.state)?;
         Ok(subject.rights(role, &plan, inside.as_ref()))
     };
     let roles: Vec<RoleRights> =

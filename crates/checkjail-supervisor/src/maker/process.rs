@@ -74,7 +74,8 @@ pub(super) async fn run(
     let (usage, figures) = reconcile(output.metered.clone(), reported);
     note_budget(services, &output)?;
     // The gateway's refusal may read like a provider's.
-    let (is_over_budget, trouble) = (output.is_over_budget, trouble.filter(|_| !output.is_over_budget));
+    let (is_over_budget, trouble) =
+        (output.is_over_budget, trouble.filter(|_| !output.is_over_budget));
     let turn = Turn {
         denials: output.denials.clone(),
         patch: patch.map(|patch| keep_patch(services, &patch, lap)).transpose()?,
@@ -91,14 +92,19 @@ pub(super) async fn run(
 }
 
 /// Says that the cost limit stopped a turn, or why it couldn't have.
-fn note_budget(Services { policy, recorder, .. }: &Services<'_>, output: &Output) -> io::Result<()> {
+fn note_budget(
+    Services { policy, recorder, .. }: &Services<'_>,
+    output: &Output,
+) -> io::Result<()> {
     if output.is_over_budget {
         return recorder.notice("the maker was stopped, since it has reached the cost limit");
     }
-    let unpriced = output.metered.iter().filter(|it| it.tokens().is_some() && it.cost_usd.is_none());
+    let unpriced =
+        output.metered.iter().filter(|it| it.tokens().is_some() && it.cost_usd.is_none());
     unpriced.filter(|_| policy.limits.cost_usd.is_some()).try_for_each(|Usage { model, .. }| {
         let model: &str = model.as_deref().unwrap_or("*");
-        recorder.notice(format!("the cost limit can't stop a turn midway until [prices] has {model:?}"))
+        recorder
+            .notice(format!("the cost limit can't stop a turn midway until [prices] has {model:?}"))
     })
 }
 

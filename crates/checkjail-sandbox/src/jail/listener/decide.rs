@@ -92,7 +92,9 @@ impl Listener<'_> {
             Call::Bind(Address::Path(socket)) => {
                 let finding =
                     absent(socket).map(|()| Finding::new(Op::Write, socket, write(socket)))?;
-                self.own_sockets.insert(finding.path.clone());
+                if finding.decision == Decision::Allow {
+                    self.own_sockets.insert(finding.path.clone());
+                }
                 Some(finding)
             }
             Call::Bind(Address::Abstract(name)) => {
@@ -189,9 +191,10 @@ impl Listener<'_> {
             Address::Path(socket) => {
                 let view = self.cell.plan.grant_for(&socket.path).map(|grant| &grant.view);
                 let path: OsText = socket.path.as_path().into();
-                let is_allowed = matches!(view, Some(View::Socket | View::Private))
-                    || self.own_sockets.contains(&path)
-                    || self.cell.plan.doors.contains(&Door::Socket(path.clone()));
+                let is_allowed =
+                    matches!(view, Some(View::Socket | View::Private | View::Blank(_)))
+                        || self.own_sockets.contains(&path)
+                        || self.cell.plan.doors.contains(&Door::Socket(path.clone()));
                 (path, is_allowed)
             }
             Address::Abstract(name) => (name.clone(), self.own_sockets.contains(name)),

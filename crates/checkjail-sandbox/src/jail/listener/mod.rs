@@ -142,12 +142,13 @@ impl<'a> Listener<'a> {
         };
         let finding = self.find(&call, &caller);
         let reply = self.reply(&call, finding.as_ref(), &request, channel)?;
+        let decision = finding.as_ref().map(|finding| finding.decision);
         let access = finding.filter(|_| self.cell.plan.audit != Audit::Off).map(|finding| {
             let Finding { op, path, to, decision } = finding;
             Access { process: self.processes.describe(&caller, &call), op, path, to, decision }
         });
         let answered = match reply {
-            Reply::Proceed => self.sockets.proceed(&request, Some(&call)),
+            Reply::Proceed => self.sockets.proceed(&request, Some((&call, decision))),
             Reply::Finish(result) => notifications.finish(id, result),
             Reply::Count(count) => notifications.finish_with(id, count),
             Reply::Broker => self.perform(&call, &caller, id, notifications),

@@ -237,7 +237,7 @@ fn mediate_sockets(filter: &mut Builder, kernel: Kernel) {
     }
     let unix = libc::AF_UNIX as u32;
     filter.argument(Sysno::socketpair, 0, Test::IsNot(unix), errno(libc::EOPNOTSUPP));
-    if kernel.guards_tcp() {
+    if kernel.guards_sockets() {
         filter.argument(Sysno::socket, 0, Test::IsNot(unix), NOTIFY);
     } else {
         filter.call(Sysno::socket, NOTIFY);

@@ -36,8 +36,20 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(target: Target, is_secure: bool, proxies: Upstream, roots: Vec<String>) -> Self {
-        Self { target, is_secure, proxies, roots, tls: OnceCell::new(), connections: RefCell::default() }
+    pub(super) fn new(
+        target: Target,
+        is_secure: bool,
+        proxies: Upstream,
+        roots: Vec<String>,
+    ) -> Self {
+        Self {
+            target,
+            is_secure,
+            proxies,
+            roots,
+            tls: OnceCell::new(),
+            connections: RefCell::default(),
+        }
     }
 
     pub(super) async fn connection(&self) -> io::Result<Connection> {
@@ -62,7 +74,11 @@ impl Client {
         speak_http(timeout(dial::PATIENCE, self.tls()?.connect(name, stream)).await??).await
     }
 
-    pub(super) async fn send(&self, mut connection: Connection, request: Request<Incoming>) -> io::Result<Response<Incoming>> {
+    pub(super) async fn send(
+        &self,
+        mut connection: Connection,
+        request: Request<Incoming>,
+    ) -> io::Result<Response<Incoming>> {
         let response = connection.send_request(request).await.map_err(io::Error::other)?;
         self.connections.borrow_mut().push(connection);
         Ok(response)
@@ -77,14 +93,19 @@ impl Client {
         let roots = self.roots.iter().flat_map(CertificateDer::pem_file_iter).flatten().flatten();
         let verifier = Verifier::new_with_extra_roots(roots, Arc::clone(builder.crypto_provider()));
         // The library calls every verifier dangerous but its own. This one is the system's.
-        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier.map_err(io::Error::other)?));
+        let builder = builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier.map_err(io::Error::other)?));
         Ok(self.tls.get_or_init(|| Arc::new(builder.with_no_client_auth()).into()))
     }
 }
 
 /// The connection's task ends when its handle and its last answer are dropped.
-async fn speak_http(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> io::Result<Connection> {
-    let (connection, task) = http1::handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
+async fn speak_http(
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+) -> io::Result<Connection> {
+    let (connection, task) =
+        http1::handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
     tokio::spawn(task);
     Ok(connection)
 }

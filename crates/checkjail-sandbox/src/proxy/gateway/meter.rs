@@ -100,7 +100,10 @@ pub(super) struct Metered {
 }
 
 impl Metered {
-    pub(super) fn tap(response: Response<Incoming>, mut reading: Option<Reading>) -> Response<Self> {
+    pub(super) fn tap(
+        response: Response<Incoming>,
+        mut reading: Option<Reading>,
+    ) -> Response<Self> {
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
         if let Some(reading) = &mut reading {
             if kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream")) {

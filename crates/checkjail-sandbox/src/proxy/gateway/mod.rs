@@ -15,7 +15,9 @@ use checkjail_model::Api;
 use checkjail_model::hosts::Target;
 use http_body_util::{Either, Full};
 use hyper::body::{Bytes, Incoming};
-use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, HeaderName, HeaderValue};
+use hyper::header::{
+    ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, HeaderName, HeaderValue,
+};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode, Uri, Version};
@@ -57,7 +59,13 @@ type Reply = Response<Either<Metered, Full<Bytes>>>;
 
 impl Gateway {
     /// `None` if `base` is no web address. `roots` are files of further certificates to trust.
-    pub(crate) fn new(api: Api, base: &str, keys: Vec<Key>, proxies: Upstream, roots: Vec<String>) -> Option<Self> {
+    pub(crate) fn new(
+        api: Api,
+        base: &str,
+        keys: Vec<Key>,
+        proxies: Upstream,
+        roots: Vec<String>,
+    ) -> Option<Self> {
         let (target, base): (Target, Uri) = (Target::of_url(base)?, base.trim().parse().ok()?);
         let is_plain = !base.authority()?.as_str().contains('@') && base.query().is_none();
         let is_secure = match base.scheme_str().filter(|_| is_plain)? {
@@ -86,14 +94,19 @@ impl Gateway {
     }
 
     /// Returns only if the listener fails.
-    pub(crate) async fn serve(&self, listener: TcpListener, observers: &Observers<'_>) -> io::Error {
+    pub(crate) async fn serve(
+        &self,
+        listener: TcpListener,
+        observers: &Observers<'_>,
+    ) -> io::Error {
         let attend = async |client: TcpStream| {
             if accept::is_another_users(&client) {
                 return Ok(());
             }
             client.set_nodelay(true)?;
             let reply = |request| async { io::Result::Ok(self.reply(request, observers).await) };
-            let serving = http1::Builder::new().serve_connection(TokioIo::new(client), service_fn(reply));
+            let serving =
+                http1::Builder::new().serve_connection(TokioIo::new(client), service_fn(reply));
             serving.await.map_err(io::Error::other)
         };
         let Err(error) = accept::each(listener, attend).await;
@@ -143,12 +156,15 @@ impl Gateway {
             (Api::Anthropic, Some("/v1/messages/count_tokens")) => false,
             (Api::OpenAi, Some("/chat/completions" | "/responses" | "/responses/compact")) => true,
             (Api::OpenAi, Some("/responses/input_tokens")) => false,
-            _ => return Err((StatusCode::FORBIDDEN, "the gateway passes on only calls to a model")),
+            _ => {
+                return Err((StatusCode::FORBIDDEN, "the gateway passes on only calls to a model"));
+            }
         };
         if is_billed && !observers.meter.admit() {
             return Err((StatusCode::PAYMENT_REQUIRED, "the cost limit is reached"));
         }
-        *request.uri_mut() = request.uri().path_and_query().cloned().map(Uri::from).unwrap_or_default();
+        *request.uri_mut() =
+            request.uri().path_and_query().cloned().map(Uri::from).unwrap_or_default();
         *request.version_mut() = Version::HTTP_11;
         let host = self.base.authority().and_then(|it| HeaderValue::from_str(it.as_str()).ok());
         request.headers_mut().extend(host.map(|host| (HOST, host)));
@@ -160,14 +176,19 @@ impl Gateway {
     /// Whether there was a key to swap. Any other is dropped.
     fn swap_keys(&self, headers: &mut HeaderMap) -> bool {
         let mut has_key = false;
-        for (name, scheme) in [(AUTHORIZATION, "Bearer "), (HeaderName::from_static("x-api-key"), "")] {
+        for (name, scheme) in
+            [(AUTHORIZATION, "Bearer "), (HeaderName::from_static("x-api-key"), "")]
+        {
             let given = headers.remove(&name);
             let given = given.as_ref().and_then(|value| value.to_str().ok()?.strip_prefix(scheme));
             // An agent may find the real one in a file of the user's.
-            let is_given = |key: &&Key| given.is_some_and(|it| it == key.dummy || Some(it) == key.real.as_deref());
+            let is_given = |key: &&Key| {
+                given.is_some_and(|it| it == key.dummy || Some(it) == key.real.as_deref())
+            };
             let Some(key) = self.keys.iter().find(is_given) else { continue };
             has_key = true;
-            let real = key.real.iter().flat_map(|real| HeaderValue::try_from(format!("{scheme}{real}")));
+            let real =
+                key.real.iter().flat_map(|real| HeaderValue::try_from(format!("{scheme}{real}")));
             headers.extend(real.map(|real| (name.clone(), real)));
         }
         has_key
@@ -176,7 +197,8 @@ impl Gateway {
 
 /// In a form that the clients of both APIs read.
 fn failure(status: StatusCode, why: &str) -> Reply {
-    let error = serde_json::json!({ "type": "checkjail_error", "message": format!("checkjail: {why}") });
+    let error =
+        serde_json::json!({ "type": "checkjail_error", "message": format!("checkjail: {why}") });
     let body = serde_json::json!({ "type": "error", "error": error }).to_string();
     let mut reply = Response::new(Either::Right(body.into()));
     *reply.status_mut() = status;

@@ -84,7 +84,8 @@ impl Scanner {
         while let Some((byte, rest)) = bytes.split_first() {
             self.step(*byte);
             let Position { is_in_string, is_escaped, string, value, .. } = &self.at;
-            let is_in_text = *is_in_string && !is_escaped && string.len() > LONGEST_KEY && value.is_none();
+            let is_in_text =
+                *is_in_string && !is_escaped && string.len() > LONGEST_KEY && value.is_none();
             let end_of_text = || memchr::memchr3(b'"', b'\\', b'\n', rest).unwrap_or(rest.len());
             bytes = if is_in_text { &rest[end_of_text()..] } else { rest };
         }
@@ -135,13 +136,16 @@ impl Scanner {
             so_far.model = so_far.model.take().or(model);
         } else if let Ok(new) = serde_json::from_slice::<Counts>(value) {
             let apart = [new.cache_read_input_tokens, new.cache_creation_input_tokens];
-            let with_cached = |input: u64| apart.into_iter().flatten().fold(input, u64::saturating_add);
-            so_far.input = so_far.input.max(new.prompt_tokens.or(new.input_tokens.map(with_cached)));
+            let with_cached =
+                |input: u64| apart.into_iter().flatten().fold(input, u64::saturating_add);
+            so_far.input =
+                so_far.input.max(new.prompt_tokens.or(new.input_tokens.map(with_cached)));
             let details = new.prompt_tokens_details.or(new.input_tokens_details);
             let cached = new.cache_read_input_tokens.or(details.and_then(|it| it.cached_tokens));
             so_far.cached = so_far.cached.max(cached.unwrap_or(0));
             // The count that starts a stream says nothing of where it will end.
-            let output = new.completion_tokens.or(new.output_tokens).filter(|_| keys[0] != b"message");
+            let output =
+                new.completion_tokens.or(new.output_tokens).filter(|_| keys[0] != b"message");
             so_far.output = so_far.output.max(output);
             so_far.cost_usd = new.cost.as_f64().filter(|usd| *usd > 0.0).or(so_far.cost_usd);
         }

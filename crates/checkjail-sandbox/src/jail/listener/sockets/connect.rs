@@ -4,10 +4,11 @@ use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Instant;
 
+use checkjail_model::Decision;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl};
 use rustix::io::{Errno, Result};
-use rustix::net::sockopt::{Timeout, socket_timeout};
+use rustix::net::sockopt::{Timeout, socket_timeout, socket_type};
 use rustix::net::{SocketAddrAny, SocketAddrUnix, connect, connect_unspec, getpeername};
 
 use super::held::{Kind, Socket};
@@ -56,13 +57,24 @@ impl Sockets<'_> {
         }
     }
 
-    pub(super) fn connect_unix(&mut self, request: &Request<'_>, to: &Address) -> Result<()> {
-        let (inode, _) = self.unconnected(request)?;
+    pub(super) fn connect_unix(
+        &mut self,
+        request: &Request<'_>,
+        to: &Address,
+        decision: Option<Decision>,
+    ) -> Result<()> {
+        let (inode, socket) = self.unconnected(request)?;
+        let style = socket_type(&socket.fd)?;
         let (to, file) = match to {
-            Address::Abstract(name) => {
+            Address::Abstract(name) if self.held.has_name(&name.bytes()[1..], style) => {
                 (SocketAddrUnix::new_abstract_name(&name.bytes()[1..]), None)
             }
+            // What a network namespace would answer.
+            Address::Abstract(_) => return Err(Errno::CONNREFUSED),
             Address::Path(place) if place.kind == Some(FileType::Socket) => {
+                if decision != Some(Decision::Allow) {
+                    return Err(Errno::ACCESS);
+                }
                 let file = open_exactly(&place.real)?;
                 (SocketAddrUnix::new(fd_path(&file)), Some(file))
             }

@@ -9,7 +9,8 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use rustix::io::{Errno, Result};
-use rustix::net::{SocketAddrUnix, getsockname};
+use rustix::net::sockopt::socket_type;
+use rustix::net::{SocketAddrUnix, SocketType, getsockname};
 
 use crate::jail::warden::Stat;
 
@@ -35,9 +36,9 @@ impl Socket {
         getsockname(&self.fd)?.try_into()
     }
 
-    fn has_abstract_name(&self) -> bool {
-        let name = getsockname(&self.fd).and_then(SocketAddrUnix::try_from);
-        name.is_ok_and(|name| name.abstract_name().is_some())
+    fn abstract_name(&self) -> Option<Vec<u8>> {
+        let address = getsockname(&self.fd).and_then(SocketAddrUnix::try_from).ok()?;
+        address.abstract_name().map(Vec::from)
     }
 }
 
@@ -72,8 +73,22 @@ impl Held {
     }
 
     pub(super) fn note_server(&mut self, inode: u64) {
-        self.release(inode);
+        // Its copy keeps an abstract name from passing to the host unnoticed.
+        if self.get(inode).and_then(Socket::abstract_name).is_none() {
+            self.release(inode);
+        }
         self.servers.insert(inode);
+    }
+
+    /// Whether a socket of the jail's has this abstract name. Each type has names of its own.
+    pub(super) fn has_name(&mut self, name: &[u8], style: SocketType) -> bool {
+        let has_name = |socket: &Socket| {
+            socket.abstract_name().as_deref() == Some(name) && socket_type(&socket.fd) == Ok(style)
+        };
+        if self.copies.values().any(has_name) {
+            self.release_closed();
+        }
+        self.copies.values().any(has_name)
     }
 
     pub(super) fn is_own(&self, inode: u64) -> bool {
@@ -86,7 +101,7 @@ impl Held {
         let is_in_the_way = |socket: &Socket| match wanted.map(|wanted| wanted.port()) {
             Some(0) => false,
             Some(port) => socket.local_address().is_ok_and(|local| local.port() == port),
-            None => socket.has_abstract_name(),
+            None => socket.abstract_name().is_some(),
         };
         if self.copies.values().any(is_in_the_way) {
             self.release_closed();

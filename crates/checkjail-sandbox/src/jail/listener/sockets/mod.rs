@@ -5,8 +5,9 @@
 //!
 //! - The listener makes each IP socket, hands it in, and keeps a copy ([`held`]).
 //! - Landlock refuses the jail every TCP `connect`, and the listener connects its copy
-//!   ([`connect`]). Before Landlock ABI 4 no `connect` at all goes on, so there the listener makes
-//!   and connects unix sockets too.
+//!   ([`connect`]).
+//! - Before ABI 9 Landlock doesn't guard unix sockets. There no `connect` at all goes on, and the
+//!   listener makes and connects those too.
 //! - A UDP socket is handed in shut for sending, and the listener sends for it ([`datagram`]).
 //!
 //! [`reach`] decides where they may lead.
@@ -128,14 +129,18 @@ impl<'a> Sockets<'a> {
         ControlFlow::Break(())
     }
 
-    /// Lets a call go on, unless it is a `connect` that Landlock wouldn't keep from TCP. `call` is
-    /// absent if it couldn't be read.
-    pub(super) fn proceed(&mut self, request: &Request<'_>, call: Option<&Call>) -> Result<()> {
-        let is_unguarded = self.is_needed() && !self.cell.kernel.guards_tcp();
-        match call {
+    /// Lets a call go on, unless it is a `connect` that Landlock wouldn't keep from the host's
+    /// sockets. `judged` is absent if the call couldn't be read.
+    pub(super) fn proceed(
+        &mut self,
+        request: &Request<'_>,
+        judged: Option<(&Call, Option<Decision>)>,
+    ) -> Result<()> {
+        let is_unguarded = self.is_needed() && !self.cell.kernel.guards_sockets();
+        match judged {
             _ if !is_unguarded || request.call() != Some(Sysno::connect) => request.proceed(),
-            Some(Call::Connect(to @ (Address::Path(_) | Address::Abstract(_)))) => {
-                self.connect_unix(request, to).or_else(|errno| request.finish(Err(errno)))
+            Some((Call::Connect(to @ (Address::Path(_) | Address::Abstract(_))), decision)) => {
+                self.connect_unix(request, to, decision).or_else(|errno| request.finish(Err(errno)))
             }
             _ => request.finish(Err(Errno::ACCESS)),
         }
