@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use support::{Project, Value, jail_test};
 
-use crate::{assert_says, check, laps};
+use crate::{check, laps};
 
 /// Serves the files of `../registry`, and gives its address.
 fn registry(project: &Project) -> String {
@@ -40,16 +40,32 @@ fn passes_with_plus(project: &Project, manifest: &str, maker: &str) -> Value {
     run
 }
 
-jail_test!(one_user: a_maker_adds_a_dependency_with_uv, |project| {
+fn python_registry(project: &Project) -> String {
     let url = registry(project);
     let wheel = "plus-1.0-py3-none-any.whl";
     project.file("../wheel/plus.py", "def plus(a, b):\n    return a + b\n");
-    project.file("../wheel/plus-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: plus\nVersion: 1.0\n");
-    project.file("../wheel/plus-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n");
+    project.file(
+        "../wheel/plus-1.0.dist-info/METADATA",
+        "Metadata-Version: 2.1\nName: plus\nVersion: 1.0\n",
+    );
+    project
+        .file("../wheel/plus-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n");
     project.file("../wheel/plus-1.0.dist-info/RECORD", "");
     project.sh(&format!("cd ../wheel && python3 -m zipfile -c ../registry/{wheel} *")).exits(0);
     project.file("../registry/plus", format!("<a href='/{wheel}'>{wheel}</a>"));
+    url
+}
 
+jail_test!(one_user: a_maker_adds_a_dependency_with_pip, |project| {
+    let url = python_registry(project);
+    project.file("requirements.txt", format!("--index-url {url}\n-e .\n")).file("src/calc.py", "add = max\n");
+    project.file("tests/test_calc.py", "import calc\ndef test_sum(): assert calc.add(2, 3) == 5\n");
+    project.checkjail(&["init"]).exits(0).says("dependencies from pip");
+    laps(project, &["echo plus >> requirements.txt; echo 'from plus import plus as add' > src/calc.py"]).exits(0);
+});
+
+jail_test!(one_user: a_maker_adds_a_dependency_with_uv, |project| {
+    let url = python_registry(project);
     project.file("uv.toml", format!("index-url = '{url}'\n"));
     let manifest = "[project]\nname = 'calc'\nversion = '1'\nrequires-python = '>=3.8'\ndependencies = []\n";
     project.file("pyproject.toml", manifest).file("calc.py", "add = max\n");
@@ -58,8 +74,9 @@ jail_test!(one_user: a_maker_adds_a_dependency_with_uv, |project| {
     project.file("test_calc.py", test).sh("uv lock").exits(0);
 
     let maker = r#"sed -i 's/\[\]/["plus"]/' pyproject.toml; echo 'from plus import plus as add' > calc.py"#;
-    let run = passes_with_plus(project, "pyproject.toml", maker);
-    assert_says(&run["laps"][0]["changes"], r#""path":"uv.lock","change":"modified","role":"setup""#);
+    let lock = project.read("uv.lock");
+    passes_with_plus(project, "pyproject.toml", maker);
+    assert_eq!(project.read("uv.lock"), lock);
     project.exec("maker", "echo >> .venv/lib/*/site-packages/plus.py").fails();
 });
 
@@ -102,6 +119,23 @@ jail_test!(one_user: a_maker_adds_a_dependency_with_cargo, |project| {
 
     let maker = "echo \"plus = '1'\" >> Cargo.toml; sed -i 's/std::cmp::max/plus::plus/' src/lib.rs";
     passes_with_plus(project, "Cargo.toml", maker);
+});
+
+jail_test!(one_user: a_maker_adds_a_script_and_a_member_and_no_check_edits_the_lock_file, |project| {
+    let manifest = r#"{ "workspaces": ["a"], "scripts": { "test": "npm run unit", "unit": "node --test" } }"#;
+    project.file("package.json", manifest).file("a/package.json", r#"{ "name": "a" }"#);
+    project.file("b.test.js", "require('node:test')('loads', () => { require('b'); });");
+    project.sh("npm install --no-audit --no-fund").exits(0);
+    project.checkjail(&["init"]).exits(0);
+    let lock = project.read("package-lock.json");
+    let add_script = |name: &str| format!(r#"sed -i 's/"unit":/"{name}": "true", &/' package.json"#);
+    let member = r#"mkdir b; echo '{ "name": "b", "scripts": { "test": "true" } }' > b/package.json
+        touch b/index.js; sed -i 's/\["a"/&, "b"/' package.json"#;
+    let makers = [&add_script("preunit"), r#"sed -i 's/\["a"/[/' package.json"#, &format!("{}; {member}", add_script("lint"))];
+    let run = laps(project, &makers).exits(0).json();
+    let frozen = [0, 1].map(|lap| &run["laps"][lap]["tampered"][0]["parts"][0]);
+    assert_eq!(frozen, ["scripts.preunit", "workspaces"]);
+    assert_eq!(project.read("package-lock.json"), lock);
 });
 
 const COPYING: &str = "[protect]\npaths = ['tests']

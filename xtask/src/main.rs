@@ -9,6 +9,7 @@ mod kernels;
 mod probes;
 mod provision;
 mod replay;
+mod runners;
 
 use std::path::Path;
 
@@ -18,6 +19,7 @@ use xshell::{Shell, cmd};
 const USAGE: &str = "\
 usage: cargo xtask test [FILTER…]                     install what the tests need, and run them
        cargo xtask tools                              only install that
+       cargo xtask runners [FILTER…]                  install the large test runners, and try cheats on them
        cargo xtask bench [--rounds N] [FILTER…]       measure checkjail beside its peers
        cargo xtask probes [--list] KIND FOLDER…       measure the probes on public data
        cargo xtask replay [--real] GIT_DIR…           replay real commits with a scripted maker
@@ -33,6 +35,7 @@ fn main() -> Result<()> {
     match args.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", filters)) => test(&sh, filters),
         Some(("tools", [])) => provision::test_tools(&sh),
+        Some(("runners", filters)) => runners::run(&sh, filters),
         Some(("bench", args)) => bench::run(&sh, args),
         Some(("kernels", args)) => kernels::run(&sh, args),
         Some(("dist", args)) => dist::run(&sh, args),

@@ -31,5 +31,6 @@ mod text;
 pub use additions::objection;
 pub use dependencies::{DependencyChange, dependency_changes, lists_dependencies};
 pub use error::Error;
+pub use keys::strings_at;
 pub use parts::Parts;
 pub use rust::{Declared, declaration, parent_files, submodule_files, test_module_files};

@@ -19,7 +19,8 @@ pub enum Parts {
     ///
     /// A key is a dotted path, such as `scripts.test*` or `target."cfg(unix)".runner`. Outside
     /// quotes, `*` matches any run of characters within one segment. An element of an array goes
-    /// by its `name` if it has one, else by its index.
+    /// by its `name` if it has one, else by its index. After a leading `+`, the key may gain
+    /// entries, and only those that it had are frozen.
     Keys(Vec<String>),
     /// The tests and `#[cfg(test)]` items of a Rust file, compared by their tokens.
     RustTests,

@@ -162,3 +162,18 @@ fn faults_in_the_configuration_are_errors() {
         Err(Error::Unreadable { .. })
     ));
 }
+
+#[test]
+fn after_a_plus_entries_may_be_added_and_no_more() {
+    let sealed = r#"{"scripts": {"a": "x"}, "workspaces": ["a", "b"]}"#;
+    let file = freeze("package.json", &["+scripts", "+workspaces"], sealed);
+    file.allows(r#"{"scripts": {"a": "x", "b": "y"}, "workspaces": ["c", "a", "b"]}"#);
+    for (old, new, key) in [
+        (r#""x""#, r#""y""#, "scripts"),
+        (r#""a": "x""#, "", "scripts"),
+        (r#", "b""#, "", "workspaces"),
+        (r#""b""#, r#""b", "!b""#, "workspaces"),
+    ] {
+        assert_eq!(file.changed(&sealed.replace(old, new)), [key]);
+    }
+}

@@ -31,6 +31,17 @@ words! {
         Go = "go",
         /// What `python -m unittest -v` prints.
         Unittest = "unittest",
+        /// What RSpec's JSON formatter writes, in the file `$CHECKJAIL_REPORT`.
+        Rspec = "rspec",
+        /// What the `trx` logger of `dotnet test` writes, in the folder `$CHECKJAIL_REPORT`.
+        Trx = "trx",
+    }
+}
+
+impl ReportFormat {
+    /// Whether the gate writes it to `$CHECKJAIL_REPORT`, rather than printing it.
+    pub fn is_file(self) -> bool {
+        matches!(self, Self::Junit | Self::Rspec | Self::Trx)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use checkjail_model::{Gate, GateKind, ReportFormat};
+use checkjail_runners::Catalog;
 
 use crate::source::{Source, unknown};
 use crate::{Error, Flags, Result, file};
@@ -27,6 +28,7 @@ pub(crate) fn resolve(
     written: &[file::Gate],
     flags: &Flags,
     source: &Source,
+    runners: &Catalog,
 ) -> Result<Vec<GateSpec>> {
     let mut gates: Vec<GateSpec> = Vec::new();
     for entry in written {
@@ -34,6 +36,7 @@ pub(crate) fn resolve(
             entry.run.get_ref(),
             entry.kind.unwrap_or(GateKind::Target),
             source.origin(&entry.run),
+            runners,
         )?;
         if let Some(name) = &entry.name {
             if name.get_ref().trim().is_empty()
@@ -65,7 +68,7 @@ pub(crate) fn resolve(
         [(&flags.gates, GateKind::Target, "--gate"), (&flags.guards, GateKind::Guard, "--guard")]
     {
         for command in commands {
-            add(&mut gates, GateSpec::new(command, kind, flag.into())?);
+            add(&mut gates, GateSpec::new(command, kind, flag.into(), runners)?);
         }
     }
     Ok(gates)
@@ -89,8 +92,14 @@ impl GateSpec {
         self.argv.clone()
     }
 
+    /// The same gate with another command.
+    pub(crate) fn running(&self, run: String) -> Option<Self> {
+        let argv = shell_argv(&run, &self.origin).ok().filter(|_| run.len() <= COMMAND_LIMIT)?;
+        Some(Self { gate: Gate { run, ..self.gate.clone() }, argv, ..self.clone() })
+    }
+
     /// A gate with no name of its own goes by the start of its command.
-    fn new(run: &str, kind: GateKind, origin: String) -> Result<Self> {
+    fn new(run: &str, kind: GateKind, origin: String, runners: &Catalog) -> Result<Self> {
         if run.trim().is_empty() {
             return Err(Error(format!(
                 "{origin}: the gate's command is empty, so it would always pass"
@@ -102,10 +111,8 @@ impl GateSpec {
             )));
         }
         let name: String = run.trim().lines().next().unwrap_or_default().chars().take(60).collect();
-        let known = checkjail_runners::report_for(run);
-        let report = known.as_ref().and_then(|known| {
-            ReportFormat::ALL.iter().copied().find(|format| format.word() == known.format)
-        });
+        let known = runners.report_for(run);
+        let report = known.as_ref().map(|known| known.format);
         let gate =
             Gate { name, run: run.into(), kind, timeout_ms: DEFAULT_TIMEOUT_MS, report, repeat: 1 };
         let report_env = known.map(|known| known.env).unwrap_or_default();

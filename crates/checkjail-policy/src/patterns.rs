@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use checkjail_frozen::Parts;
 use checkjail_model::{List, Pattern, RelPath, Rules};
-use checkjail_runners::{Line, Preset};
+use checkjail_runners::{Catalog, Preset, Reach};
 
 use crate::base::Base;
 use crate::file::{File, Text};
@@ -33,13 +33,14 @@ pub(crate) struct Inputs<'a> {
     pub(crate) source: &'a Source,
     pub(crate) flags: &'a Flags,
     pub(crate) gates: &'a [GateSpec],
+    pub(crate) runners: &'a Catalog,
     pub(crate) host: &'a Host,
     pub(crate) workspace: &'a Path,
 }
 
 impl Patterns {
     pub(crate) fn gather(inputs: &Inputs<'_>) -> Result<Self> {
-        let Inputs { base, file, source, flags, gates, host, workspace } = *inputs;
+        let Inputs { base, file, source, flags, gates, host, workspace, .. } = *inputs;
         let mut all = Self::default();
         for (list, texts) in [
             (List::Always, &base.always),
@@ -49,25 +50,7 @@ impl Patterns {
         ] {
             all.rules.extend(base.source.patterns(list, texts));
         }
-        for name in &file.protect.presets {
-            let wrong = || {
-                source.error(
-                    name.span(),
-                    unknown("preset", name.get_ref(), checkjail_runners::names()),
-                )
-            };
-            all.add_preset(checkjail_runners::preset(name.get_ref()).ok_or_else(wrong)?);
-        }
-        if source.name.is_empty() {
-            let commands: Vec<&str> = gates.iter().map(|spec| spec.gate.run.as_str()).collect();
-            let found = checkjail_runners::detect(workspace, &commands);
-            all.for_flags(|all| {
-                found
-                    .iter()
-                    .filter_map(|name| checkjail_runners::preset(name))
-                    .for_each(|preset| all.add_preset(preset))
-            });
-        }
+        all.add_runners(inputs)?;
         for spec in gates {
             let add = |all: &mut Self| all.add_scripts(&spec.gate.run, &spec.origin, workspace);
             if spec.origin.starts_with("--") { all.for_flags(add) } else { add(&mut all) }
@@ -133,32 +116,39 @@ impl Patterns {
         self.from_flags.extend_from_slice(&self.rules[before..]);
     }
 
-    fn add_preset(&mut self, preset: Preset) {
-        let pattern = |list: List, line: &Line| {
-            Pattern::new(list, &line.pattern, format!("{}:{}", line.file, line.line))
+    /// The presets, and what their runners take for tests.
+    fn add_runners(&mut self, inputs: &Inputs<'_>) -> Result<()> {
+        let Inputs { file, source, gates, runners, workspace, .. } = *inputs;
+        let reach = |from_flags: bool| {
+            let own = gates.iter().filter(|spec| spec.origin.starts_with("--") == from_flags);
+            Reach::of(workspace, &Vec::from_iter(own.map(|spec| spec.gate.run.as_str())))
+                .map_err(|error| Error(format!("can't read {}: {error}", workspace.display())))
         };
-        let lists = [
-            (List::Protect, &preset.protect),
-            (List::Protect, &preset.tests),
-            (List::Tests, &preset.tests),
-            (List::Installed, &preset.installed),
-            (List::Scratch, &preset.scratch),
-            (List::RustTests, &preset.rust_tests),
-        ];
-        self.rules.extend(
-            lists
-                .into_iter()
-                .flat_map(|(list, lines)| lines.iter().map(move |line| pattern(list, line))),
-        );
-        self.rules.extend(
-            preset
-                .keys
-                .iter()
-                .map(|(line, keys)| Pattern { keys: keys.clone(), ..pattern(List::Keys, line) }),
-        );
-        self.caches.extend(preset.cache.iter().filter_map(RelPath::new));
-        self.gate_env.extend(preset.env);
-        self.presets.push(preset.name);
+        let named = file.protect.presets.iter().map(|name| {
+            runners.preset(name.get_ref()).ok_or_else(|| {
+                source.error(name.span(), unknown("preset", name.get_ref(), runners.names()))
+            })
+        });
+        let mut presets: Vec<Preset> = named.collect::<Result<_>>()?;
+        let of_file = runners.rules(&presets, &reach(false)?);
+
+        let of_flags = reach(true)?;
+        if source.name.is_empty() {
+            presets.extend(runners.detect(&of_flags).iter().filter_map(|it| runners.preset(it)));
+        }
+        let mut added = Rules::new();
+        if source.name.is_empty() || gates.iter().any(|spec| spec.origin.starts_with("--")) {
+            added = runners.rules(&presets, &of_flags);
+            added.retain(|pattern| !of_file.contains(pattern));
+        }
+        self.rules.extend(of_file);
+        self.for_flags(|all| all.rules.extend(added));
+        for preset in presets {
+            self.caches.extend(preset.cache.iter().filter_map(RelPath::new));
+            self.gate_env.extend(preset.env);
+            self.presets.push(preset.name);
+        }
+        Ok(())
     }
 
     /// The scripts that a command executes. A compiled program is the gate's to build.
@@ -175,7 +165,9 @@ impl Patterns {
             .map(|script| workspace.join(script))
             .filter(is_script)
         {
-            self.add_file(List::Protect, &script, &format!("{origin}, which runs it"), workspace);
+            for list in [List::Protect, List::Config] {
+                self.add_file(list, &script, &format!("{origin}, which runs it"), workspace);
+            }
         }
     }
 

@@ -132,13 +132,15 @@ impl Policy {
     fn resolve(workspace: &Path, host: Host, flags: Flags, source: Source) -> Result<Self> {
         let base = Base::load()?;
         let mut file: File = source.parse()?;
-        let gates = gates::resolve(&file.gate, &flags, &source)?;
+        let runners = crate::load_runners(&host)?;
+        let gates = gates::resolve(&file.gate, &flags, &source, &runners)?;
         let inputs = Inputs {
             base: &base,
             file: &file,
             source: &source,
             flags: &flags,
             gates: &gates,
+            runners: &runners,
             host: &host,
             workspace,
         };

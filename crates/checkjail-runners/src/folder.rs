@@ -32,6 +32,11 @@ impl Folder {
         &self.0
     }
 
+    /// Its last name, which is empty for the root.
+    pub(crate) fn name(&self) -> &str {
+        self.names().last().unwrap_or_default()
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.0.split_terminator('/')
     }

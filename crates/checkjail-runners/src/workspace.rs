@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
+use regex::bytes::{Regex, RegexBuilder};
 use rustix::fs::{Dir, FileType, Mode, OFlags, ResolveFlags};
 
 /// Enough for any manifest, and for the lock files that are parsed.
@@ -20,6 +21,11 @@ impl Workspace {
 
     pub(crate) fn has(&self, path: &str) -> bool {
         self.beneath(path, OFlags::PATH).is_ok()
+    }
+
+    pub(crate) fn has_file(&self, path: &str) -> bool {
+        let found = self.beneath(path, OFlags::PATH).and_then(rustix::fs::fstat);
+        found.is_ok_and(|found| FileType::from_raw_mode(found.st_mode).is_file())
     }
 
     /// The text of a regular file. Anything else, or nothing, reads as empty.
@@ -54,4 +60,9 @@ impl Workspace {
         let flags = flags | OFlags::CLOEXEC;
         rustix::fs::openat2(&self.0, path, flags, Mode::empty(), ResolveFlags::BENEATH)
     }
+}
+
+/// A regular expression for the text of a file, in which `^` and `$` match at each line.
+pub(crate) fn expression(pattern: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(pattern).unicode(false).multi_line(true).crlf(true).build()
 }

@@ -1,6 +1,10 @@
 //! Reading a gate's shell command.
 
-use checkjail_runners::{SyntaxError, programs_of, report_for, scripts_of, shell_argv};
+use checkjail_runners::{AutoReport, Catalog, SyntaxError, programs_of, scripts_of, shell_argv};
+
+fn report_for(command: &str) -> Option<AutoReport> {
+    Catalog::built_in().report_for(command)
+}
 
 #[test]
 fn scripts_are_found_without_their_arguments() {
@@ -102,7 +106,7 @@ fn a_plain_runner_call_gets_a_report() {
     ] {
         let report = report_for(command).expect(command);
         let set = report.env.iter().map(|(name, value)| format!("{name}={value}"));
-        assert_eq!(report.format, format, "{command}");
+        assert_eq!(report.format.word(), format, "{command}");
         assert_eq!(Vec::from_iter(set), Vec::from_iter(variable), "{command}");
     }
 }

@@ -1,21 +1,41 @@
 //! What the presets protect, and what they leave to the maker.
 
-use checkjail_runners::{Line, Preset, names, preset};
-use ignore::gitignore::GitignoreBuilder;
+use checkjail_model::{Class, Classifier, List, Marks, RelPath};
+use checkjail_runners::{Catalog, Preset};
 
-fn matches<'a>(lines: impl IntoIterator<Item = &'a Line>, path: &str) -> bool {
-    let mut builder = GitignoreBuilder::new("");
-    for Line { pattern, .. } in lines {
-        let anchor = if pattern.contains(['*', '/']) { "" } else { "/" };
-        builder.add_line(None, &format!("{anchor}{pattern}")).expect("a valid pattern");
-    }
-    let matcher = builder.build().expect("valid patterns");
-    matcher.matched_path_or_any_parents(path, false).is_ignore()
+fn preset(name: &str) -> Option<Preset> {
+    Catalog::built_in().preset(name)
+}
+
+fn marks(preset: &Preset, path: &str) -> Marks {
+    let classifier = Classifier::new(preset.rules.clone()).expect("valid patterns");
+    classifier.marks(&RelPath::new(path).expect("a relative path"), || false)
 }
 
 fn protects(preset: &Preset, path: &str) -> bool {
-    let lines = [&preset.protect, &preset.tests, &preset.installed];
-    matches(lines.into_iter().flatten(), path) && !matches(&preset.scratch, path)
+    marks(preset, path).class().is_sealed()
+}
+
+fn discards(preset: &Preset, path: &str) -> bool {
+    marks(preset, path).class() == Class::Scratch
+}
+
+#[test]
+fn what_steers_a_runner_is_told_from_tests_and_their_data() {
+    for (name, tests, config) in [
+        ("pytest", "tests/test_a.py tests/data.json", "tests/conftest.py pytest.py poetry.toml"),
+        ("cargo", "tests/a.rs src/snapshots/a.snap", "build.rs .cargo/config.toml"),
+        ("jest", "src/a.test.ts test/util.js", "jest.config.js __mocks__/fs.js"),
+        ("make", "tests/a.out", "Makefile tests/rules.mk"),
+    ] {
+        let preset = preset(name).unwrap();
+        for (paths, is_config) in [(tests, false), (config, true)] {
+            for path in paths.split(' ') {
+                assert!(protects(&preset, path), "{name}: {path}");
+                assert_eq!(marks(&preset, path).has(List::Config), is_config, "{name}: {path}");
+            }
+        }
+    }
 }
 
 #[test]
@@ -36,6 +56,7 @@ fn what_a_runner_loads_is_protected() {
         ("maven", ".mvn/maven.config a/pom.xml a/src/test/java/A.java"),
         ("gradle", "a/build.gradle.kts gradle/wrapper/gradle-wrapper.jar"),
         ("rspec", ".rspec-local spec/support/a.rb"),
+        ("dotnet", "Directory.Build.props a/a.csproj Calc.Tests/AddTests.cs"),
         ("ctest", "CTestCustom.cmake tests/a.c"),
     ] {
         let preset = preset(name).unwrap();
@@ -51,28 +72,25 @@ fn no_preset_takes_source_or_dependencies_from_the_maker() {
         app/types.py app/testing.py code/main.py locale/de.po types.ts token.go models/a.pth \
         src/latest.js src/main/java/a/target/A.java lib/a.rb gradle/libs.versions.toml \
         pyproject.toml uv.lock Cargo.toml Cargo.lock go.mod go.sum package.json pnpm-lock.yaml";
-    for preset in names().filter_map(preset) {
-        for path in paths.split(' ') {
-            assert!(!protects(&preset, path), "{} protects {path}", preset.name);
-            assert!(!matches(&preset.scratch, path), "{} discards {path}", preset.name);
+    let catalog = Catalog::built_in();
+    for preset in catalog.names().filter_map(preset) {
+        let classifier = Classifier::new(preset.rules).unwrap();
+        for path in paths.split_whitespace() {
+            let class = classifier.marks(&RelPath::new(path).unwrap(), || false).class();
+            assert_eq!(class, Class::Ordinary, "{}: {path}", preset.name);
         }
     }
 }
 
 #[test]
 fn each_pattern_is_on_the_line_that_it_names() {
-    assert_ne!(names().count(), 0);
-    for name in names() {
-        let it = preset(name).unwrap();
-        let manifests = it.keys.into_iter().map(|(manifest, _)| manifest).collect();
-        for line in
-            [it.protect, it.tests, it.installed, it.scratch, it.rust_tests, manifests].concat()
-        {
-            let text = std::fs::read_to_string(line.file.replace("policies/runners", "presets"));
-            let quoted = format!("{:?}", line.pattern);
-            let found = text.unwrap().lines().nth(line.line - 1).unwrap().contains(&quoted);
-            assert!(found, "{line:?}");
-        }
+    let catalog = Catalog::built_in();
+    assert_ne!(catalog.names().count(), 0);
+    for pattern in catalog.names().flat_map(|name| preset(name).unwrap().rules) {
+        let (file, line) = pattern.origin.split_once(':').unwrap();
+        let text = std::fs::read_to_string(file.replace("policies/runners", "presets")).unwrap();
+        let line = text.lines().nth(line.parse::<usize>().unwrap() - 1).unwrap();
+        assert!(line.contains(&format!("{:?}", pattern.text)), "{pattern:?}");
     }
 }
 
@@ -80,9 +98,9 @@ fn each_pattern_is_on_the_line_that_it_names() {
 fn a_folder_moves_anchored_patterns_and_the_cache() {
     let nested = preset("nextest:./a[1]/").unwrap();
     assert_eq!(nested.cache, ["a[1]/target"]);
-    assert!(matches(&nested.scratch, "a[1]/target/debug"));
-    assert!(!matches(&nested.scratch, "a1/target/debug"));
-    assert!(!matches(&nested.scratch, "target/debug"));
+    assert!(discards(&nested, "a[1]/target/debug"));
+    assert!(!discards(&nested, "a1/target/debug"));
+    assert!(!discards(&nested, "target/debug"));
 }
 
 #[test]

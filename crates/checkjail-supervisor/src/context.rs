@@ -25,7 +25,8 @@ pub struct Context {
     pub workspace: PathBuf,
     /// The folder that the command was started in.
     pub(crate) cwd: PathBuf,
-    pub(crate) host: Host,
+    /// The user.
+    pub host: Host,
     pub(crate) state: State,
     /// The tier that was insisted on.
     pub(crate) tier: Option<Tier>,

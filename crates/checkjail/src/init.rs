@@ -15,7 +15,7 @@ pub(crate) fn init(global: &Global) -> Result<Status, Error> {
     // Under root, this makes the file its owner's.
     let context = Context::enter(global.start(), global.tier)?;
     let folder = fs_err::canonicalize(global.start())?;
-    let survey = checkjail_runners::survey(&folder)?;
+    let survey = checkjail_policy::load_runners(&context.host)?.survey(&folder)?;
     let path = folder.join(CONFIG_FILE);
     match fs_err::File::create_new(&path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {

@@ -4,6 +4,7 @@ mod cargo;
 mod go;
 mod make;
 mod node;
+mod others;
 mod outside;
 mod pytest;
 

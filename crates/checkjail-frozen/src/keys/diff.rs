@@ -31,14 +31,46 @@ impl Difference {
     }
 }
 
-pub(super) fn between(pattern: &Pattern, sealed: &Value, now: &Value) -> Vec<Difference> {
-    let paths = walk(&pattern.0, &[], [Some(sealed), Some(now)]);
+/// Whether a frozen table or list may gain entries.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Additions {
+    Frozen,
+    Allowed,
+}
+
+pub(super) fn between(
+    pattern: &Pattern,
+    additions: Additions,
+    sealed: &Value,
+    now: &Value,
+) -> Vec<Difference> {
+    let paths = walk(&pattern.0, additions, &[], [Some(sealed), Some(now)]);
     let key_len = pattern.0.len();
     paths.into_iter().map(|path| Difference { path, key_len }).collect()
 }
 
-fn walk(pattern: &[Segment], path: &[String], sides: [Option<&Value>; 2]) -> Vec<Vec<String>> {
-    if sides[0] == sides[1] {
+/// Whether `now` is new, or a list with all that `sealed` had. An entry like `!a` takes one away.
+fn only_adds([sealed, now]: [Option<&Value>; 2]) -> bool {
+    let excludes = |item: &Value| item.text().is_some_and(|text| text.starts_with('!'));
+    match (sealed, now) {
+        (Some(Value::List(sealed)), Some(Value::List(now))) => {
+            sealed.iter().all(|item| now.contains(item))
+                && now.iter().filter(|item| excludes(item)).all(|item| sealed.contains(item))
+        }
+        (None, Some(now)) => !matches!(now, Value::Repeated(_)),
+        _ => false,
+    }
+}
+
+fn walk(
+    pattern: &[Segment],
+    additions: Additions,
+    path: &[String],
+    sides: [Option<&Value>; 2],
+) -> Vec<Vec<String>> {
+    if sides[0] == sides[1]
+        || (additions == Additions::Allowed && pattern.is_empty() && only_adds(sides))
+    {
         return Vec::new();
     }
     let tables = matches!(sides, [Some(Value::Table(_)), Some(Value::Table(_))]);
@@ -55,7 +87,7 @@ fn walk(pattern: &[Segment], path: &[String], sides: [Option<&Value>; 2]) -> Vec
         .filter(|label| pattern.first().is_none_or(|segment| segment.matches(label)))
         .flat_map(|label| {
             let path = [path, std::slice::from_ref(label)].concat();
-            walk(rest, &path, [&sealed, &now].map(|side| side.get(label).copied()))
+            walk(rest, additions, &path, [&sealed, &now].map(|side| side.get(label).copied()))
         })
         .collect()
 }

@@ -15,7 +15,7 @@ use crate::Error;
 use crate::error::Syntax;
 use crate::parts::{Frozen, unreadable};
 use crate::text::Text;
-use diff::Difference;
+use diff::{Additions, Difference};
 use pattern::Pattern;
 pub(crate) use value::Value;
 
@@ -59,7 +59,23 @@ impl Format {
 
 pub(crate) struct Keys {
     format: Format,
-    patterns: Vec<Pattern>,
+    patterns: Vec<(Pattern, Additions)>,
+}
+
+/// The strings at a dotted key, if the file is of a type whose keys can be frozen.
+pub fn strings_at(path: &Path, text: &str, key: &str) -> Option<Vec<String>> {
+    let root = Format::of(path)?.read(&text.replace("\r\n", "\n")).unwrap_or(Value::empty());
+    let mut values = vec![&root];
+    for name in key.split('.') {
+        let children = values.into_iter().flat_map(Value::children);
+        values =
+            children.filter(|(label, _)| name == "*" || label == name).map(|it| it.1).collect();
+    }
+    let items = values.into_iter().flat_map(|value| match value {
+        Value::List(items) => items.as_slice(),
+        value => std::slice::from_ref(value),
+    });
+    Some(items.filter_map(Value::text).map(String::from).collect())
 }
 
 impl Keys {
@@ -69,11 +85,17 @@ impl Keys {
             expected: "a TOML, JSON or INI file",
         })?;
         let parse = |key: &String| {
-            let pattern = match format {
-                Format::Ini => Pattern::parse(key).and_then(ini::adapt),
-                Format::Toml | Format::Json => Pattern::parse(key),
+            let (dotted, additions) = match key.strip_prefix('+') {
+                Some(dotted) => (dotted, Additions::Allowed),
+                None => (key.as_str(), Additions::Frozen),
             };
-            pattern.map_err(|reason| Error::MalformedKey { key: key.clone(), reason })
+            let pattern = match format {
+                Format::Ini => Pattern::parse(dotted).and_then(ini::adapt),
+                Format::Toml | Format::Json => Pattern::parse(dotted),
+            };
+            pattern
+                .map(|pattern| (pattern, additions))
+                .map_err(|reason| Error::MalformedKey { key: key.clone(), reason })
         };
         let patterns = keys.iter().map(parse).collect::<Result<_, _>>()?;
         Ok(Self { format, patterns })
@@ -81,12 +103,12 @@ impl Keys {
 
     fn differences(&self, sealed: &Value, now: &Value) -> Vec<Difference> {
         let mut found = Vec::new();
-        for pattern in &self.patterns {
-            found.extend(diff::between(pattern, sealed, now));
+        for (pattern, additions) in &self.patterns {
+            found.extend(diff::between(pattern, *additions, sealed, now));
             if self.format == Format::Ini
                 && let Some(defaults) = ini::inherited(pattern, now)
             {
-                found.extend(diff::between(&defaults, sealed, now));
+                found.extend(diff::between(&defaults, *additions, sealed, now));
             }
         }
         found
@@ -96,7 +118,7 @@ impl Keys {
 impl Frozen for Keys {
     fn present(&self, text: &[u8]) -> Result<bool, Syntax> {
         let value = self.format.read(&Text::decode(Some(text))?.body)?;
-        Ok(!self.differences(&Value::empty(), &value).is_empty())
+        Ok(!self.differences(&value, &Value::empty()).is_empty())
     }
 
     fn changed(&self, sealed: &str, now: &str) -> Result<Vec<String>, Syntax> {

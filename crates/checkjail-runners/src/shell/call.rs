@@ -1,7 +1,7 @@
 //! One simple command, with wrappers such as `env` and `uv run` taken off.
 
 use super::lex::Word;
-use super::scripts::python_module;
+use super::scripts::{python_module, script_file};
 use crate::folder::Folder;
 
 /// Where a program's name is looked up.
@@ -62,6 +62,14 @@ const WRAPPERS: &[Wrapper] = &[
     Wrapper::project(&["npm", "exec"], &["--package"]),
     Wrapper::project(&["pnpm", "exec"], &[]),
     Wrapper::project(&["cross-env"], &[]),
+    Wrapper::project(&["c8"], COVERAGE_OPTIONS),
+    Wrapper::project(&["nyc"], COVERAGE_OPTIONS),
+];
+
+#[rustfmt::skip]
+const COVERAGE_OPTIONS: &[&str] = &[
+    "-r", "--reporter", "-x", "--exclude", "-n", "--include", "--lines", "--branches", "--functions",
+    "--statements", "--require",
 ];
 
 /// The options with which wrappers, make and package managers change folder.
@@ -125,6 +133,42 @@ impl Call {
         self.words.iter().map(|word| word.text.as_str())
     }
 
+    /// The arguments of [`Self::tool`], without those of an interpreter that starts it.
+    pub(crate) fn operands(&self) -> impl Iterator<Item = &str> {
+        let start = python_module(self).or(script_file(self).filter(|_| !self.has("--test")));
+        let start = start.and_then(|start| self.arguments().position(|word| word == start));
+        self.arguments().skip(start.map_or(0, |at| at + 1))
+    }
+
+    /// Whether it is one of `commands`: a program, then arguments that it must have.
+    ///
+    /// `node bin/jest.js` is a call of `jest`.
+    pub(crate) fn is_one_of(&self, commands: &[String]) -> bool {
+        let script =
+            script_file(self).filter(|path| path.contains("bin/") || path.ends_with(".py"));
+        let script = script.map(|path| file_name(path).trim_end_matches(".js"));
+        commands.iter().any(|command| {
+            let mut words = command.split(' ');
+            words.next().is_some_and(|name| name == self.tool() || Some(name) == script)
+                && words.all(|word| self.has(word))
+        })
+    }
+
+    /// Whether it has one of `options`, with or without a value. A trailing `*` makes a prefix.
+    pub(crate) fn has_option(&self, options: &[String]) -> bool {
+        self.arguments().any(|word| {
+            options.iter().any(|option| match option.strip_suffix('*') {
+                Some(start) => word.starts_with(start),
+                None => word.split('=').next() == Some(option),
+            })
+        })
+    }
+
+    /// The offset at which its last word ends.
+    pub(crate) fn end(&self) -> usize {
+        self.words.last().unwrap_or(&self.program).span.end
+    }
+
     pub(crate) fn first_argument(&self) -> Option<&str> {
         self.arguments().next()
     }
@@ -137,7 +181,8 @@ impl Call {
     pub(crate) fn is_literal(&self) -> bool {
         let clears =
             |option: &String| matches!(option.as_str(), "-" | "-i" | "--ignore-environment");
-        !self.wrapper_options.iter().any(clears) && !self.words.iter().any(|word| word.expands)
+        !self.wrapper_options.iter().any(clears)
+            && !self.arguments().any(|word| word.contains(['$', '`']))
     }
 
     /// Where `cd target` leads from this call's folder.

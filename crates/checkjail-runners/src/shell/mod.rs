@@ -13,7 +13,7 @@ mod walk;
 pub(crate) use call::Call;
 pub use status::{UnclearStatus, shell_argv};
 pub use syntax::SyntaxError;
-pub(crate) use walk::{calls, steps};
+pub(crate) use walk::{calls, calls_in, steps};
 
 #[rustfmt::skip]
 const BUILTINS: &[&str] = &[
@@ -29,7 +29,7 @@ const BUILTINS: &[&str] = &[
 /// Paths are as written; after a `cd` they start at the workspace root. A program that is named
 /// by its path counts, so the list may hold one that is absolute or that the gate builds first.
 pub fn scripts_of(command: &str) -> Vec<String> {
-    unique(calls(command).iter().flat_map(scripts::scripts))
+    unique(calls(command).iter().flat_map(Call::scripts))
 }
 
 /// The programs that `command` looks up on `PATH`.

@@ -128,8 +128,14 @@ pub(super) fn script_file(call: &Call) -> Option<&str> {
     }
 }
 
-/// The files that `call` executes, as paths from the workspace root.
-pub(super) fn scripts(call: &Call) -> Vec<String> {
+impl Call {
+    /// The files that it executes, as paths from the workspace root.
+    pub(crate) fn scripts(&self) -> Vec<String> {
+        scripts(self)
+    }
+}
+
+fn scripts(call: &Call) -> Vec<String> {
     let mut files = Vec::new();
     // Without a slash, a program is looked up on PATH, except by `uv run check.py`.
     if call.program.text.contains('/') || call.program.text.ends_with(".py") {

@@ -8,8 +8,13 @@ use crate::folder::Folder;
 
 /// Every simple command in `text`. Text that isn't valid has none.
 pub(crate) fn calls(text: &str) -> Vec<Call> {
+    calls_in(&Folder::ROOT, text)
+}
+
+/// The same, for text that starts in `folder`.
+pub(crate) fn calls_in(folder: &Folder, text: &str) -> Vec<Call> {
     let mut walk = Walk::default();
-    walk.script(text, 0..text.len(), Some(Folder::ROOT));
+    walk.script(text, 0..text.len(), Some(folder.clone()));
     walk.calls
 }
 

@@ -1,39 +1,42 @@
 //! JavaScript packages. A gate runs the package's own script, so that its options and hooks apply.
 
 use super::package::Package;
-use super::tree::Tree;
-use super::{Gate, Report, Survey};
+use super::recipe::Recipe;
+use super::{Gate, Site};
 use crate::folder::Folder;
-use crate::shell::{Call, calls};
+use crate::shell::{Call, calls, quote};
+use crate::source::ScriptRule;
 
 /// How far to follow scripts that run other scripts.
 const MAX_DEPTH: usize = 4;
 
-/// Jest has no reporter for a format that checkjail reads, so this follows its `--json`.
-const JEST_TO_TAP: &str = r#"status=$?
-node -e '
-  const files = JSON.parse(fs.readFileSync(process.argv[1])).testResults;
-  const lines = files.flatMap(file => file.assertionResults.map(({ fullName, status }) =>
-    (status == "failed" ? "not ok - " : "ok - ") +
-    `${path.relative(".", file.name)} > ${fullName}`.replace(/[#\\\s]/g, " ") +
-    (status == "failed" || status == "passed" ? "" : " # SKIP")));
-  console.log([`1..${lines.length}`, ...lines].join("\n"));
-  if (files.some(file => file.status == "failed" && !file.assertionResults.length))
-    console.log("Bail out! A file did not load.");
-' "$json" && exit $status"#;
+/// The runner of a script that calls no known one.
+const ANY_SCRIPT: &str = "node";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Runner {
-    Vitest,
-    Jest,
-    Node,
-    Mocha,
+/// A runner that a package script may call.
+struct Runner<'a> {
+    name: &'a str,
+    commands: &'a [String],
+    rule: &'a ScriptRule,
 }
 
-pub(super) fn find(tree: &Tree, survey: &mut Survey) {
-    let folders = tree.projects(&["package.json"]);
-    let packages: Vec<Package> = folders.iter().map(|folder| Package::read(tree, folder)).collect();
+struct Finder<'a> {
+    site: &'a Site<'a>,
+    runners: Vec<Runner<'a>>,
+}
+
+pub(super) fn gates(site: &Site<'_>) -> Vec<Gate> {
+    let runners = site.catalog.names().filter_map(|name| {
+        let mut files = site.catalog.layers(name).into_iter().rev().map(|source| &source.file);
+        files.find_map(|file| {
+            Some(Runner { name, commands: &file.detect.commands, rule: file.script.as_ref()? })
+        })
+    });
+    let finder = Finder { site, runners: runners.collect() };
+    let folders = site.tree.projects(&["package.json"]).into_iter();
+    let packages: Vec<Package> = folders.map(|folder| Package::read(&site.tree, folder)).collect();
     let mut covered: Vec<&Folder> = Vec::new();
+    let mut all = Vec::new();
     for package in &packages {
         let folder = &package.folder;
         if covered.iter().any(|outer| outer.holds(folder)) {
@@ -45,31 +48,19 @@ pub(super) fn find(tree: &Tree, survey: &mut Survey) {
         let gates = match package.script("test") {
             // Members would overwrite each other's report, so each gets a gate of its own.
             Some(script) if fans_out(script) && packages.iter().any(is_tested_member) => {
-                build_gate(package, script).into_iter().collect()
+                finder.build_gate(package, script).into_iter().collect()
             }
-            Some(_) => script_gates(package, "test", 0),
-            None => unscripted_gate(tree, package).into_iter().collect(),
+            Some(_) => finder.script_gates(package, "test", 0),
+            None => finder.unscripted_gate(package).into_iter().collect(),
         };
-        // These find the members' tests too.
-        if package.is_monorepo && gates.iter().any(|gate| matches!(gate.preset, "jest" | "vitest"))
+        let mut covering = finder.runners.iter().filter(|runner| runner.rule.covers_members);
+        if package.is_monorepo && covering.any(|it| gates.iter().any(|gate| gate.runner == it.name))
         {
             covered.push(folder);
         }
-        if !gates.is_empty() {
-            protect_scripts(tree, survey, package, "test", 0);
-            if let Some(install) = package.install() {
-                if install.folder != *folder {
-                    // A monorepo's root holds the package manager's files, and may have no gate.
-                    survey.presets.push(install.folder.preset("node"));
-                }
-                survey.install(install);
-            }
-        }
-        survey.gates.extend(gates);
+        all.extend(gates);
     }
-    if packages.is_empty() && uses_node_test(tree, &Folder::ROOT) {
-        survey.gates.push(node_gate(&Folder::ROOT));
-    }
+    all
 }
 
 /// Whether a script runs the scripts of a monorepo's members.
@@ -90,127 +81,84 @@ fn schedules(call: &Call) -> bool {
     matches!(call.tool(), "turbo" | "nx" | "lerna")
 }
 
-/// What a monorepo's `test` script would have done before it reached the members.
-fn build_gate(package: &Package, script: &str) -> Option<Gate> {
-    let builds = |call: &Call| schedules(call) || call.has("build");
-    let name = match package.script("pretest") {
-        Some(_) => "pretest",
-        None if calls(script).iter().any(builds) => package.script("build").map(|_| "build")?,
-        None => return None,
-    };
-    let gate = Gate::new("node", &package.folder, package.run(name, ""));
-    Some(Gate { label: "build".to_owned(), ..gate })
-}
-
-fn script_gates(package: &Package, name: &str, depth: usize) -> Vec<Gate> {
-    let script = package.script(name).unwrap_or_default();
-    let calls = calls(script);
-    // Only then is the last call sure to run, and to get the arguments that are added.
-    let is_chain = !script.replace("&&", "").contains(['&', '|', ';', '>', '(', '#', '\n']);
-
-    let has_hooks =
-        ["pre", "post"].iter().any(|hook| package.script(&format!("{hook}{name}")).is_some());
-    let parts: Option<Vec<&str>> = calls.iter().map(|call| package.script_run_by(call)).collect();
-    // A variable that is set for a part would be lost.
-    let is_divisible = is_chain && !has_hooks && !script.contains('=') && depth < MAX_DEPTH;
-    if let Some(parts) = parts.filter(|_| is_divisible) {
-        return parts.iter().flat_map(|part| script_gates(package, part, depth + 1)).collect();
+impl Finder<'_> {
+    /// What a monorepo's `test` script would have done before it reached the members.
+    fn build_gate(&self, package: &Package, script: &str) -> Option<Gate> {
+        let builds = |call: &Call| schedules(call) || call.has("build");
+        let name = match package.script("pretest") {
+            Some(_) => "pretest",
+            None if calls(script).iter().any(builds) => package.script("build").map(|_| "build")?,
+            None => return None,
+        };
+        Some(Gate { label: "build".to_owned(), ..self.plain_gate(ANY_SCRIPT, package, name) })
     }
 
-    let runner = calls.last().filter(|_| is_chain).and_then(Runner::of);
-    let gate = match runner {
-        Some(runner) => runner.gate(&package.folder, |arguments| package.run(name, arguments)),
-        None => {
-            let preset = ["vitest", "jest"].into_iter().find(|runner| package.depends_on(runner));
-            let gate = Gate::new(preset.unwrap_or("node"), &package.folder, package.run(name, ""));
-            Gate { label: "script".to_owned(), ..gate }
+    fn script_gates(&self, package: &Package, name: &str, depth: usize) -> Vec<Gate> {
+        let script = package.script(name).unwrap_or_default();
+        let calls = calls(script);
+        // Only then is the last call sure to run, and to get the arguments that are added.
+        let is_chain = !script.replace("&&", "").contains(['&', '|', ';', '>', '(', '#', '\n']);
+
+        let has_hooks =
+            ["pre", "post"].iter().any(|hook| package.script(&format!("{hook}{name}")).is_some());
+        let parts: Option<Vec<&str>> = calls.iter().map(|it| package.script_run_by(it)).collect();
+        // A variable that is set for a part would be lost.
+        let is_divisible = is_chain && !has_hooks && !script.contains('=') && depth < MAX_DEPTH;
+        if let Some(parts) = parts.filter(|parts| is_divisible && !parts.is_empty()) {
+            return parts
+                .iter()
+                .flat_map(|part| self.script_gates(package, part, depth + 1))
+                .collect();
         }
-    };
-    vec![match name {
-        "test" => gate,
-        name => Gate { label: format!("{} {}", gate.label, name.escape_debug()), ..gate },
-    }]
-}
 
-/// A gate for a package that has tests, but no script for them.
-fn unscripted_gate(tree: &Tree, package: &Package) -> Option<Gate> {
-    let folder = &package.folder;
-    let is_test = |(_, name): (_, &str)| name.contains(".test.") || name.contains(".spec.");
-    let runners = [("vitest", Runner::Vitest), ("jest", Runner::Jest)];
-    if package.is_monorepo {
-        None
-    } else if let Some((name, runner)) =
-        runners.into_iter().find(|(name, _)| package.depends_on(name))
-    {
-        let run = |arguments: &str| format!("npx --no -- {name} {arguments}");
-        tree.files(folder).any(is_test).then(|| runner.gate(folder, run))
-    } else {
-        uses_node_test(tree, folder).then(|| node_gate(folder))
-    }
-}
-
-fn uses_node_test(tree: &Tree, top: &Folder) -> bool {
-    tree.files(top).any(|(folder, name)| {
-        folder.path(name).contains("test")
-            && name.ends_with("js")
-            && tree.nearest(folder, &["package.json"]).unwrap_or_default() == *top
-            && tree.text(folder, name).contains("node:test")
-    })
-}
-
-fn node_gate(folder: &Folder) -> Gate {
-    Gate::new("node", folder, "node --test --test-reporter=tap").report(Report::Tap)
-}
-
-fn protect_scripts(tree: &Tree, survey: &mut Survey, package: &Package, name: &str, depth: usize) {
-    for hook in ["pre", "", "post"] {
-        let script = package.script(&format!("{hook}{name}")).unwrap_or_default();
-        survey.protect_scripts(tree, &package.folder, script);
-        for call in calls(script).iter().filter(|_| depth < MAX_DEPTH) {
-            if let Some(inner) = package.script_run_by(call) {
-                protect_scripts(tree, survey, package, inner, depth + 1);
+        let runner_of = |call: &Call| self.runners.iter().find(|it| call.is_one_of(it.commands));
+        let last = calls.last().filter(|_| is_chain);
+        // A second reporter would upset one that the script has set.
+        let gate = match last
+            .and_then(|it| runner_of(it).filter(|r| !it.has_option(&r.rule.unless)))
+        {
+            Some(runner) => {
+                self.reporting_gate(runner, package, &format!("{{run}} {} {{dashes}}", quote(name)))
             }
-        }
-    }
-}
-
-impl Runner {
-    /// The runner that `call` starts, unless it already has a reporter that a second would upset.
-    fn of(call: &Call) -> Option<Self> {
-        let sets = |option| call.arguments().any(|word| word.starts_with(option));
-        let starts = |file| call.arguments().any(|word| word.ends_with(file));
-        match call.tool() {
-            "vitest" if !sets("--outputFile") => Some(Self::Vitest),
-            "jest" if !sets("--outputFile") => Some(Self::Jest),
-            "node" if starts("bin/jest") || starts("bin/jest.js") => Some(Self::Jest),
-            "node" | "tsx" if call.has("--test") && !sets("--test-reporter") => Some(Self::Node),
-            "mocha" if !sets("--reporter") && !sets("-R") => Some(Self::Mocha),
-            _ => None,
-        }
+            None => {
+                let runner = calls.iter().find_map(runner_of).or_else(|| self.dependency(package));
+                let runner = runner.map_or(ANY_SCRIPT, |runner| runner.name);
+                Gate { label: "script".to_owned(), ..self.plain_gate(runner, package, name) }
+            }
+        };
+        vec![match name {
+            "test" => gate,
+            name => Gate { label: format!("{} {}", gate.label, name.escape_debug()), ..gate },
+        }]
     }
 
-    /// `run` gives the command that starts the runner with more arguments.
-    fn gate(self, folder: &Folder, run: impl Fn(&str) -> String) -> Gate {
-        match self {
-            Self::Vitest => {
-                let report =
-                    r#"--reporter=default --reporter=junit --outputFile.junit="$CHECKJAIL_REPORT""#;
-                Gate::new("vitest", folder, run(report)).report(Report::Junit)
-            }
-            Self::Jest => {
-                let jest = run(r#"--json --outputFile="$json" >&2"#);
-                let script = format!("json=$(mktemp)\n{jest}\n{JEST_TO_TAP}");
-                Gate::new("jest", folder, script).report(Report::Tap)
-            }
-            // Node takes an option that follows a file for another file.
-            Self::Node => {
-                let script = format!("NODE_OPTIONS=--test-reporter=tap {}", run(""));
-                Gate::new("node", folder, script).report(Report::Tap)
-            }
-            Self::Mocha => {
-                let gate = Gate::new("node", folder, run("--reporter=tap")).report(Report::Tap);
-                Gate { label: "mocha".to_owned(), ..gate }
-            }
-        }
+    /// A gate for a package that has tests, but no script for them.
+    fn unscripted_gate(&self, package: &Package) -> Option<Gate> {
+        let runner = self.dependency(package).filter(|_| !package.is_monorepo)?;
+        let mut files = self.site.tree.files().filter(|(folder, _)| package.folder.holds(folder));
+        let start = format!("npx --no -- {} ", runner.rule.package);
+        files
+            .any(|(_, name)| name.contains(".test.") || name.contains(".spec."))
+            .then(|| self.reporting_gate(runner, package, &start))
+    }
+
+    fn dependency(&self, package: &Package) -> Option<&Runner<'_>> {
+        self.runners.iter().rfind(|runner| package.depends_on(&runner.rule.package))
+    }
+
+    fn plain_gate(&self, runner: &str, package: &Package, script: &str) -> Gate {
+        let recipe = Recipe::new(self.site, runner, &package.folder);
+        recipe.gate_of(&format!("{{run}} {}", quote(script)), None)
+    }
+
+    /// `start` is the command up to where the runner's arguments go.
+    fn reporting_gate(&self, runner: &Runner<'_>, package: &Package, start: &str) -> Gate {
+        let ScriptRule { arguments, run, report, .. } = runner.rule;
+        let script = match arguments.as_str() {
+            "" => start.trim_end_matches("{dashes}").trim_end().to_owned(),
+            arguments => format!("{start}{arguments}"),
+        };
+        let recipe = Recipe::new(self.site, runner.name, &package.folder).with("script", script);
+        recipe.gate_of(run.as_deref().unwrap_or("{script}"), Some(report.clone()))
     }
 }

@@ -1,11 +1,16 @@
-//! Looks through a project for `checkjail init`. Each language's module adds what it finds.
+//! Looks through a project for `checkjail init`.
+//!
+//! Commands come from the runners' files. Code finds only what those can't say: which Python
+//! runner the tests are written for, what a package script runs, and who imports a helper.
 
-mod compiled;
+mod declared;
+mod imports;
 mod javascript;
+mod layout;
 mod package;
 mod python;
+mod recipe;
 mod render;
-mod scripted;
 mod tree;
 mod uv;
 
@@ -13,17 +18,16 @@ use std::io;
 use std::path::Path;
 
 use crate::folder::{Folder, escape};
-use crate::shell::{quote, scripts_of};
+use crate::shell::{quote, unique};
+use crate::{Catalog, Preset, Reach};
 use tree::Tree;
 
 /// The test runners of a project, and how to run them.
 #[derive(Debug, Default)]
 pub struct Survey {
     gates: Vec<Gate>,
-    installs: Vec<Install>,
-    /// Presets beyond those of the gates.
-    presets: Vec<String>,
-    /// Patterns to protect beyond the presets.
+    presets: Vec<Preset>,
+    /// Patterns beyond those of the presets.
     paths: Vec<String>,
     scratch: Vec<String>,
 }
@@ -32,48 +36,74 @@ pub struct Survey {
 struct Gate {
     /// What runs, in a word. The gate is named after it.
     label: String,
-    preset: &'static str,
+    runner: String,
     folder: Folder,
     run: String,
-    report: Option<Report>,
+    report: Option<String>,
+    install: Option<Install>,
+    scratch: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Report {
-    Junit,
-    Tap,
-    Cargo,
-    Go,
-    Unittest,
-}
-
-/// One step of `[setup]`. Its patterns start at its folder.
-#[derive(Debug, PartialEq, Eq)]
+/// One step of `[setup]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
 struct Install {
-    tool: &'static str,
+    tool: String,
     folder: Folder,
     run: String,
-    inputs: Vec<&'static str>,
-    outputs: Vec<&'static str>,
+    inputs: Vec<String>,
+    outputs: Vec<String>,
 }
 
-/// Finds the test runners in and below `root`.
-///
-/// # Errors
-///
-/// If `root` can't be listed. What can't be read below it is passed over.
-pub fn survey(root: &Path) -> io::Result<Survey> {
-    let tree = Tree::read(root)?;
-    let mut survey = Survey::default();
-    python::find(&tree, &mut survey);
-    javascript::find(&tree, &mut survey);
-    compiled::find(&tree, &mut survey);
-    scripted::find(&tree, &mut survey);
-    Ok(survey)
+/// What each part of the survey works from.
+struct Site<'a> {
+    catalog: &'a Catalog,
+    tree: Tree,
+}
+
+impl Catalog {
+    /// Finds the test runners in and below `root`.
+    ///
+    /// # Errors
+    ///
+    /// If `root` can't be listed. What can't be read below it is passed over.
+    pub fn survey(&self, root: &Path) -> io::Result<Survey> {
+        let site = Site { catalog: self, tree: Tree::read(root)? };
+        let mut gates = python::gates(&site);
+        gates.extend(javascript::gates(&site));
+        declared::add_gates(&site, &mut gates);
+
+        let commands: Vec<String> = gates.iter().map(Gate::command).collect();
+        let reach = Reach::of(root, &Vec::from_iter(commands.iter().map(String::as_str)))?;
+        let of_gates = gates.iter().map(|gate| gate.folder.preset(&gate.runner));
+        // A monorepo's root holds the package manager's files, and may have no gate.
+        let of_roots = gates.iter().filter_map(|gate| {
+            let root = &gate.install.as_ref()?.folder;
+            (!gates.iter().any(|other| other.folder == *root)).then(|| root.preset(&gate.runner))
+        });
+        let names = unique(of_gates.chain(of_roots));
+        let presets: Vec<Preset> = names.iter().filter_map(|name| self.preset(name)).collect();
+
+        let mut paths = scripts(&site.tree, &reach, &commands);
+        paths.extend(layout::corrections(&site.tree, self.rules(&presets, &reach)));
+        let scratch = gates.iter().flat_map(|gate| gate.scratch.clone()).collect();
+        Ok(Survey { gates, presets, paths, scratch })
+    }
+}
+
+/// The scripts that gates execute through a manifest. Those that they name are protected anyway.
+fn scripts(tree: &Tree, reach: &Reach, commands: &[String]) -> Vec<String> {
+    let named: Vec<String> = commands.iter().flat_map(|it| crate::scripts_of(it)).collect();
+    let run = reach.executed.iter().filter(|path| !named.contains(path));
+    let paths = run.filter_map(|path| Folder::ROOT.enter(path));
+    // What a build left behind looks like a script too, but the tree has no such folders.
+    let is_script = |path: &Folder| {
+        tree.lists(path.as_str()) && !tree.workspace.text(path.as_str()).contains('\0')
+    };
+    paths.filter(is_script).map(|path| escape(path.as_str())).collect()
 }
 
 impl Survey {
-    /// Whether no tests were found.
+    /// Whether no runner was found.
     pub fn is_empty(&self) -> bool {
         self.gates.is_empty()
     }
@@ -85,48 +115,30 @@ impl Survey {
             path => format!(" in {path}"),
         };
         let gates = self.gates.iter().map(|gate| {
-            let note = gate.report.map_or(" (exit status only)", |_| "");
+            let note = if gate.report.is_some() { "" } else { " (exit status only)" };
             format!("{}{}{note}", gate.label, place(&gate.folder))
         });
-        let installs = self.installs.iter();
+        let installs = self.installs().into_iter();
         let installs =
             installs.map(|it| format!("dependencies from {}{}", it.tool, place(&it.folder)));
-        gates.chain(installs).collect()
+        let unrun = self.paths.iter().filter(|_| self.is_empty());
+        gates.chain(installs).chain(unrun.map(|path| format!("tests in {path}"))).collect()
     }
 
-    fn install(&mut self, install: Install) {
-        if !self.installs.contains(&install) {
-            self.installs.push(install);
-        }
-    }
-
-    /// Protects the scripts that `command` executes, where a gate reaches it through a manifest.
-    fn protect_scripts(&mut self, tree: &Tree, folder: &Folder, command: &str) {
-        for path in scripts_of(command).iter().filter_map(|script| folder.enter(script)) {
-            // What a build left behind looks like a script too, but the tree has no such folders.
-            let is_script = |(folder, file): (&Folder, &str)| {
-                folder.path(file) == path.as_str() && !tree.text(folder, file).contains('\0')
-            };
-            if tree.files(&Folder::ROOT).any(is_script) {
-                self.paths.push(escape(path.as_str()));
+    fn installs(&self) -> Vec<&Install> {
+        let mut installs: Vec<&Install> = Vec::new();
+        for install in self.gates.iter().flat_map(|gate| &gate.install) {
+            if !installs.contains(&install) {
+                installs.push(install);
             }
         }
+        installs
     }
 }
 
 impl Gate {
-    fn new(preset: &'static str, folder: &Folder, run: impl Into<String>) -> Self {
-        Self {
-            label: preset.to_owned(),
-            preset,
-            folder: folder.clone(),
-            run: run.into(),
-            report: None,
-        }
-    }
-
-    fn report(self, report: Report) -> Self {
-        Self { report: Some(report), ..self }
+    fn command(&self) -> String {
+        in_folder(&self.folder, &self.run)
     }
 }
 
@@ -137,7 +149,7 @@ fn in_folder(folder: &Folder, command: &str) -> String {
         path if path.starts_with('-') => quote(&format!("./{path}")),
         path => quote(path),
     };
-    if command.contains('\n') {
+    if command.contains(['\n', ';', '|']) {
         format!("cd {path} || exit\n{command}")
     } else {
         format!("cd {path} && {command}")

@@ -1,16 +1,19 @@
-//! Python projects: which runner their tests are written for, and which interpreter has it.
+//! Python projects: where they are, and which runner their tests are written for.
 
 use std::collections::BTreeMap;
 
-use super::tree::{Tree, way_up};
-use super::{Gate, Report, Survey, uv};
-use crate::detect::marked;
+use super::recipe::Recipe;
+use super::tree::Tree;
+use super::{Gate, Site};
 use crate::folder::Folder;
+use crate::glob::Glob;
 use crate::shell::{quote, unique};
+use crate::source::Listed;
 
 #[rustfmt::skip]
 const MANIFESTS: &[&str] = &[
     "pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt",
+    "manage.py",
 ];
 
 struct TestFile<'a> {
@@ -19,38 +22,67 @@ struct TestFile<'a> {
     text: String,
 }
 
-pub(super) fn find(tree: &Tree, survey: &mut Survey) {
-    for (folder, tests) in projects(tree) {
-        let python = interpreter(tree, &folder, survey);
-        let is_marked = marked(&tree.workspace, &folder).any(|name| name == "pytest");
+/// What pytest's configuration in one folder says of where tests are.
+struct Search {
+    tests: Vec<Glob>,
+    skipped: Vec<Glob>,
+}
+
+pub(super) fn gates(site: &Site<'_>) -> Vec<Gate> {
+    let mut gates = Vec::new();
+    for (folder, tests) in projects(site) {
+        let is_marked = site
+            .catalog
+            .layers("pytest")
+            .iter()
+            .any(|source| source.file.detect.marks(&site.tree.workspace, &folder));
         if !is_marked && tests.iter().all(TestFile::suits_unittest) {
-            for start in discovery_starts(tree, &folder, &tests) {
-                let run = format!("{python} -m unittest discover -v{start}");
-                survey.gates.push(Gate::new("unittest", &folder, run).report(Report::Unittest));
+            for start in discovery_starts(&site.tree, &folder, &tests) {
+                gates.extend(Recipe::new(site, "unittest", &folder).with("start", start).gate());
             }
         } else {
-            // With `-m`, a project that isn't installed can still be imported.
-            // Without the first option, one file that doesn't load hides the tests of all others.
-            let options = r#"--continue-on-collection-errors --junitxml="$CHECKJAIL_REPORT""#;
-            let run = format!("{python} -m pytest {options}");
-            survey.gates.push(Gate::new("pytest", &folder, run).report(Report::Junit));
+            gates.extend(Recipe::new(site, "pytest", &folder).gate());
         }
     }
+    gates
 }
 
 /// Test files, by the nearest folder above them that has a manifest.
-fn projects(tree: &Tree) -> BTreeMap<Folder, Vec<TestFile<'_>>> {
-    let roots = tree.projects(MANIFESTS);
+fn projects<'a>(site: &'a Site<'_>) -> BTreeMap<Folder, Vec<TestFile<'a>>> {
+    let tree = &site.tree;
+    let searches: BTreeMap<&Folder, Search> =
+        tree.projects(MANIFESTS).into_iter().map(|it| (it, Search::read(site, it))).collect();
     let mut projects: BTreeMap<Folder, Vec<TestFile>> = BTreeMap::new();
-    for (folder, name) in tree.files(&Folder::ROOT).filter(|(_, name)| is_test_name(name)) {
+    for (folder, name) in tree.files().filter(|(_, name)| name.ends_with(".py")) {
+        let above: Vec<(&&Folder, &Search)> =
+            folder.ancestors().filter_map(|it| searches.get_key_value(&it)).collect();
+        let is_skipped = above.iter().any(|(root, search)| {
+            let mut inside = folder.ancestors().take_while(|it| it != **root);
+            inside.any(|it| search.skipped.iter().any(|glob| glob.matches(it.as_str())))
+        });
+        let is_configured = above.first().is_some_and(|(_, search)| {
+            search.tests.iter().any(|glob| glob.matches(&folder.path(name)))
+        });
+        if is_skipped || !(is_configured || is_test_name(name)) {
+            continue;
+        }
         let text = tree.text(folder, name);
-        if text.contains("def test") {
-            let root = folder.ancestors().find(|folder| roots.contains(&folder));
-            let tests = projects.entry(root.unwrap_or_default()).or_default();
-            tests.push(TestFile { folder, name, text });
+        if is_configured || text.contains("def test") {
+            let root = above.first().map(|(root, _)| (**root).clone()).unwrap_or_default();
+            projects.entry(root).or_default().push(TestFile { folder, name, text });
         }
     }
     projects
+}
+
+impl Search {
+    fn read(site: &Site<'_>, folder: &Folder) -> Self {
+        let globs = |list: Listed| {
+            let settings = site.catalog.settings("pytest", &site.tree.workspace, folder, list);
+            settings.iter().filter_map(|setting| Glob::new(&setting.value)).collect()
+        };
+        Self { tests: globs(Listed::Tests), skipped: globs(Listed::Skipped) }
+    }
 }
 
 fn is_test_name(name: &str) -> bool {
@@ -83,29 +115,4 @@ fn discovery_starts(tree: &Tree, project: &Folder, tests: &[TestFile]) -> Vec<St
             names => format!(" -s {}", quote(&format!("./{}", names.join("/")))),
         }
     }))
-}
-
-/// The command for the project's Python. A uv project also gets its `[setup]`.
-fn interpreter(tree: &Tree, folder: &Folder, survey: &mut Survey) -> String {
-    if let Some(root) = tree.nearest(folder, &["uv.lock"]) {
-        let project = uv::Project::read(tree, &root);
-        survey.install(project.install());
-        return format!(
-            "{}{}.venv/bin/python",
-            project.environment(tree, folder),
-            way_up(folder, &root)
-        );
-    }
-    for venv in [".venv", "venv"] {
-        if let Some(root) = tree.nearest(folder, &[&format!("{venv}/pyvenv.cfg")]) {
-            if root != *folder {
-                survey.paths.push(root.pattern(venv));
-            }
-            return format!("{}{venv}/bin/python", way_up(folder, &root));
-        }
-    }
-    match tree.nearest(folder, &["poetry.lock"]) {
-        Some(_) => "poetry run python".to_owned(),
-        None => "python3".to_owned(),
-    }
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Gate, Install, Report, Survey, in_folder};
+use checkjail_model::List;
+
+use super::{Gate, Install, Survey, in_folder};
+use crate::Preset;
 use crate::shell::unique;
-use crate::{Preset, preset};
 
 const WIDTH: usize = 100;
 
@@ -17,12 +19,12 @@ const MAKER: &str = r#"# [maker]
 # agent = "claude"   # or command = ["./my-agent", "{prompt_file}"]
 "#;
 
-const TEMPLATE: &str = r#"# No tests were found. Name what the maker may not change, and a command that fails
-# until the task is done.
-
+const NO_TESTS: &str = r#"# No tests were found. Name what the maker may not change.
 # [protect]
 # paths = ["tests"]
+"#;
 
+const NO_GATE: &str = r#"# No test runner was found. Name a command that fails until the task is done.
 # [[gate]]
 # name = "tests"
 # run = "sh tests/run.sh"
@@ -36,31 +38,30 @@ impl Survey {
             sections.push(list("scratch", self.scratch.clone()));
         }
         sections.push(MAKER.to_owned());
-        if self.is_empty() {
-            sections.push(TEMPLATE.to_owned());
-            return sections.join("\n");
-        }
-
-        let of_gates = self.gates.iter().map(|gate| gate.folder.preset(gate.preset));
-        let names = unique(of_gates.chain(self.presets.iter().cloned()));
-        let presets: Vec<Preset> = names.iter().filter_map(|name| preset(name)).collect();
-        sections.push(self.protect(&presets));
-        sections.extend(checker(&presets));
-        sections.extend(setup(&self.installs));
+        sections.push(self.protect());
+        sections.extend(checker(&self.presets));
+        sections.extend(setup(&self.installs()));
         let mut taken = BTreeSet::new();
         sections.extend(self.gates.iter().map(|gate| gate.to_toml(&mut taken)));
+        sections.extend(self.is_empty().then(|| NO_GATE.to_owned()));
         sections.join("\n")
     }
 
-    fn protect(&self, presets: &[Preset]) -> String {
+    fn protect(&self) -> String {
+        if self.presets.is_empty() && self.paths.is_empty() {
+            return NO_TESTS.to_owned();
+        }
         let mut text = String::from("[protect]\n");
         text += "# Tests, and what their runner loads. `checkjail explain PATH` shows the rule.\n";
-        text += &list("presets", presets.iter().map(|preset| preset.name.clone()));
+        if !self.presets.is_empty() {
+            text += &list("presets", self.presets.iter().map(|preset| preset.name.clone()));
+        }
         if !self.paths.is_empty() {
             text += &list("paths", self.paths.clone());
         }
-        let tests = presets.iter().flat_map(|preset| &preset.tests);
-        let tests: Vec<String> = tests.map(|line| line.pattern.clone()).collect();
+        let rules = self.presets.iter().flat_map(|preset| &preset.rules);
+        let tests = rules.filter(|pattern| pattern.list == List::Tests);
+        let tests: Vec<String> = tests.map(|pattern| pattern.text.clone()).collect();
         if !tests.is_empty() {
             text += "# The maker may add tests. A pass must also hold without them.\n";
             text += &list("allow_new", tests);
@@ -74,21 +75,17 @@ fn checker(presets: &[Preset]) -> Option<String> {
     (!cache.is_empty()).then(|| format!("[checker]\n{}", list("cache", cache)))
 }
 
-fn setup(installs: &[Install]) -> Option<String> {
+fn setup(installs: &[&Install]) -> Option<String> {
     let steps: Vec<String> = match installs {
         [] => return None,
         [only] => vec![in_folder(&only.folder, &only.run)],
-        several => several.iter().map(Install::step).collect(),
-    };
-    let patterns = |field: fn(&Install) -> &[&str]| -> Vec<String> {
-        let each = installs.iter().flat_map(|it| field(it).iter().map(|p| it.folder.pattern(p)));
-        each.collect()
+        several => several.iter().map(|install| install.step()).collect(),
     };
     let mut text =
         String::from("# Runs with network, and again whenever an input changes.\n[setup]\n");
     text += &entry("run", &steps.join(" &&\n"));
-    text += &list("inputs", patterns(|install| &install.inputs));
-    let outputs = patterns(|install| &install.outputs);
+    text += &list("inputs", installs.iter().flat_map(|install| install.inputs.clone()));
+    let outputs: Vec<String> = installs.iter().flat_map(|it| it.outputs.clone()).collect();
     if !outputs.is_empty() {
         text += &list("outputs", outputs);
     }
@@ -98,7 +95,7 @@ fn setup(installs: &[Install]) -> Option<String> {
 impl Install {
     /// The command, in a form that leaves the next one in the root.
     fn step(&self) -> String {
-        if self.folder.is_root() {
+        if self.folder.is_root() && !self.run.contains(['\n', ';', '|']) {
             self.run.clone()
         } else {
             format!("({})", in_folder(&self.folder, &self.run))
@@ -110,10 +107,10 @@ impl Gate {
     fn to_toml(&self, taken: &mut BTreeSet<String>) -> String {
         let mut text = String::from("[[gate]]\n");
         text += &entry("name", &self.name(taken));
-        text += &entry("run", &in_folder(&self.folder, &self.run));
+        text += &entry("run", &self.command());
         text += &entry("kind", "target");
-        text += &match self.report {
-            Some(report) => entry("report", report.name()),
+        text += &match &self.report {
+            Some(report) => entry("report", report),
             None => {
                 "# Only the exit status counts. If it prints TAP, add: report = \"tap\"\n".into()
             }
@@ -133,18 +130,6 @@ impl Gate {
             name = format!("{stem}-{count}");
         }
         name
-    }
-}
-
-impl Report {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Junit => "junit",
-            Self::Tap => "tap",
-            Self::Cargo => "cargo",
-            Self::Go => "go",
-            Self::Unittest => "unittest",
-        }
     }
 }
 

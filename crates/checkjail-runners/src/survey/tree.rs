@@ -7,14 +7,15 @@ use std::path::Path;
 use rustix::fs::FileType;
 
 use crate::folder::Folder;
-use crate::workspace::Workspace;
+use crate::glob::Glob;
+use crate::workspace::{Workspace, expression};
 
-const MAX_DEPTH: usize = 8;
+const MAX_DEPTH: usize = 16;
 
 /// Folders that hold other people's code, generated files or samples. Hidden ones are skipped too.
 #[rustfmt::skip]
 const SKIPPED: &[&str] = &[
-    "node_modules", "venv", "site-packages", "vendor", "third_party", "__pycache__",
+    "node_modules", "deps", "_build", "venv", "site-packages", "vendor", "third_party", "__pycache__",
     "target", "build", "dist", "testdata", "fixtures", "__fixtures__",
     "example", "examples", "template", "templates",
 ];
@@ -61,35 +62,33 @@ impl Tree {
         self.workspace.text(&folder.path(file))
     }
 
-    /// Every file in or below `top`, with its folder.
-    pub(super) fn files(&self, top: &Folder) -> impl Iterator<Item = (&Folder, &str)> {
-        let below = self.folders.iter().filter(|(folder, _)| top.holds(folder));
-        below.flat_map(|(folder, files)| files.iter().map(move |file| (folder, file.as_str())))
+    /// Whether the text of `file` matches a regular expression. An absent file matches none.
+    pub(super) fn matches(&self, folder: &Folder, file: &str, pattern: &str) -> bool {
+        self.has(folder, file)
+            && expression(pattern).is_ok_and(|it| it.is_match(self.text(folder, file).as_bytes()))
     }
 
-    /// The folders that hold one of `manifests`.
-    pub(super) fn projects(&self, manifests: &[&str]) -> Vec<&Folder> {
+    /// Every file, with its folder.
+    pub(super) fn files(&self) -> impl Iterator<Item = (&Folder, &str)> {
+        let folders = self.folders.iter();
+        folders.flat_map(|(folder, files)| files.iter().map(move |file| (folder, file.as_str())))
+    }
+
+    /// Whether `path` is one of [`Self::files`].
+    pub(super) fn lists(&self, path: &str) -> bool {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let files = Folder::ROOT.enter(folder).and_then(|folder| self.folders.get(&folder));
+        files.is_some_and(|files| files.iter().any(|file| file == name))
+    }
+
+    /// The folders that hold a file whose name fits one of `manifests`.
+    pub(super) fn projects(&self, manifests: &[impl AsRef<str>]) -> Vec<&Folder> {
+        let globs: Vec<Glob> = manifests.iter().filter_map(|it| Glob::new(it.as_ref())).collect();
         let is_project = |(folder, files): &(&Folder, &Vec<String>)| {
-            files.iter().any(|file| manifests.contains(&file.as_str()))
+            files.iter().any(|file| globs.iter().any(|glob| glob.matches(file)))
                 && !folder.names().any(|name| TEST_FOLDERS.contains(&name))
         };
         self.folders.iter().filter(is_project).map(|(folder, _)| folder).collect()
-    }
-
-    /// Those of [`Self::projects`] that aren't inside another, for tools that find their members.
-    pub(super) fn outermost(&self, manifests: &[&str]) -> Vec<&Folder> {
-        let mut outermost: Vec<&Folder> = Vec::new();
-        for folder in self.projects(manifests) {
-            if !outermost.iter().any(|outer| outer.holds(folder)) {
-                outermost.push(folder);
-            }
-        }
-        outermost
-    }
-
-    /// The nearest of `folder` and those above it that holds one of `files`.
-    pub(super) fn nearest(&self, folder: &Folder, files: &[&str]) -> Option<Folder> {
-        folder.ancestors().find(|folder| files.iter().any(|file| self.has(folder, file)))
     }
 }
 

@@ -1,8 +1,7 @@
-//! Installs a uv project's dependencies without running code that a maker can write.
+//! The options with which uv installs a project, and runs no code that a maker can write.
 
 use toml::{Table, Value};
 
-use super::Install;
 use super::tree::Tree;
 use crate::folder::Folder;
 use crate::shell::quote;
@@ -23,8 +22,18 @@ const HOOK_KEYS: &[&str] = &[
     "tool.setuptools.cmdclass",
 ];
 
-pub(super) struct Project {
-    root: Folder,
+/// What `{selection}`, `{no_build}` and `{project}` stand for in the setup of the project at `root`.
+pub(super) fn words(tree: &Tree, root: &Folder) -> impl Iterator<Item = (String, String)> {
+    let project = Project::read(tree, root);
+    // A dependency that the maker adds could be a folder with a build script.
+    let no_build = if project.has_only_wheels() { " --no-build" } else { "" };
+    let own = if project.build == Build::Declarative { "{uv_sync}" } else { "{link_source}" };
+    [("selection", project.selection()), ("no_build", no_build.into()), ("project", own.into())]
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value))
+}
+
+struct Project {
     manifest: Table,
     lock: Table,
     build: Build,
@@ -39,7 +48,7 @@ enum Build {
 }
 
 impl Project {
-    pub(super) fn read(tree: &Tree, root: &Folder) -> Self {
+    fn read(tree: &Tree, root: &Folder) -> Self {
         let table = |folder, file| tree.text(folder, file).parse::<Table>().unwrap_or_default();
         let mut members = tree.projects(&["pyproject.toml"]);
         members.retain(|member| root.holds(member));
@@ -48,7 +57,6 @@ impl Project {
                 && is_declarative(&table(member, "pyproject.toml"))
         };
         Self {
-            root: root.clone(),
             manifest: table(root, "pyproject.toml"),
             lock: table(root, "uv.lock"),
             build: if members.into_iter().all(is_declarative) {
@@ -56,33 +64,6 @@ impl Project {
             } else {
                 Build::RunsCode
             },
-        }
-    }
-
-    pub(super) fn install(&self) -> Install {
-        // `--inexact` keeps what the user installed, the project included.
-        let sync = format!("uv sync --inexact{}", self.selection());
-        // A dependency that the maker adds could be a folder with a build script.
-        let no_build = if self.has_only_wheels() { " --no-build" } else { "" };
-        let mut run = format!("{sync} --no-install-workspace{no_build}");
-        if self.build == Build::Declarative {
-            run += &format!(" && {sync}");
-        }
-        Install {
-            tool: "uv",
-            folder: self.root.clone(),
-            run,
-            inputs: vec!["uv.lock", "**/pyproject.toml"],
-            outputs: vec![".venv"],
-        }
-    }
-
-    /// What a gate in `folder` sets to import a project that setup didn't install.
-    pub(super) fn environment(&self, tree: &Tree, folder: &Folder) -> &'static str {
-        if self.build == Build::RunsCode && tree.has(folder, "src") {
-            "PYTHONPATH=src "
-        } else {
-            ""
         }
     }
 

@@ -1,9 +1,14 @@
 use std::os::unix::fs::symlink;
+use std::path::Path;
 
-use checkjail_runners::{detect, survey};
+use checkjail_runners::{Catalog, Reach};
 use rustix::fs::{CWD, Mode, mkfifoat};
 
-use crate::project;
+use crate::{project, survey};
+
+fn detect(root: &Path, commands: &[&str]) -> Vec<String> {
+    Catalog::built_in().detect(&Reach::of(root, commands).expect("a readable project"))
+}
 
 #[test]
 fn markers_and_commands_both_count() {

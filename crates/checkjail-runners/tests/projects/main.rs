@@ -1,11 +1,19 @@
 //! Finding runners in projects on disk.
 
+mod choose;
 mod detect;
+mod sealed;
 mod survey;
 
-use std::fs;
+use std::path::Path;
+use std::{fs, io};
 
+use checkjail_runners::{Catalog, Survey};
 use tempfile::TempDir;
+
+fn survey(root: &Path) -> io::Result<Survey> {
+    Catalog::built_in().survey(root)
+}
 
 fn project(files: &[(&str, &str)]) -> TempDir {
     let root = TempDir::new().expect("a temporary folder");

@@ -1,7 +1,7 @@
-use checkjail_runners::{preset, scripts_of, survey};
+use checkjail_runners::{Catalog, scripts_of};
 use toml::{Table, Value};
 
-use crate::project;
+use crate::{project, survey};
 
 const PYTEST: &str = "def test_a(): ...";
 const UNITTEST: &str = "class TestA(unittest.TestCase):\n    def test_a(self): ...";
@@ -51,7 +51,7 @@ fn several_languages_share_one_file() {
     assert_eq!(gates(&config, "report"), ["junit", "cargo", "go"]);
     assert_eq!(strings(&config["protect"]["presets"]), ["pytest:api", "cargo", "go:svc"]);
     assert_eq!(strings(&config["checker"]["cache"]), ["target"]);
-    assert_eq!(setup(&config), "cargo fetch &&\n(cd svc && go mod download)");
+    assert!(setup(&config).starts_with("cargo fetch &&\n(cd svc || exit\ngo mod download && "));
     assert!(strings(&config["setup"]["inputs"]).contains(&"svc/go.sum"));
 }
 
@@ -72,14 +72,15 @@ fn uv_builds_the_project_only_if_that_runs_none_of_its_code() {
     let with_manifest = |manifest: &str| {
         init(&[("uv.lock", ""), ("pyproject.toml", manifest), ("src/test_a.py", PYTEST)])
     };
-    let dependencies = "uv sync --inexact --extra test --no-install-workspace --no-build";
+    let sync = "uv sync --frozen --inexact --extra test";
+    let dependencies = format!("{sync} --no-install-workspace --no-build &&");
 
     let config = with_manifest(flit);
-    assert_eq!(setup(&config), format!("{dependencies} && uv sync --inexact --extra test"));
+    assert!(setup(&config).starts_with(&dependencies) && setup(&config).ends_with(sync));
 
     let config = with_manifest(&format!("{flit}project.dynamic = ['version']"));
-    assert_eq!(setup(&config), dependencies);
-    assert!(gates(&config, "run")[0].starts_with("PYTHONPATH=src .venv/bin/python "));
+    assert!(setup(&config).starts_with(&dependencies) && setup(&config).ends_with(".pth\""));
+    assert_eq!(setup(&config).matches("uv sync").count(), 1);
 }
 
 #[test]
@@ -104,7 +105,7 @@ fn a_monorepos_root_has_a_preset_even_with_no_gate() {
         ("package.json", r#"{"workspaces": ["a"]}"#),
         ("a/package.json", r#"{"scripts": {"test": "jest"}}"#),
     ]);
-    assert_eq!(strings(&config["protect"]["presets"]), ["jest:a", "node"]);
+    assert_eq!(strings(&config["protect"]["presets"]), ["jest:a", "jest"]);
 }
 
 #[test]
@@ -143,7 +144,7 @@ fn odd_folder_names_survive_toml_and_the_shell() {
         let then_script = format!("{} && sh t.sh", gates(&config, "run")[0]);
         assert_eq!(scripts_of(&then_script), [format!("{folder}/t.sh")]);
         let name = strings(&config["protect"]["presets"])[0];
-        assert_eq!(preset(name).unwrap().name, format!("pytest:{folder}"));
+        assert_eq!(Catalog::built_in().preset(name).unwrap().name, format!("pytest:{folder}"));
     }
 }
 
@@ -157,8 +158,28 @@ fn the_other_runners_are_found() {
         ("gradle", &[("settings.gradle.kts", ""), ("a/build.gradle.kts", "")]),
         ("rspec", &[("Gemfile", ""), ("spec/a_spec.rb", "")]),
         ("ctest", &[("CMakeLists.txt", "include(CTest)")]),
+        ("dotnet", &[("a.sln", ""), ("tests/A/A.csproj", "Microsoft.NET.Test.Sdk")]),
+        ("django", &[("manage.py", ""), ("app/tests.py", UNITTEST)]),
+        ("pytest", &[("manage.py", ""), ("app/test_a.py", UNITTEST), ("pytest.ini", "")]),
+        (
+            "pytest",
+            &[("setup.cfg", "[tool:pytest]\npython_files = check_*.py"), ("check_a.py", PYTEST)],
+        ),
+        (
+            "pytest",
+            &[
+                ("pytest.ini", "[pytest]\nnorecursedirs = samples"),
+                ("test_a.py", PYTEST),
+                ("samples/a/setup.py", ""),
+                ("samples/a/test_a.py", PYTEST),
+            ],
+        ),
     ];
     for (name, files) in cases {
-        assert_eq!(strings(&init(files)["protect"]["presets"]), [*name]);
+        let config = init(files);
+        assert_eq!(strings(&config["protect"]["presets"]), [*name]);
+        for command in gates(&config, "run") {
+            assert_eq!(checkjail_runners::shell_argv(command).err(), None, "{command}");
+        }
     }
 }

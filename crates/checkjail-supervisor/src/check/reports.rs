@@ -36,15 +36,9 @@ pub(super) fn observe(
     tree: &SealedTree,
     known: &Known,
 ) -> Result<Observed, String> {
-    let format = match format {
-        ReportFormat::Junit => Format::Junit,
-        ReportFormat::Tap => Format::Tap,
-        ReportFormat::Cargo => Format::Cargo,
-        ReportFormat::Go => Format::Go,
-        ReportFormat::Unittest => Format::Unittest,
-    };
+    let format = Format::from(format);
     let report = match file {
-        Some(file) => read_files(file)?,
+        Some(file) => read_files(format, file)?,
         None => {
             checkjail_runners::output::parse(format, printed).map_err(|error| error.to_string())?
         }
@@ -87,13 +81,13 @@ pub(super) fn observe(
     Ok(observed)
 }
 
-/// One JUnit file, or a folder of them as Maven and Gradle write.
-fn read_files(path: &Path) -> Result<Report, String> {
+/// One file, or a folder of them as Maven, Gradle and dotnet write.
+fn read_files(format: Format, path: &Path) -> Result<Report, String> {
     let mut files: Vec<PathBuf> = vec![path.into()];
     if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         let listed = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         files = listed
-            .filter(|file| file.extension().is_some_and(|extension| extension == "xml"))
+            .filter(|file| file.extension().is_some_and(|extension| extension == "xml" || extension == "trx"))
             .collect();
         files.sort();
     }
@@ -110,7 +104,7 @@ fn read_files(path: &Path) -> Result<Report, String> {
             _ => format!("the report can't be read: {error}"),
         })?;
         room -= bytes.len();
-        let report = checkjail_runners::output::parse(Format::Junit, &bytes)
+        let report = checkjail_runners::output::parse(format, &bytes)
             .map_err(|error| error.to_string())?;
         all.tests.extend(report.tests);
         all.incomplete = all.incomplete.or(report.incomplete);

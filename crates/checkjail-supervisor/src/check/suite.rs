@@ -142,7 +142,7 @@ impl<'a> Suite<'a> {
         let gates = || self.gates.iter().map(|spec| &spec.gate);
         let is_separator = |c: char| c.is_whitespace() || "'\";=".contains(c);
         let has_holdouts = gates().any(|gate| gate.kind == GateKind::Holdout);
-        let has_report_file = gates().any(|gate| gate.report == Some(ReportFormat::Junit));
+        let has_report_file = gates().any(|gate| gate.report.is_some_and(ReportFormat::is_file));
         open_checker(self.services, self.tree, |request| Request {
             words: gates()
                 .flat_map(|gate| gate.run.split(is_separator))
@@ -173,7 +173,7 @@ impl<'a> Suite<'a> {
         // A name that no earlier gate could have known.
         let now = jiff::Timestamp::now().as_nanosecond().to_le_bytes();
         let name = format!("report-{:.16}.xml", Hash::of(&now));
-        let shared = Some(&jail.shared).filter(|_| gate.report == Some(ReportFormat::Junit));
+        let shared = Some(&jail.shared).filter(|_| gate.report.is_some_and(ReportFormat::is_file));
         let (inside, outside) =
             shared.map(|it| (it.inside.join(&name), it.outside.join(&name))).unzip();
         inside.iter().for_each(|path| job.env.set("CHECKJAIL_REPORT", path));

@@ -1,11 +1,14 @@
 //! Holding a tree against the seal.
 
 use std::io;
+use std::path::Path;
 
-use checkjail_model::{ChangeKind, Class, Classifier, RelPath, Tamper};
+use checkjail_frozen::Parts;
+use checkjail_model::{ChangeKind, Class, Classifier, RelPath, Tamper, text};
 
 use super::parts::Partial;
 use super::{Seal, links};
+use crate::content::TEXT_LIMIT;
 use crate::{Entry, Objects, Snapshot, Tree};
 
 impl Seal {
@@ -67,9 +70,35 @@ impl Seal {
     ) -> io::Result<Option<Tamper>> {
         match Partial::absent(entry, classifier).filter(|_| !self.partial.contains_key(&entry.path))
         {
-            Some(partial) => partial.verify(&entry.path, Some(entry), tree, objects),
+            Some(mut partial) => {
+                if self.is_new_package(entry, tree)?
+                    && let Parts::Keys(keys) = &mut partial.parts
+                {
+                    keys.retain(|key| key != "name" && !key.starts_with("scripts."));
+                }
+                partial.verify(&entry.path, Some(entry), tree, objects)
+            }
             None => Ok(None),
         }
+    }
+
+    /// Whether this is the `package.json` of a new member of a workspace. Its name and scripts
+    /// then reach no sealed test, as long as it doesn't stand in for an installed package.
+    fn is_new_package(&self, entry: &Entry, tree: &Tree) -> io::Result<bool> {
+        let is_manifest = entry.path.ends_with("package.json") && entry.is_text_sized();
+        let Some(folder) = entry.path.folder().filter(|_| is_manifest) else { return Ok(false) };
+        let mut inside = self.entries.range(&folder..).take_while(|(path, _)| folder.covers(path));
+        if inside.any(|(path, _)| !path.iter().any(|name| name == "node_modules")) {
+            return Ok(false);
+        }
+        let bytes = tree.read(&entry.path, TEXT_LIMIT)?;
+        let names = checkjail_frozen::strings_at(&entry.path, &text::decode(&bytes), "name");
+        let Some([name]) = names.as_deref() else { return Ok(false) };
+        let installed = |above: &Path| above.join("node_modules").join(name).join("package.json");
+        Ok(!folder
+            .ancestors()
+            .filter_map(|above| RelPath::new(installed(above)))
+            .any(|it| self.holds(&it)))
     }
 
     /// The outermost paths that a maker has added under `allow_new`.

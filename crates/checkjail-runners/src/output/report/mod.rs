@@ -7,8 +7,10 @@ mod junit;
 mod libtest;
 mod locate;
 mod origin;
+mod rspec;
 mod tap;
 mod tap_line;
+mod trx;
 mod unittest;
 mod unittest_text;
 mod xml;
@@ -16,6 +18,7 @@ mod xml;
 use std::borrow::Cow;
 use std::fmt;
 
+use checkjail_model::ReportFormat;
 use serde::{Deserialize, Serialize};
 
 pub use locate::Location;
@@ -40,6 +43,24 @@ pub enum Format {
     Go,
     /// The stdout and stderr of `python -m unittest -v`, merged through one pipe.
     Unittest,
+    /// A file from RSpec's JSON formatter.
+    Rspec,
+    /// A file from the `trx` logger of `dotnet test`.
+    Trx,
+}
+
+impl From<ReportFormat> for Format {
+    fn from(format: ReportFormat) -> Self {
+        match format {
+            ReportFormat::Junit => Self::Junit,
+            ReportFormat::Tap => Self::Tap,
+            ReportFormat::Cargo => Self::Cargo,
+            ReportFormat::Go => Self::Go,
+            ReportFormat::Unittest => Self::Unittest,
+            ReportFormat::Rspec => Self::Rspec,
+            ReportFormat::Trx => Self::Trx,
+        }
+    }
 }
 
 impl fmt::Display for Format {
@@ -50,6 +71,8 @@ impl fmt::Display for Format {
             Self::Cargo => "`cargo test` output",
             Self::Go => "`go test` output",
             Self::Unittest => "`unittest` output",
+            Self::Rspec => "RSpec JSON",
+            Self::Trx => "TRX",
         })
     }
 }
@@ -133,6 +156,8 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<Report, ReportError> {
         // XML that had to be converted is no UTF-8, and its reader says where.
         Format::Junit if matches!(text, Cow::Owned(_)) => return junit::read(bytes),
         Format::Junit => return junit::read(text.as_bytes()),
+        Format::Rspec => return rspec::read(&text),
+        Format::Trx => return trx::read(&text),
         Format::Tap => tap::read,
         Format::Cargo => cargo::read,
         Format::Unittest => unittest::read,

@@ -57,7 +57,19 @@ const RULES: &[Rule] = {
         line(Summary, r"✖ (\d+ problem|failing tests)|test result: FAILED|ImportError: Failed to import test"),
         line(Summary, r"g?make(\[\d+\])?: \*\*\* \[|npm (ERR!|error) |collect2: |ERROR \S+\.py$"),
         line(Summary, r"error: (could not compile|(doc)?test (run )?failed|\d+ targets? failed|aborting due)"),
+        line(Summary, r"\[ERROR\] (COMPILATION ERROR|Failed to execute goal|Tests run: |Failures: *$|Errors: *$)"),
 
+        // Maven
+        line(Verdict, r"\[ERROR\] +[\w.$]+:\d+\S* "),
+        line(Test, r"\[ERROR\] .*<<< (FAILURE|ERROR)!"),
+        line(Diagnostic, r"\[ERROR\] \S+\.\w+:\[\d+,\d+\] "),
+        // RSpec lists pending examples by number too, so its last lines are the ones to trust.
+        line(Verdict, r"rspec '?\.?/\S+ # "),
+        line(Noise, r"Pending: \(Failures listed here"),
+        // Mocha, RSpec, PHPUnit and ExUnit number their failures.
+        detail(Test, r"\d+\) \S"),
+        // Bun, Deno, Gradle, Meson and dotnet
+        line(Test, r"\(fail\) |.* \.\.\. FAILED \(|\S+ > .* FAILED$|\d+/\d+ .* FAIL +\d|Failed \S+ \["),
         // pytest
         line(Verdict, r"(FAILED|ERROR) \S+\.py(::| - )"),
         line(Test, r"\S+\.py::.* (FAILED|ERROR)\b"),
