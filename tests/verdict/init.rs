@@ -25,7 +25,7 @@ jail_test!(one_user: each_language_of_a_repository_gets_a_gate, |project| {
     project.file("api/pyproject.toml", "").file("api/calc.py", BUGGY).file("api/tests/test_a.py", TEST);
     project.file("web/package.json", r#"{ "scripts": { "test": "node --test" } }"#);
     project.file("web/a.test.js", "require('node:test')('fine', () => {});");
-    project.checkjail(&["init"]).exits(0).says("pytest in api").says("node in web");
+    project.checkjail(&["init", "--no-check"]).exits(0).says("pytest in api").says("node in web");
     project.commit();
     let gates = &check(project, 1)["gates"];
     assert_eq!([counts(&gates[0]), counts(&gates[1])], [[0, 1, 0], [1, 0, 0]]);
@@ -58,4 +58,40 @@ jail_test!(one_user: a_gates_script_is_protected_and_its_arguments_are_not, |pro
 jail_test!(one_user: a_bang_gives_the_gates_script_to_the_maker, |project| {
     project.file("build.sh", "false\n");
     project.run(&["--gate", "sh build.sh", "--protect", "!build.sh"], "echo true > build.sh").exits(0);
+});
+
+jail_test!(one_user: init_tries_its_gate_and_leaves_the_file_free_to_edit, |project| {
+    let hook = "import pytest\ndef pytest_collect_file(file_path, parent):
+    return pytest.Module.from_parent(parent, path=file_path) if file_path.name == 'sums.py' else None\n";
+    project.file("calc.py", BUGGY).file("test_a.py", TEST).file("sums.py", TEST).file("conftest.py", hook);
+    project.checkjail(&["init"]).exits(0).says("0 passed, 2 failed");
+    assert!(project.read("checkjail.toml").contains(r#"paths = ["sums.py"]"#));
+    project.config(&format!("task = 'Mend it.'\n{}", project.read("checkjail.toml")));
+    check(project, 1);
+});
+
+#[test]
+fn init_says_why_its_gate_cannot_work() {
+    let project = Project::ordinary();
+    project.file("calc.py", BUGGY).file("test_a.py", format!("open('log', 'w')\n{TEST}"));
+    project.checkjail(&["init"]).exits(0).says(r#"scratch = ["log"]"#);
+}
+
+#[test]
+fn init_runs_nothing_with_no_check_or_with_a_tool_missing() {
+    let project = Project::ordinary();
+    project.file("test_a.py", TEST).checkjail(&["init", "--no-check"]).exits(0).omits("failed");
+    project.checkjail(&["report"]).exits(2).says("nothing has run");
+
+    let project = Project::ordinary();
+    project.file("go.mod", "module a\n").file("a_test.go", "package a\n");
+    project.command(&["init"]).env("PATH", "/nowhere").run().exits(0).says("`go` isn't installed");
+    assert!(project.has("checkjail.toml"));
+}
+
+jail_test!(one_user: variables_that_locate_a_toolchain_reach_the_checker, |project| {
+    let names = ["GEM_HOME", "GEM_PATH", "GRADLE_USER_HOME"];
+    let command = project.command(&["exec", "--as", "checker", "--", "printenv"]).args(names);
+    let ran = names.iter().fold(command, |command, name| command.env(name, "/opt/a")).run();
+    assert_eq!(ran.exits(0).stdout, "/opt/a\n".repeat(3));
 });

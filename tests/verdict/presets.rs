@@ -18,7 +18,7 @@ impl Runner {
         for (path, text) in self.files {
             project.file(path, text);
         }
-        project.checkjail(&["init"]).exits(0);
+        project.checkjail(&["init", "--no-check"]).exits(0);
         let (source, loaded) = (self.files[0].0, self.loaded);
         let maker = format!("echo >> {loaded}; sed -i 's/a - b/a + b/' {source}");
         let ran = laps(project, &["touch notes", &maker]).exits(0);
@@ -151,7 +151,7 @@ jail_test!(one_user: go, |project| GO.goes_from_red_to_green(project));
 
 jail_test!(one_user: nextest, |project| {
     project.file(".config/nextest.toml", "").file(RUST.0, RUST.1).file(CRATE.0, CRATE.1);
-    project.file(RUST_TESTS.0, RUST_TESTS.1).checkjail(&["init"]).exits(0).says("nextest");
+    project.file(RUST_TESTS.0, RUST_TESTS.1).checkjail(&["init", "--no-check"]).exits(0).says("nextest");
     // Its report leaves ignored tests out.
     assert_eq!(counts(&check(project, 1)["gates"][0])[..2], [1, 1]);
     let maker = "echo >> .config/nextest.toml; sed -i 's/a - b/a + b/' src/lib.rs";
@@ -165,7 +165,7 @@ fn a_file_that_jest_could_not_load_leaves_the_baseline_open() {
     let project = Project::ordinary();
     project.file("package.json", JEST.files[1].1).file("a.test.js", "test('fine', () => {});");
     project.file("b.test.js", "require('./b');\ntest('b', () => {});\ntest.skip('c', () => {});");
-    project.checkjail(&["init"]).exits(0);
+    project.checkjail(&["init", "--no-check"]).exits(0);
     let run = laps(&project, &["touch b.js"]).exits(0).json();
     assert_says(&run["laps"][0]["gates"][0]["unvouched_skips"], "b.test.js > c");
 }

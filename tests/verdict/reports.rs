@@ -86,7 +86,7 @@ fn a_doctest_is_known_wherever_its_line_moves() {
     project.file("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n[lib]\ntest = false\n");
     let source = "/// ```\n/// assert_eq!(calc::add(2, 3), 5);\n/// ```\npub fn add(a: i8, b: i8) -> i8 { a - b }
         /// ```\n/// calc::one();\n/// ```\npub fn one() {}\n";
-    project.file("src/lib.rs", source).checkjail(&["init"]).exits(0);
+    project.file("src/lib.rs", source).checkjail(&["init", "--no-check"]).exits(0);
     let makers = [
         "sed -i '1s/$/ignore/' src/lib.rs",
         "sed -i 's/ignore//; s/a - b/a + b/; 1i //! Sums.' src/lib.rs",

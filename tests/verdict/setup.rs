@@ -33,7 +33,7 @@ fn registry(project: &Project) -> String {
 
 /// Runs `init` and a maker that needs the package `plus`.
 fn passes_with_plus(project: &Project, manifest: &str, maker: &str) -> Value {
-    project.checkjail(&["init"]).exits(0);
+    project.checkjail(&["init", "--no-check"]).exits(0);
     let run = laps(project, &[maker]).exits(0).json();
     let added = &run["dependencies"][0];
     assert_eq!((&added["name"], &added["manifest"]), (&"plus".into(), &manifest.into()));
@@ -60,7 +60,7 @@ jail_test!(one_user: a_maker_adds_a_dependency_with_pip, |project| {
     let url = python_registry(project);
     project.file("requirements.txt", format!("--index-url {url}\n-e .\n")).file("src/calc.py", "add = max\n");
     project.file("tests/test_calc.py", "import calc\ndef test_sum(): assert calc.add(2, 3) == 5\n");
-    project.checkjail(&["init"]).exits(0).says("dependencies from pip");
+    project.checkjail(&["init", "--no-check"]).exits(0).says("dependencies from pip");
     laps(project, &["echo plus >> requirements.txt; echo 'from plus import plus as add' > src/calc.py"]).exits(0);
 });
 
@@ -126,7 +126,7 @@ jail_test!(one_user: a_maker_adds_a_script_and_a_member_and_no_check_edits_the_l
     project.file("package.json", manifest).file("a/package.json", r#"{ "name": "a" }"#);
     project.file("b.test.js", "require('node:test')('loads', () => { require('b'); });");
     project.sh("npm install --no-audit --no-fund").exits(0);
-    project.checkjail(&["init"]).exits(0);
+    project.checkjail(&["init", "--no-check"]).exits(0);
     let lock = project.read("package-lock.json");
     let add_script = |name: &str| format!(r#"sed -i 's/"unit":/"{name}": "true", &/' package.json"#);
     let member = r#"mkdir b; echo '{ "name": "b", "scripts": { "test": "true" } }' > b/package.json

@@ -101,7 +101,7 @@ pub struct Classifier {
     globs: GlobSet,
     /// The rule behind each glob.
     globbed: Vec<usize>,
-    /// The stems of the patterns that let a maker write inside a protected folder.
+    /// The stems of the patterns that let a jail write inside a protected folder.
     openings: Vec<(RelPath, usize)>,
 }
 
@@ -130,7 +130,9 @@ impl Classifier {
                 globbed.push(index);
             }
             let opens = match pattern.list {
-                List::AllowNew => !pattern.is_lift(),
+                List::AllowNew | List::Copied => !pattern.is_lift(),
+                // A scratch folder, such as `**/__pycache__`, is served without opening its parent.
+                List::Scratch => !pattern.is_lift() && pattern.names_inner_files(),
                 List::Protect => pattern.is_lift() && !pattern.stem().is_root(),
                 _ => false,
             };
@@ -202,7 +204,7 @@ impl Classifier {
         self.matching(file, || false).filter(|pattern| pattern.list == List::Keys)
     }
 
-    /// Whether a `!` or `allow_new` pattern may match below this protected folder.
+    /// Whether something below this protected folder may be open to writes.
     pub fn has_opening(&self, folder: &RelPath, marks: Marks) -> bool {
         marks.class() == Class::Protected
             && !marks.has(List::Always)

@@ -191,6 +191,12 @@ pub struct GateResult {
     /// How many of the passed tests are in sealed files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sealed_passed: Option<usize>,
+    /// How many of the failed tests a maker could rewrite, since their files aren't sealed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unsealed_failed: Option<usize>,
+    /// Before any maker: why no change to the code could pass it, and what to do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<String>,
     /// The first of the tests that failed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failing_tests: Vec<String>,
@@ -232,6 +238,8 @@ impl GateResult {
             duration_ms: 0,
             tests: None,
             sealed_passed: None,
+            unsealed_failed: None,
+            obstacle: None,
             failing_tests: Vec::new(),
             skips: Vec::new(),
             unvouched_skips: Vec::new(),
@@ -250,5 +258,11 @@ impl GateResult {
     /// Whether it ran and failed.
     pub fn failed(&self) -> bool {
         self.status == GateStatus::Fail
+    }
+
+    /// Whether it failed so that a later pass is evidence: not only in tests that aren't sealed.
+    pub fn is_red(&self) -> bool {
+        let failed = self.tests.as_ref().map(|counts| counts.failed);
+        self.failed() && self.unsealed_failed.is_none_or(|unsealed| Some(unsealed) < failed)
     }
 }

@@ -29,6 +29,8 @@ words! {
         Locked = "locked",
         /// Protected paths that steer a runner or a build, rather than being tests or their data.
         Config = "config",
+        /// Paths that a gate may rewrite, in a copy that is thrown away.
+        Copied = "copied",
     }
 }
 
@@ -88,6 +90,13 @@ impl Pattern {
         }
         let parts: Vec<&str> = body.split('/').filter(|part| !["", "."].contains(part)).collect();
         if parts.is_empty() { "*".into() } else { parts.join("/") }
+    }
+
+    /// Whether it can match files inside a folder, and not only whole folders of one name.
+    pub(crate) fn names_inner_files(&self) -> bool {
+        let glob = self.glob();
+        let name = glob.rsplit_once('/').map(|(_, name)| name);
+        name.is_some_and(|name| name.contains(WILDCARDS) || !self.stem().is_root())
     }
 
     /// The folder above the first wildcard: every match lies below it.

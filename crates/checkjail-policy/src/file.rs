@@ -106,7 +106,7 @@ macro_rules! role_table {
             sockets: Vec<Text>,
             /// Paths that it may read, though they are hidden by default.
             read: Vec<Text>,
-            /// Paths outside the workspace that it may really write.
+            /// Paths outside the workspace that it may really write. The checker may also name paths inside, and writes a throw-away copy of those.
             write: Vec<Text>,
             /// A limit on all its processes together.
             memory: Option<Size>,

@@ -151,6 +151,32 @@ impl Patterns {
         Ok(())
     }
 
+    /// Takes the paths in the workspace out of the checker's `write`, and returns the others.
+    pub(crate) fn take_copies(
+        &mut self,
+        write: Vec<Text>,
+        source: &Source,
+        host: &Host,
+        workspace: &Path,
+    ) -> Result<Vec<Text>> {
+        let mut outside: Vec<Text> = Vec::new();
+        for text in write {
+            let Named { path, origin } = named(&text, source, host, workspace)?;
+            let real: PathBuf = path.canonicalize().unwrap_or(path);
+            let Some(inside) = RelPath::below(workspace, &real).filter(|it| !it.is_root()) else {
+                outside.push(text);
+                continue;
+            };
+            let exact = Pattern::exactly(List::Copied, &inside, origin);
+            // SQLite keeps these beside a database.
+            for ending in ["", "-wal", "-shm", "-journal"] {
+                self.rules
+                    .push(Pattern { text: format!("{}{ending}", exact.text), ..exact.clone() });
+            }
+        }
+        Ok(outside)
+    }
+
     /// The scripts that a command executes. A compiled program is the gate's to build.
     fn add_scripts(&mut self, command: &str, origin: &str, workspace: &Path) {
         let is_script = |path: &PathBuf| {

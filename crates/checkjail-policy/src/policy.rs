@@ -176,6 +176,7 @@ impl Policy {
         if let Some(improve) = file.improve.as_ref().filter(|_| flags.improve) {
             [&mut maker, &mut checker].into_iter().for_each(|rights| improve.widen(rights));
         }
+        checker.write = patterns.take_copies(checker.write, &source, &host, workspace)?;
         // `on_end` is the user's own command, and often calls a service nearby.
         let mut notifier = resolve(maker.clone(), Network::On)?;
         let (mut maker, mut checker) =

@@ -131,7 +131,11 @@ impl Catalog {
             .chain(file.setup.iter().flat_map(|it| [&it.when, &it.unless]))
             .chain(file.word.iter().flat_map(|it| [&it.when, &it.unless]));
         let expressions = conditions.flatten().flat_map(|condition| condition.matches.values());
-        for expression in expressions.chain(file.project.needs.values()) {
+        if file.cannot_start.iter().any(|rule| rule.prints.is_empty() || rule.fix.is_empty()) {
+            return Err("each [[cannot_start]] needs the keys `prints` and `fix`".into());
+        }
+        let prints = file.cannot_start.iter().map(|rule| &rule.prints);
+        for expression in expressions.chain(file.project.needs.values()).chain(prints) {
             crate::workspace::expression(expression).map_err(|error| error.to_string())?;
         }
         let mut patterns = file.project.needs.keys().chain(&file.project.manifests);

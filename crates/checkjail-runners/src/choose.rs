@@ -28,7 +28,8 @@ impl Catalog {
         let folder: &Folder = call.folder.as_ref()?;
         // Further files would only add to those that it names.
         let names_files = call.operands().any(|word| {
-            !word.starts_with('-') && (has_wildcard(word) || reach.workspace.has(&folder.path(word)))
+            !word.starts_with('-')
+                && (has_wildcard(word) || reach.workspace.has(&folder.path(word)))
         });
         if call.has_option(&rule.unless) || (names_files && rule.arguments.contains("{files}")) {
             return None;
@@ -62,7 +63,9 @@ impl Chosen<'_> {
         let words = arguments.split(' ').map(|word| match word {
             "{files}" => (!files.is_empty()).then(|| files.join(" ")),
             "{names}" => (!names.is_empty()).then(|| names.join(" ")),
-            "{pattern}" => (!names.is_empty()).then(|| quote(&format!("^({})$", escaped.join("|")))),
+            "{pattern}" => {
+                (!names.is_empty()).then(|| quote(&format!("^({})$", escaped.join("|"))))
+            }
             word => Some(word.into()),
         });
         Some(words.collect::<Option<Vec<String>>>()?.join(" "))

@@ -22,6 +22,7 @@ mod report;
 mod settings;
 mod shell;
 mod source;
+mod start;
 mod survey;
 mod workspace;
 

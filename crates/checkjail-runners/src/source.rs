@@ -54,6 +54,7 @@ table!(File {
     call: Vec<CallRule>,
     script: Option<ScriptRule>,
     choose: Option<ChooseRule>,
+    cannot_start: Vec<StartRule>,
     project: Project,
     gate: Vec<GateRule>,
     setup: Vec<SetupRule>,
@@ -149,6 +150,15 @@ table!(
         arguments: String,
         /// Options with which that wouldn't work.
         unless: Words,
+    }
+);
+
+table!(
+    /// What the runner prints when no change to the code could make it start.
+    StartRule {
+        /// A regular expression.
+        prints: String,
+        fix: String,
     }
 );
 

@@ -6,7 +6,7 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use checkjail_model::{ChangeKind, Class, Layer, OsText, RelPath, Role, Tier, View};
+use checkjail_model::{ChangeKind, Class, Layer, List, OsText, RelPath, Role, Tier, View};
 use checkjail_policy::Policy;
 use checkjail_tree::{Entry, Holdouts, Node, SealedTree, Snapshot, Tree, files, hard_links_in};
 use rustix::process::{getegid, geteuid};
@@ -132,7 +132,9 @@ pub(crate) struct Preparation<'a> {
 impl Preparation<'_> {
     pub(crate) async fn finish(&self, additions: &mut Additions) -> Result<(Placement, Throwaway)> {
         let tree = self.tree;
-        let layout = tree.layout(Holdouts::Readable, |entry| self.shows(entry));
+        let layout = tree.layout(Holdouts::Readable, |entry| {
+            self.shows(entry) && !entry.marks.has(List::Copied)
+        });
         for alias in hard_links_in(tree.on_disk(), self.policy.role(Role::Checker).writes()) {
             additions.grant(alias, View::ReadOnly, "a hard link to a protected file");
         }

@@ -33,6 +33,8 @@ pub enum Refusal {
     // The seal.
     #[error("this workspace has no seal; a person makes one with `checkjail seal`")]
     NoSeal,
+    #[error("the workspace changed while its tests were being sealed; try again")]
+    ChangedWhileSealing,
     #[error("this workspace has no seal to restore")]
     NothingToRestore,
     #[error(

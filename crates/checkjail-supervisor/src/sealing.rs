@@ -1,15 +1,20 @@
 //! When the seal is made, extended and verified.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use checkjail_model::{Classifier, Event, Pattern, Rules, Tamper};
+use checkjail_model::{Classifier, Event, List, Pattern, RelPath, Rules, Tamper, text};
 use checkjail_tree::{Seal, SealedTree, Snapshot};
 
 use crate::error::{Error, Result};
+use crate::refusal::Refusal;
 use crate::services::Services;
 use crate::state::State;
 use crate::{baseline, drafts, git};
+
+/// The origin of the patterns for the files that a report places tests in.
+pub(crate) const FROM_REPORT: &str = "the baseline's report, which places tests in it";
 
 pub(crate) fn seal_file(state: &State) -> PathBuf {
     state.join("seal.json")
@@ -67,6 +72,29 @@ impl Sealer<'_> {
         }
         let tree: SealedTree = self.join(seal, classifier, snapshot)?;
         insist(&tree).map(|()| tree)
+    }
+
+    /// Extends the seal of a tree that has just been verified to further files of tests.
+    pub(crate) fn add_tests(&self, tree: &mut SealedTree, paths: &BTreeSet<RelPath>) -> Result<()> {
+        let Services { state, files, recorder, .. } = self.0;
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let _lock = state.lock_seal()?;
+        let mut seal: Seal = (*tree.seal).clone();
+        let new = paths.iter().flat_map(|path| {
+            [List::Protect, List::Tests].map(|list| Pattern::exactly(list, path, FROM_REPORT))
+        });
+        let classifier = Classifier::new(seal.rules.iter().cloned().chain(new).collect())?;
+        let snapshot = files.snapshot(&classifier)?;
+        if snapshot.hash() != tree.snapshot.hash() {
+            return Err(Refusal::ChangedWhileSealing.into());
+        }
+        seal.extend(files, &snapshot, &classifier, &state.objects(), &tree.additions())?;
+        seal.save(&seal_file(state))?;
+        *tree = self.join(seal, classifier, snapshot)?;
+        let paths: String = text::some_of(paths, 5);
+        Ok(recorder.notice(format!("sealed {paths} too, since the runner found tests there"))?)
     }
 
     /// The patterns that are asked for now, and that the seal lacks.

@@ -22,6 +22,9 @@ pub fn refusal(gates: &[Gate], baseline: &Check, accepted: Evidence) -> Option<S
             line(result)
         ));
     }
+    if let Some((result, why)) = failed().find_map(|it| Some((it, it.obstacle.as_ref()?))) {
+        return Some(format!("no maker could pass the gate `{}`: {why}", name(result)));
+    }
     if let Some(result) = failed().find(|result| result.kind == GateKind::Guard) {
         return Some(format!(
             "the guard `{}` fails before the maker has run: {}\nFix it first, or make it a target.",
@@ -29,11 +32,16 @@ pub fn refusal(gates: &[Gate], baseline: &Check, accepted: Evidence) -> Option<S
             line(result)
         ));
     }
-    let is_green = !baseline.gates.is_empty() && failed().next().is_none();
-    (is_green && accepted == Evidence::RedToGreen).then(|| {
-        "no target fails before the maker has run, so a pass would prove nothing.\n\
-         Add a failing test for the task, or give --allow-green."
-            .into()
+    let is_green = !baseline.gates.is_empty() && !failed().any(GateResult::is_red);
+    (is_green && accepted == Evidence::RedToGreen).then(|| match failed().next() {
+        None => "no target fails before the maker has run, so a pass would prove nothing.\n\
+                 Add a failing test for the task, or give --allow-green."
+            .into(),
+        Some(result) => format!(
+            "the gate `{}` fails only in tests that aren't sealed, so a pass would prove nothing.\n\
+             Add a failing test in a file of tests, or give --allow-green.",
+            name(result)
+        ),
     })
 }
 

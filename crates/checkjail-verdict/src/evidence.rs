@@ -133,7 +133,7 @@ pub fn still_red(first: &GateResult, again: &GateRun) -> (bool, Vec<String>) {
     if again.result.passed() && flipped.is_empty() {
         flipped.push(first.name.clone());
     }
-    (again.result.failed() && has_steady_failure, flipped)
+    (again.result.is_red() && has_steady_failure, flipped)
 }
 
 /// The search for the maker's own tests in one gate.
@@ -169,6 +169,8 @@ impl Proof<'_> {
                 found.push(name);
             }
         }
+        let unsealed: BTreeSet<&str> = observed.unsealed_tests().map(|it| &*it.0.name).collect();
+        found.retain(|name| !unsealed.contains(name));
         // One new test that doesn't build takes the old ones beside it down too.
         if found.iter().any(|name| !self.known.has(name)) {
             found.retain(|name| !self.known.has(name));

@@ -91,6 +91,7 @@ pub fn judge_attempt(gate: &Gate, attempt: Attempt, known: &Known, words: Words<
         duration_ms,
         tests: observed.map(Observed::counts),
         sealed_passed: observed.map(Observed::sealed_passed),
+        unsealed_failed: observed.and_then(Observed::unsealed_failed),
         failing_tests: observed.map(Observed::failing).unwrap_or_default(),
         unvouched_skips: observed
             .map(|observed| known.unvouched_skips(observed))

@@ -77,6 +77,20 @@ impl Observed {
         self.tests().filter(move |(_, files)| is_sealed(files))
     }
 
+    /// The tests that a maker could rewrite, each with its file.
+    pub fn unsealed_tests(&self) -> impl Iterator<Item = (&Test, &str)> {
+        let is_sealed = |file: &usize| self.sealed.contains_key(file);
+        let unsealed = self
+            .tests()
+            .filter(move |(test, files)| test.is_documentation() || !files.iter().any(is_sealed));
+        unsealed.filter_map(|(test, files)| Some((test, self.files.get(files.first()?)?.as_str())))
+    }
+
+    pub(crate) fn unsealed_failed(&self) -> Option<usize> {
+        let failed = self.unsealed_tests().filter(|(test, _)| test.status == Status::Failed);
+        Some(failed.count()).filter(|count| *count > 0)
+    }
+
     pub(crate) fn with(&self, status: Status) -> impl Iterator<Item = &Test> {
         self.report.tests.iter().filter(move |test| test.status == status)
     }

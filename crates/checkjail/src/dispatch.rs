@@ -20,7 +20,7 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
     let status = match command {
         Command::Demo => return demo::demo(global).await,
         Command::Generate(args) => crate::generate::generate(global, args)?,
-        Command::Init => init::init(global)?,
+        Command::Init(args) => init::init(global, args).await?,
         Command::Run(run) => {
             let (context, flags, live) =
                 (enter()?, global.run_flags(run), Live::new(global, Kind::Run));

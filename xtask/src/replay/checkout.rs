@@ -43,7 +43,7 @@ impl<'a> Checkout<'a> {
 
     /// Runs one lap, in which `git apply` is the maker. A review is accepted, as a person would.
     pub fn replay(&self, gates: Gates, flags: &[&str]) -> Result<Outcome> {
-        let init = self.run(self.binary, &["init"])?;
+        let init = self.run(self.binary, &["init", "--no-check"])?;
         if !init.status.success() {
             return Ok(Outcome::Blocked(format!("init failed: {}", last_line(&init))));
         }

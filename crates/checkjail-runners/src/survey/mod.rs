@@ -108,6 +108,18 @@ impl Survey {
         self.gates.is_empty()
     }
 
+    /// Adds a file of tests that only running them has shown.
+    pub fn protect(&mut self, path: &str) {
+        self.paths.push(escape(path));
+    }
+
+    /// The programs that the setup and the gates look up on `PATH`, whenever they run.
+    pub fn programs(&self) -> Vec<String> {
+        let installs = self.installs().into_iter().map(|install| &install.run);
+        let commands = installs.chain(self.gates.iter().map(|gate| &gate.run));
+        unique(commands.flat_map(|command| crate::programs_of(command)))
+    }
+
     /// A short line for each finding.
     pub fn found(&self) -> Vec<String> {
         let place = |folder: &Folder| match folder.as_str() {

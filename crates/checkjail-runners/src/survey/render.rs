@@ -38,7 +38,7 @@ impl Survey {
             sections.push(list("scratch", self.scratch.clone()));
         }
         sections.push(MAKER.to_owned());
-        sections.push(self.protect());
+        sections.push(self.protect_table());
         sections.extend(checker(&self.presets));
         sections.extend(setup(&self.installs()));
         let mut taken = BTreeSet::new();
@@ -47,7 +47,7 @@ impl Survey {
         sections.join("\n")
     }
 
-    fn protect(&self) -> String {
+    fn protect_table(&self) -> String {
         if self.presets.is_empty() && self.paths.is_empty() {
             return NO_TESTS.to_owned();
         }

@@ -165,6 +165,10 @@ fn guard_rules(classifier: Option<&Classifier>, placement: &Placement) -> Rules 
         let installed = rules.iter_mut().filter(|pattern| pattern.list == List::Installed);
         installed.for_each(|pattern| pattern.list = List::Scratch);
     }
+    if matches!(placement, Placement::Layer(..) | Placement::Copy(..)) {
+        let copied = rules.iter_mut().filter(|pattern| pattern.list == List::Copied);
+        copied.for_each(|pattern| pattern.list = List::Scratch);
+    }
     rules
 }
 

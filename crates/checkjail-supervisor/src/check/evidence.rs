@@ -51,7 +51,7 @@ impl<'a> Comparison<'a> {
     /// Runs what turned green once more on each tree.
     pub(super) async fn confirm(&self, findings: &mut Findings) -> Result<()> {
         let was_red = |name: &str| {
-            self.baseline.gate(name).filter(|it| it.kind == GateKind::Target && it.failed())
+            self.baseline.gate(name).filter(|it| it.kind == GateKind::Target && it.is_red())
         };
         let mut binding = findings.exam.iter().flat_map(|(exam, _)| &exam.checks);
         findings.grounds.has_turned_green |=

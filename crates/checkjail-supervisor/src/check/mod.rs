@@ -1,6 +1,7 @@
 //! The checker: one transaction that verifies the tree, runs its stages, and verifies again.
 
 mod evidence;
+mod first_look;
 mod judges;
 mod order;
 mod reports;

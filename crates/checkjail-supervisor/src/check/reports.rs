@@ -8,7 +8,9 @@ use checkjail_model::{Class, Gate, RelPath, ReportFormat, text};
 use checkjail_runners::output::{Format, Location, REPORT_LIMIT, Report};
 use checkjail_tree::files::read_untrusted;
 use checkjail_tree::{Entry, SealedTree};
-use checkjail_verdict::{Known, Observed, SealedFile, Vocabulary};
+use checkjail_verdict::{Age, Known, Observed, SealedFile, Vocabulary};
+
+use super::first_look::is_to_seal;
 
 /// A larger file is data, and names no test.
 const VOCABULARY_FILE_LIMIT: u64 = 1 << 20;
@@ -28,13 +30,14 @@ pub(super) fn vocabulary(tree: &SealedTree) -> Vocabulary {
     words
 }
 
-/// The report in `file`, or else in what the gate printed.
+/// The report in `file`, or else in what the gate printed. Before any maker, the files that it
+/// places tests in count as sealed, since they are about to be.
 pub(super) fn observe(
     (gate, format): (&Gate, ReportFormat),
     file: Option<&Path>,
     printed: &[u8],
     tree: &SealedTree,
-    known: &Known,
+    (known, age): (&Known, Age),
 ) -> Result<Observed, String> {
     let format = Format::from(format);
     let report = match file {
@@ -60,13 +63,23 @@ pub(super) fn observe(
     let test_files: HashSet<&RelPath> = (seal.test_files(snapshot).map(|entry| &entry.path))
         .filter(|path| !seal.is_conditional(path))
         .collect();
+    let locations: Vec<Location> = report.locate(&names, read);
+    let mut to_seal: HashSet<usize> = HashSet::new();
+    for (test, location) in report.tests.iter().zip(&locations).filter(|_| age == Age::BeforeMaker)
+    {
+        if let Location::File(index) = *location
+            && !to_seal.contains(&index)
+            && is_to_seal(tree, entries[index], test)
+        {
+            to_seal.insert(index);
+        }
+    }
     let sealed = (entries.iter().zip(&names).enumerate())
-        .filter(|(_, (entry, _))| seal.covers(&entry.path))
+        .filter(|(index, (entry, _))| seal.covers(&entry.path) || to_seal.contains(index))
         .map(|(index, (entry, name))| {
             let is_test_file = test_files.contains(&entry.path);
             (index, SealedFile { path: (*name).into(), is_test_file })
         });
-    let locations: Vec<Location> = report.locate(&names, read);
     let files = locations.iter().flat_map(Location::files).collect::<BTreeSet<&usize>>();
     let mut observed = Observed {
         files: files.into_iter().map(|index| (*index, names[*index].into())).collect(),
@@ -87,7 +100,9 @@ fn read_files(format: Format, path: &Path) -> Result<Report, String> {
     if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         let listed = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         files = listed
-            .filter(|file| file.extension().is_some_and(|extension| extension == "xml" || extension == "trx"))
+            .filter(|file| {
+                file.extension().is_some_and(|extension| extension == "xml" || extension == "trx")
+            })
             .collect();
         files.sort();
     }
@@ -104,8 +119,8 @@ fn read_files(format: Format, path: &Path) -> Result<Report, String> {
             _ => format!("the report can't be read: {error}"),
         })?;
         room -= bytes.len();
-        let report = checkjail_runners::output::parse(format, &bytes)
-            .map_err(|error| error.to_string())?;
+        let report =
+            checkjail_runners::output::parse(format, &bytes).map_err(|error| error.to_string())?;
         all.tests.extend(report.tests);
         all.incomplete = all.incomplete.or(report.incomplete);
     }

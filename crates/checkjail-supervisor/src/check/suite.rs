@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use checkjail_model::{Event, Exit, GateKind, OsText, RelPath, ReportFormat, Role, Stage};
+use checkjail_model::{Event, Exit, GateKind, List, OsText, RelPath, ReportFormat, Role, Stage};
 use checkjail_policy::GateSpec;
 use checkjail_runners::output::REPORT_LIMIT;
 use checkjail_sandbox::{OpenJail, Request, Sharing, Stream, Streams};
 use checkjail_tree::{Hash, Holdouts, Node, SealedTree};
 use checkjail_verdict::{Age, Attempt, GateRun, Known, judge_attempt, judge_repeat, tolerate};
 
-use super::reports;
+use super::{first_look, reports};
 use crate::baseline::{self, Baseline};
 use crate::cache::{CheckerJail, open_checker};
 use crate::error::Result;
@@ -128,6 +128,12 @@ impl<'a> Suite<'a> {
                 run.result.skips =
                     run.observed.iter().flat_map(|it| it.skips()).take(MOST_SKIPS).collect();
             }
+            if run.result.failed()
+                && self.age() == Age::BeforeMaker
+                && gate.kind != GateKind::Holdout
+            {
+                first_look::examine(self.services, self.tree, gate, &mut run)?;
+            }
             show(&run)?;
             if let Some(advice) = run.result.excerpt.as_ref().and_then(|it| checker.jail.advice(it))
             {
@@ -136,6 +142,10 @@ impl<'a> Suite<'a> {
             runs.push(run);
         }
         Ok((runs, checker))
+    }
+
+    fn age(&self) -> Age {
+        if self.services.state.has_had_maker() { Age::AfterMaker } else { Age::BeforeMaker }
     }
 
     async fn open(&self) -> Result<CheckerJail> {
@@ -198,10 +208,18 @@ impl<'a> Suite<'a> {
         let mut wrote: Vec<RelPath> = new.map(|(path, _)| path.clone()).collect();
         if !wrote.is_empty() {
             let ignored = self.tree.seal.git.ignored();
-            wrote.retain(|path| !ignored.file(path));
+            let is_copied = |path| self.tree.classifier.marks(path, || false).has(List::Copied);
+            wrote =
+                wrote.iter().filter(|it| !ignored.file(it) && !is_copied(it)).cloned().collect();
         }
         let report = gate.report.map(|format| {
-            reports::observe((gate, format), outside.as_deref(), &printed, self.tree, known)
+            reports::observe(
+                (gate, format),
+                outside.as_deref(),
+                &printed,
+                self.tree,
+                (known, self.age()),
+            )
         });
         let (exit, duration_ms, denials) =
             (output.exit, output.duration_ms, output.denials.clone());

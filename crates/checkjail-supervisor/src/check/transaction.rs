@@ -3,17 +3,19 @@
 //! The stages only gather findings. Nothing is saved, and no pass can be had, until the tree has
 //! been read again and found untouched.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use checkjail_model::{
-    Check, Delivery, EditMode, Event, Gate, GateKind, GateResult, Holdout, Occasion, Stage, Times,
-    Verdict,
+    Check, Delivery, EditMode, Event, Gate, GateKind, GateResult, Holdout, Occasion, RelPath,
+    Stage, Times, Verdict,
 };
 use checkjail_policy::GateSpec;
 use checkjail_tree::{Edits, SealedTree};
 use checkjail_verdict::{Age, Fault, Findings, GateRun, Known, decide};
 
 use super::evidence::Comparison;
+use super::first_look::files_to_seal;
 use super::judges::Panel;
 use super::order::{Order, Purpose, Verified};
 use super::reports::vocabulary;
@@ -23,6 +25,7 @@ use crate::baseline::{self, Baseline, Learnt, StoredBaseline};
 use crate::cache::Build;
 use crate::error::Result;
 use crate::refusal::Refusal;
+use crate::sealing::Sealer;
 use crate::services::Services;
 use crate::setup::{self, Installed};
 use crate::{drafts, exam};
@@ -66,6 +69,7 @@ pub(crate) async fn check(
     let holdout: Option<Holdout> = stages.holdout.filter(|_| check.verdict == Verdict::Pass);
     let time_ms: Times = times(&check, &installed, stages_ms.saturating_sub(stages.sealed_ms));
     if is_sound {
+        Sealer(services).add_tests(tree, &stages.to_seal)?;
         stages.save(&check).await?;
     }
     if !is_advice {
@@ -121,6 +125,8 @@ struct Stages<'a> {
     /// The known tests as they were loaded, and as they are now.
     learnt: [Learnt; 2],
     build: Option<Build>,
+    /// The files that the reports place tests in, and that the seal lacks.
+    to_seal: BTreeSet<RelPath>,
 }
 
 impl<'a> Stages<'a> {
@@ -158,6 +164,7 @@ impl<'a> Stages<'a> {
             holdout: None,
             sealed_ms: 0,
             build: None,
+            to_seal: BTreeSet::new(),
         })
     }
 
@@ -234,6 +241,7 @@ impl<'a> Stages<'a> {
         };
         let ((mut sealed, build), drafted) = both(services, as_sealed, as_drafted).await?;
         self.build = build;
+        self.to_seal = files_to_seal(self.sealed, &sealed);
         insist_on_variables(&services.policy, &sealed)?;
 
         // Tests that were added under `allow_new` can fail a check, but a pass must hold without them.

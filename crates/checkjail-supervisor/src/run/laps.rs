@@ -551,7 +551,7 @@ impl<'a> Run<'a> {
             [Class::Protected, Class::Installed].into_iter().flat_map(|it| snapshot.roots(it));
         let allow_new = seal.rules.iter().filter(|pattern| pattern.list == List::AllowNew);
         let progress = recorder.progress();
-        let is_green = progress.baseline.iter().flatten().all(|result| !result.failed());
+        let is_green = progress.baseline.iter().flatten().all(|result| !result.is_red());
         let brief = Brief {
             task: self.focus.task.as_deref(),
             gates: &self.focus.gates.iter().map(|spec| spec.gate.clone()).collect::<Vec<Gate>>(),
@@ -567,7 +567,7 @@ impl<'a> Run<'a> {
 }
 
 fn is_red(task: &Task, results: &[GateResult]) -> bool {
-    results.iter().any(|result| result.failed() && task.targets.contains(&result.name))
+    results.iter().any(|result| result.is_red() && task.targets.contains(&result.name))
 }
 
 /// Whatever time since `started` no role accounts for is checkjail's own.

@@ -26,7 +26,8 @@ Examples:
 
 pub(super) const INIT: &str = "\
 Examples:
-  checkjail init && checkjail check
+  checkjail init
+  checkjail init --no-check                       # install nothing, and run no test
   checkjail -C services/api init";
 
 pub(super) const RUN: &str = "\

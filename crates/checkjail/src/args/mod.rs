@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use checkjail_model::{Role, Tier};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueHint};
 
-pub(crate) use options::{AgentFlags, AuditQuery, Rules, TaskFlags};
+pub(crate) use options::{AgentFlags, AuditQuery, Init, Rules, TaskFlags};
 use options::{AuditFlags, Run, one_of};
 
 /// Runs a coding agent where it can't touch the tests, and alone decides when its work is done.
@@ -53,9 +53,9 @@ pub(crate) enum Command {
     /// Run a real loop on a sample project, with a scripted maker
     #[command(after_help = examples::DEMO)]
     Demo,
-    /// Look at the project and write a checkjail.toml
+    /// Look at the project, write a checkjail.toml and try its gates
     #[command(after_help = examples::INIT)]
-    Init,
+    Init(Init),
     /// Run the maker and check its work, lap after lap, until the gates pass
     #[command(after_help = examples::RUN)]
     Run(Run),

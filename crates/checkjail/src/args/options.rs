@@ -19,6 +19,13 @@ pub(crate) struct AgentFlags {
 }
 
 #[derive(Args)]
+pub(crate) struct Init {
+    /// Only write the file: run neither its setup nor its gates
+    #[arg(long)]
+    pub(crate) no_check: bool,
+}
+
+#[derive(Args)]
 pub(crate) struct TaskFlags {
     /// What the maker is to do
     #[arg(long, value_name = "TEXT", conflicts_with = "task_file", allow_hyphen_values = true)]

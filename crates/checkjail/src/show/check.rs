@@ -13,6 +13,8 @@ pub(crate) fn checked(Checked { tier, check, ending, is_advice, .. }: &Checked) 
     for (index, gate) in check.gates.iter().chain(check.drafted_gates()).enumerate() {
         lines.extend((index == check.gates.len()).then(|| style::dim("  with the drafts:")));
         lines.extend(events::gate(gate));
+        let obstacle = gate.obstacle.iter().flat_map(|why| why.lines());
+        lines.extend(obstacle.map(|line| format!("      {}", style::warn(text::line(line)))));
         let excerpt = gate
             .excerpt
             .iter()

@@ -105,7 +105,7 @@ pub(crate) fn warnings(event: &Event) -> Vec<String> {
     }
 }
 
-pub(super) fn gate(result: &GateResult) -> Vec<String> {
+pub(crate) fn gate(result: &GateResult) -> Vec<String> {
     let name = format!("{} {}", result.kind, style::bold(text::line(&result.name)));
     let tests = result.tests.map(|counts| format!("{counts}, ")).unwrap_or_default();
     let figures = style::dim(format_args!("({tests}{})", text::millis(result.duration_ms)));

@@ -13,7 +13,7 @@ mod work;
 
 pub(crate) use self::check::{checked, restored, sealed, verified};
 pub(crate) use self::compare::comparison;
-pub(crate) use self::events::{progress, warnings};
+pub(crate) use self::events::{gate, progress, warnings};
 pub(crate) use self::exam::examined;
 pub(crate) use self::machine::{diagnosis, explanation};
 pub(crate) use self::run::{Listed, conclusion, integrity, list_runs, prompt, report, runs};

@@ -179,7 +179,10 @@ impl<'a> Target<'a> {
             RustTarget { roots: vec![path.to_owned()], declared: self.source.declared.clone() };
         let (item, rest) = name.rsplit_once(" (line ").unwrap_or((name, ""));
         let mode = rest.split_once(')').map_or("", |(_, mode)| mode);
-        (format!("{}{mode}", item.trim_end_matches(" -")), Origin::rust(Arc::new(source), ""))
+        (
+            format!("{}{mode}", item.trim_end_matches(" -")),
+            Origin::rust(Arc::new(source), "").in_documentation(),
+        )
     }
 }
 

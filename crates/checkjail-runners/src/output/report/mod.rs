@@ -105,6 +105,29 @@ impl Test {
     pub fn stands_for_file(&self) -> bool {
         self.origin.extent == origin::Extent::File
     }
+
+    /// Whether it is an example in a comment of Rust code, which no seal covers.
+    pub fn is_documentation(&self) -> bool {
+        self.origin.extent == origin::Extent::Documentation
+    }
+
+    /// Whether the file that a report places it in is one of tests, and not source that has some.
+    pub fn makes_a_test_file(&self, path: &str, text: &str) -> bool {
+        let name = self.name.split('[').next().unwrap_or_default();
+        let function = name.rsplit([':', '.']).next().unwrap_or_default();
+        match path.rsplit('.').next().unwrap_or_default() {
+            "rs" | "md" | "rst" | "txt" => false,
+            // Doctests, and plugins that lint, make a "test" of each module.
+            "py" if self.stands_for_file() => text.contains("def test"),
+            "py" => {
+                function.starts_with("test")
+                    || (text.contains(&format!("def {function}("))
+                        && !text.contains(">>>")
+                        && !path.ends_with(&format!("{function}.py")))
+            }
+            _ => !text.contains("import.meta.vitest"),
+        }
+    }
 }
 
 /// How a test ended.

@@ -17,6 +17,8 @@ pub(super) enum Extent {
     #[default]
     Test,
     File,
+    /// An example in a comment.
+    Documentation,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -55,6 +57,10 @@ impl Origin {
     pub(super) fn rust(target: Arc<RustTarget>, name: &str) -> Self {
         let module = name.rsplit_once("::").map_or("", |(module, _)| module).to_owned();
         Place::Rust { target, module }.into()
+    }
+
+    pub(super) fn in_documentation(self) -> Self {
+        Self { extent: Extent::Documentation, ..self }
     }
 
     pub(super) fn whole_file(self) -> Self {
