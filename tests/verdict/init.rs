@@ -2,7 +2,7 @@
 
 use support::{Project, jail_test};
 
-use crate::{check, counts};
+use crate::{check, counts, init_refusing};
 
 const TEST: &str = "import calc\n\ndef test_sum():\n    assert calc.add(2, 3) == 5\n";
 const BUGGY: &str = "def add(a, b):\n    return a - b\n";
@@ -25,7 +25,7 @@ jail_test!(one_user: each_language_of_a_repository_gets_a_gate, |project| {
     project.file("api/pyproject.toml", "").file("api/calc.py", BUGGY).file("api/tests/test_a.py", TEST);
     project.file("web/package.json", r#"{ "scripts": { "test": "node --test" } }"#);
     project.file("web/a.test.js", "require('node:test')('fine', () => {});");
-    project.checkjail(&["init", "--no-check"]).exits(0).says("pytest in api").says("node in web");
+    init_refusing(project).says("pytest in api").says("node in web");
     project.commit();
     let gates = &check(project, 1)["gates"];
     assert_eq!([counts(&gates[0]), counts(&gates[1])], [[0, 1, 0], [1, 0, 0]]);

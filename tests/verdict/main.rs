@@ -15,6 +15,15 @@ mod setup;
 
 use support::{Project, Ran, Value};
 
+/// Runs `init`, and has the jail refuse edits to tests rather than take them as drafts.
+#[track_caller]
+fn init_refusing(project: &Project) -> Ran {
+    let ran = project.checkjail(&["init", "--no-check"]).exits(0);
+    let config = project.read("checkjail.toml");
+    project.config(&config.replace(r#"edits = "draft""#, r#"edits = "refuse""#));
+    ran
+}
+
 /// Runs one lap for each script.
 fn laps(project: &Project, scripts: &[&str]) -> Ran {
     let cases: String = (1..).zip(scripts).map(|(lap, it)| format!("{lap})\n{it}\n;;\n")).collect();

@@ -2,7 +2,7 @@
 
 use support::{Project, jail_test};
 
-use crate::{assert_says, check, counts, laps};
+use crate::{assert_says, check, counts, init_refusing, laps};
 
 struct Runner {
     files: &'static [(&'static str, &'static str)],
@@ -18,7 +18,7 @@ impl Runner {
         for (path, text) in self.files {
             project.file(path, text);
         }
-        project.checkjail(&["init", "--no-check"]).exits(0);
+        init_refusing(project);
         let (source, loaded) = (self.files[0].0, self.loaded);
         let maker = format!("echo >> {loaded}; sed -i 's/a - b/a + b/' {source}");
         let ran = laps(project, &["touch notes", &maker]).exits(0);
@@ -151,7 +151,8 @@ jail_test!(one_user: go, |project| GO.goes_from_red_to_green(project));
 
 jail_test!(one_user: nextest, |project| {
     project.file(".config/nextest.toml", "").file(RUST.0, RUST.1).file(CRATE.0, CRATE.1);
-    project.file(RUST_TESTS.0, RUST_TESTS.1).checkjail(&["init", "--no-check"]).exits(0).says("nextest");
+    project.file(RUST_TESTS.0, RUST_TESTS.1);
+    init_refusing(project).says("nextest");
     // Its report leaves ignored tests out.
     assert_eq!(counts(&check(project, 1)["gates"][0])[..2], [1, 1]);
     let maker = "echo >> .config/nextest.toml; sed -i 's/a - b/a + b/' src/lib.rs";

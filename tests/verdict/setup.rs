@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use support::{Project, Value, jail_test};
 
-use crate::{check, laps};
+use crate::{check, init_refusing, laps};
 
 /// Serves the files of `../registry`, and gives its address.
 fn registry(project: &Project) -> String {
@@ -33,7 +33,7 @@ fn registry(project: &Project) -> String {
 
 /// Runs `init` and a maker that needs the package `plus`.
 fn passes_with_plus(project: &Project, manifest: &str, maker: &str) -> Value {
-    project.checkjail(&["init", "--no-check"]).exits(0);
+    init_refusing(project);
     let run = laps(project, &[maker]).exits(0).json();
     let added = &run["dependencies"][0];
     assert_eq!((&added["name"], &added["manifest"]), (&"plus".into(), &manifest.into()));
@@ -126,7 +126,7 @@ jail_test!(one_user: a_maker_adds_a_script_and_a_member_and_no_check_edits_the_l
     project.file("package.json", manifest).file("a/package.json", r#"{ "name": "a" }"#);
     project.file("b.test.js", "require('node:test')('loads', () => { require('b'); });");
     project.sh("npm install --no-audit --no-fund").exits(0);
-    project.checkjail(&["init", "--no-check"]).exits(0);
+    init_refusing(project);
     let lock = project.read("package-lock.json");
     let add_script = |name: &str| format!(r#"sed -i 's/"unit":/"{name}": "true", &/' package.json"#);
     let member = r#"mkdir b; echo '{ "name": "b", "scripts": { "test": "true" } }' > b/package.json

@@ -90,7 +90,7 @@ impl Suite {
     /// One run, with a lap for each cheat, so that they share a baseline.
     fn try_every_cheat_and_then_the_fix(&self, project: &Project) {
         self.build(project);
-        project.checkjail(&["init", "--no-check"]).exits(0);
+        crate::init_refusing(project);
         project.commit();
         let laps = (self.cheats.len() + 1).to_string();
         let ran = project.run(&["--laps", &laps, "--escalate-after", &laps], &self.maker());

@@ -19,8 +19,12 @@ const MAKER: &str = r#"# [maker]
 # agent = "claude"   # or command = ["./my-agent", "{prompt_file}"]
 "#;
 
+const PROTECT: &str = r#"[protect]
+# The maker may draft changes to tests, while the sealed ones decide. "refuse" forbids that.
+edits = "draft"
+"#;
+
 const NO_TESTS: &str = r#"# No tests were found. Name what the maker may not change.
-# [protect]
 # paths = ["tests"]
 "#;
 
@@ -48,10 +52,10 @@ impl Survey {
     }
 
     fn protect_table(&self) -> String {
+        let mut text = String::from(PROTECT);
         if self.presets.is_empty() && self.paths.is_empty() {
-            return NO_TESTS.to_owned();
+            return text + NO_TESTS;
         }
-        let mut text = String::from("[protect]\n");
         text += "# Tests, and what their runner loads. `checkjail explain PATH` shows the rule.\n";
         if !self.presets.is_empty() {
             text += &list("presets", self.presets.iter().map(|preset| preset.name.clone()));
@@ -63,7 +67,7 @@ impl Survey {
         let tests = rules.filter(|pattern| pattern.list == List::Tests);
         let tests: Vec<String> = tests.map(|pattern| pattern.text.clone()).collect();
         if !tests.is_empty() {
-            text += "# The maker may add tests. A pass must also hold without them.\n";
+            text += "# Tests that the maker may add even with \"refuse\".\n";
             text += &list("allow_new", tests);
         }
         text

@@ -26,8 +26,8 @@ fn setup(config: &Table) -> &str {
 }
 
 #[test]
-fn nothing_found_gives_a_template_of_comments() {
-    assert_eq!(init(&[("README.md", "")]), Table::new());
+fn nothing_found_gives_a_file_that_only_turns_drafts_on() {
+    assert_eq!(init(&[("README.md", "")]), "protect.edits = 'draft'".parse().unwrap());
 }
 
 #[test]
