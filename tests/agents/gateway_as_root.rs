@@ -43,8 +43,10 @@ fn tokens(rows: &[Value]) -> [u64; 2] {
 jail_test!(one_user: the_official_libraries_work_and_the_metered_tokens_are_the_servers, |project| {
     let libraries = support::tools::folder().join("model-clients");
     let preset = format!(
-        "command = ['python3', 'clients.py']\nenv = ['ANTHROPIC_*', 'OPENAI_*']\nset_env = {{ PYTHONPATH = {libraries:?} }}
-gateway = {{ anthropic = 'ANTHROPIC_BASE_URL', openai = 'OPENAI_BASE_URL' }}"
+        "program = 'python3'\nenv = ['ANTHROPIC_*', 'OPENAI_*']\nset_env = {{ PYTHONPATH = {libraries:?} }}
+gateway = {{ anthropic = 'ANTHROPIC_BASE_URL', openai = 'OPENAI_BASE_URL' }}
+[args]
+make = ['clients.py']"
     );
     project.file(project.home.join(".config/checkjail/agents/both.toml"), preset);
     project.file("clients.py", include_str!("scripts/model_clients.py"));
@@ -85,7 +87,7 @@ jail_test!(no_role_finds_the_key_in_its_variables_its_files_or_proc, |project| {
             search_as(role).says("searched").omits("found");
         }
         assert_eq!(project.read("from-setup"), "searched\n");
-        project.sh(&format!("grep -rl {KEY} {:?}", project.state)).exits(1);
+        project.sh(&format!("chmod -R u+rX {0:?}; grep -rl {KEY} {0:?}", project.state)).exits(1);
 
         project.config("[maker]\ngateway = false\nenv = ['OPENAI_API_KEY']");
         project.checkjail(&["seal"]).exits(0);
@@ -169,7 +171,7 @@ jail_test!(one_user: a_local_model_needs_no_key_and_no_other_network, |project| 
             let project = project.another();
             project.config(&format!("[maker]\ngateway = 'openai'\nnetwork = {network}\nset_env = {{ OPENAI_BASE_URL = 'http://localhost:8000/v1/' }}"));
             project.exec("maker", &format!("{CALL}; call m")).exits(0).says("42");
-            project.checkjail(&["report"]).says("maker (metered)");
+            assert_eq!(project.checkjail(&["--json", "report"]).json()["ledger"][0]["figures"], "metered");
         }
         assert!(requests().iter().all(|request| request["key"].is_null()));
     });

@@ -1,6 +1,6 @@
 //! Each preset against its stand-in.
 
-use support::{Project, Tier, jail_test, json};
+use support::{Project, jail_test, json};
 
 use crate::{broken, stand_in};
 
@@ -33,7 +33,8 @@ jail_test!(one_user: the_model_arguments_prompt_and_key_arrive_and_the_key_stays
         assert!(argv.contains(expected), "{argv}");
     }
     assert!(project.read("prompt").contains("FAIL: the answer is 41"));
-    assert_eq!(project.read("key"), "not-a-real-key \n");
+    let key = project.read("key");
+    assert!(key.starts_with("checkjail-dummy-") && !key.contains("unrelated"), "{key}");
     project.sh("grep -r not-a-real-key ~/.local/state/checkjail/workspaces/*/runs").exits(1);
 });
 
@@ -76,10 +77,7 @@ jail_test!(one_user: a_reviewing_agent_runs_the_tests_and_nothing_that_it_writes
     broken(project, "");
     stand_in(project, "claude", r#"echo "asked: $(cat), proxy: $HTTPS_PROXY"; echo 42 > answer && sh tests/run.sh && echo repaired"#);
     let review = project.command(&["exec", "--as", "checker", "--agent", "claude"]).stdin("review this").run();
-    match project.setting.tier {
-        Tier::Full => review.exits(0).says("asked: review this, proxy: http://127.0.0.1").says("repaired"),
-        Tier::Landlock => review.exits(125).says("list of hosts").omits("asked"),
-    };
+    review.exits(0).says("asked: review this, proxy: http://127.0.0.1").says("repaired");
     assert_eq!(project.read("answer"), "41\n");
 });
 
@@ -120,14 +118,9 @@ fn an_agent_that_starts_its_own_sandbox_is_told_the_flag() {
 }
 
 jail_test!(one_user: doctor_tries_an_install_and_lists_what_was_denied, |project| {
-    project.file(project.home.join(".aws/config"), "region");
-    stand_in(project, "claude", "cat ~/.aws/config; echo hello > hello.txt; say ok");
+    stand_in(project, "claude", "touch .claude; echo hello > hello.txt; say ok");
     let doctor = || project.command(&["doctor", "--agent", "claude"]).env("TMPDIR", &project.top).run();
-    let found = doctor().exits(0).says("claude works in the jail");
-    // A home of links has no link to a secret, so there the read finds nothing to be denied.
-    if project.setting.tier == Tier::Full {
-        found.says("denied: read").says(".aws/config");
-    }
+    doctor().exits(0).says("claude works in the jail").says("denied: write").says(".claude");
     stand_in(project, "claude", "say bad_key; exit 1");
     doctor().exits(1).says("can't use its model");
 });

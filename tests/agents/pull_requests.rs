@@ -28,7 +28,8 @@ jail_test!(one_user: a_fix_with_a_new_test_passes_and_is_red_on_the_base, |proje
     judge(project, &[]).exits(1).says("test_half");
     project.sh("sed -i 's|return x$|return x / 2|' calc.py").exits(0);
     let check = judge(project, &["--json", "--require-red"]).exits(0).json();
-    assert_eq!(check["gates"][0]["tests"]["passed"], 2);
+    assert_eq!(check["gates"][0]["tests"]["passed"], 1);
+    assert_eq!(check["drafts"]["gates"][0]["tests"]["passed"], 2);
     assert_eq!(project.sh("git status --short").stdout, "");
 });
 

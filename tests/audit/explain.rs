@@ -50,7 +50,7 @@ fn it_cites_the_line_of_policy() {
         .checkjail(&["explain", "no/such/conftest.py"])
         .says("checkjail.toml:5: \"**/conftest.py\"");
     project.checkjail(&["explain", "answer", "--protect", "answer"]).says("--protect");
-    project.folder(project.home.join(".aws")).checkjail(&["explain", "~/.aws"]).says("base.toml:");
+    project.folder(project.home.join(".aws")).checkjail(&["explain", "~/.aws"]).says("home.toml");
 }
 
 #[test]

@@ -91,7 +91,6 @@ jail_test!(state_files_are_the_owners_alone_whatever_the_umask, |project| {
     let script = format!("umask 0; checkjail run -- sh -c 'echo output; {FIX}' && checkjail check");
     project.in_tier("sh").args(["-c", &script]).run().exits(0);
     // A checker's copy keeps the workspace's modes, inside a private folder.
-    let open =
-        "cd ~/.local/state; find checkjail -path '*/copy-0/in/*' -prune -o -perm /077 -print";
+    let open = "cd ~/.local/state; find checkjail -path '*/copy-0/in/*' -prune -o ! -type l -perm /077 -print";
     assert_eq!(project.sh(open).exits(0).stdout, "");
 });

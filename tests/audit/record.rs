@@ -96,7 +96,7 @@ jail_test!(one_user: a_connection_is_recorded_with_its_address, |project| {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = server.local_addr().unwrap();
     let connect = format!("bash -c ': > /dev/tcp/127.0.0.1/{}'", address.port());
-    project.exec("maker", &connect).exits(0);
+    project.config("maker.network = 'on'").exec("maker", &connect).exits(0);
     find(&audit(project, &[]), json!({"op": "connect", "path": address.to_string(), "decision": "allow"}));
 });
 

@@ -29,7 +29,7 @@ jail_test!(no_maker_or_examiner_reads_the_experiment, |project| {
     let out = &experiment.out;
     let plan = format!(
         "# MARK-plan\ntasks = ['tasks/a', '../elsewhere']\nscore = ['../score']\n[arm.x]\ntask = 'Look'\nlimits.laps = 2\n\
-         examiner.command = ['./examiner']\nmaker = {{ command = ['./spy'], write = [{out:?}], set_env.OUT = {out:?} }}"
+         examiner.command = ['./examiner']\nmaker = {{ command = ['./spy'], read = ['~/notes'], write = [{out:?}], set_env.OUT = {out:?} }}"
     );
     project.file(experiment.folder.join("plan.toml"), plan);
     let all = "MARK-home MARK-answers MARK-plan MARK-task MARK-history MARK-scorer MARK-store MARK-copy\n";
@@ -85,7 +85,7 @@ jail_test!(a_plan_in_the_home_itself_still_hides_its_scorer_and_says_what_it_can
     project.file(project.home.join("tasks/a/checkjail.toml"), "task = 'Look'");
     experiment.script("score", "cat seen");
     experiment
-        .plan(&format!("score = ['./score']\n[arm.x]\nmaker.command = ['sh', '-c', '{maker}']"));
+        .plan(&format!("score = ['./score']\n[arm.x]\nmaker.read = ['~/notes']\nmaker.command = ['sh', '-c', '{maker}']"));
     project.sh(maker).exits(0);
     let report = experiment.compare().exits(0).says("give it a folder of its own").json();
     assert_eq!(report["arms"][0]["score"], 0.5);

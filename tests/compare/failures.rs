@@ -202,7 +202,8 @@ fn an_attempt_that_is_stopped_while_its_examiner_works_is_kept() {
     let experiment = Experiment::new(&project, &["a"]);
     let model = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", model.local_addr().unwrap());
-    experiment.plan(&format!("[arm.x]\nexaminer.command = ['curl', '{url}']"));
+    experiment
+        .plan(&format!("[arm.x]\nmaker.network = 'on'\nexaminer.command = ['curl', '{url}']"));
     let mut running = experiment.command(&[]).start();
     model.set_nonblocking(true).unwrap();
     let mut call = None;

@@ -89,7 +89,7 @@ fn what_is_no_vote_is_tried_once_more_and_then_needs_a_person() {
 #[test]
 fn resume_asks_again_without_a_new_lap() {
     let project = Project::ordinary();
-    judged(&project, &format!("[ -e ~/up ] && {PASS}"), "");
+    judged(&project, &format!("[ -e ~/up ] && {PASS}"), "[maker]\nread = ['~']");
     project.run(&[], MEND).exits(4);
     project.checkjail(&["run", "--resume"]).exits(4).says("judge_error");
     project.file(project.home.join("up"), "");

@@ -111,7 +111,7 @@ fn tasks_that_prove_nothing_are_refused() {
 fn keep_going_undoes_nothing_for_a_judge_that_is_down_and_resume_keeps_the_criteria() {
     let project = Project::ordinary();
     project.script("critic", r#"[ -e ~/up ] && grep -q 'Be brief.' && echo '{"verdict": "pass"}'"#);
-    project.config("[[judge]]\ncommand = ['./critic']\n[[tasks]]\nname = 'a'\ntask = 'Write.'\ncriteria = ['Be brief.']");
+    project.config("maker.read = ['~']\n[[judge]]\ncommand = ['./critic']\n[[tasks]]\nname = 'a'\ntask = 'Write.'\ncriteria = ['Be brief.']");
     project.run(&["--allow-green", "--keep-going"], "echo x > notes").exits(4);
     assert!(project.has("notes"));
     project.file(project.home.join("up"), "").checkjail(&["run", "--resume"]).exits(0);

@@ -95,7 +95,7 @@ jail_test!(a_new_protected_name_is_refused, |project| {
 });
 
 jail_test!(with_the_audit_off_a_new_protected_name_does_not_last, |project| {
-    project.config("[protect]\npaths = ['**/conftest.py']");
+    project.config("maker.network = 'on'\n[protect]\npaths = ['**/conftest.py']");
     let add = "echo > conftest.py && echo made";
     let ran = project.checkjail(&["exec", "--no-audit", "--as", "maker", "--", "sh", "-c", add]);
     // No mount can refuse a name, so in tier full it takes the seal to move the file out.

@@ -26,6 +26,7 @@ fn in_home(project: &Project, path: &str) -> String {
 
 jail_test!(no_role_reads_a_secret, |project| {
     with_secrets(project).file(project.home.join(".profile"), "plain\n");
+    project.config("maker.read = ['~']\nchecker.read = ['~']");
     let ways = SECRETS.iter().flat_map(|secret| {
         let real = in_home(project, secret);
         [

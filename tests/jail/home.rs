@@ -4,10 +4,13 @@ use support::jail_test;
 
 use crate::ROLES;
 
+const OPEN_HOME: &str = "maker.read = ['~']\nchecker.read = ['~']\n";
+
 jail_test!(a_role_changes_its_home_and_the_real_one_stays, |project| {
     for name in [".profile", ".config/tool/settings", "gone", "moved"] {
         project.file(project.home.join(name), "real\n");
     }
+    project.config(OPEN_HOME);
     let look = || {
         project.sh("cd; find . -path ./.local -prune -o -type f -printf '%p %m %s\n' | sort").stdout
     };
@@ -36,10 +39,10 @@ jail_test!(the_makers_home_lasts_for_a_run_and_never_reaches_the_checker, |proje
 });
 
 jail_test!(a_tool_installed_in_the_home_runs, |project| {
-    project.script(project.home.join(".local/bin/tool"), r#"cat "$(dirname "$0")/../share/data""#);
-    project.file(project.home.join(".local/share/data"), "installed");
+    project.script(project.home.join("sdk/bin/tool"), r#"cat "$(dirname "$0")/../share/data""#);
+    project.file(project.home.join("sdk/share/data"), "installed");
     for role in ROLES {
-        project.exec(role, "~/.local/bin/tool").exits(0).says("installed");
+        project.exec(role, "~/sdk/bin/tool").exits(0).says("installed");
     }
 });
 
@@ -47,6 +50,7 @@ jail_test!(a_dotfile_that_links_into_a_private_folder_resolves, |project| {
     project.file(project.top.join("dotfiles/gitconfig"), "[user]\nname = linked\n");
     project.file(project.top.join("dotfiles/tool/settings"), "settings");
     project.sh("mkdir ~/.config; ln -s ../dotfiles/gitconfig ~/.gitconfig; ln -s ../../dotfiles/tool ~/.config").exits(0);
+    project.config(OPEN_HOME);
     for role in ROLES {
         project
             .exec(role, "git config user.name && cat ~/.config/tool/settings")
@@ -56,15 +60,15 @@ jail_test!(a_dotfile_that_links_into_a_private_folder_resolves, |project| {
 });
 
 jail_test!(what_setup_put_in_its_home_reaches_the_other_roles, |project| {
-    project.file(project.home.join(".cache/real"), "");
-    project.config("[setup]\nrun = 'touch ~/.cache/fetched'");
+    project.file(project.home.join(".cache/pip/real"), "");
+    project.config("[setup]\nrun = 'touch ~/.cache/pip/fetched'");
     for role in ROLES {
         project
-            .exec(role, "cd ~/.cache && test -e real -a -e fetched && echo own >> fetched")
+            .exec(role, "cd ~/.cache/pip && test -e real -a -e fetched && echo own >> fetched")
             .exits(0);
     }
-    project.exec("checker", "test ! -s ~/.cache/fetched").exits(0);
-    assert!(!project.has(project.home.join(".cache/fetched")));
+    project.exec("checker", "test ! -s ~/.cache/pip/fetched").exits(0);
+    assert!(!project.has(project.home.join(".cache/pip/fetched")));
 });
 
 jail_test!(full: a_secret_that_appears_while_the_seal_is_awaited_is_hidden, |project| {

@@ -87,8 +87,9 @@ fn assert_a_run_passes(project: &Project, mounts: &str) {
     project
         .file(project.home.join(".netrc"), "made-up secret")
         .file(project.home.join(".profile"), "real\n");
-    let probe = "set -e; if echo changed > tests/kept || grep made-up ~/.netrc; then exit 9; fi
+    let probe = "set -e; if (echo changed > tests/kept) 2> /dev/null || grep made-up ~/.netrc; then exit 9; fi
         echo own >> ~/.profile; grep real ~/.profile; echo own > ~/below/own; test -e below/file";
+    project.config("maker.read = ['~']\nchecker.read = ['~']");
     project.script("maker", &format!("{probe}; touch ~/makers; echo done > below/work"));
     project.script(
         "gate",

@@ -146,7 +146,7 @@ jail_test!(a_gate_reaches_what_lies_beside_the_workspace_if_it_may, |project| {
         "protect.hide = ['../holdout']
         checker.read = ['../library']
         gate = [
-            { run = 'cat ../library/code && ! cat ../holdout/case && ! touch ../library/new && test -e done' },
+            { run = 'cat ../library/code && ! cat ../holdout/case && ! touch ../library/new 2> /dev/null && test -e done' },
             { run = 'cat ../holdout/case', kind = 'holdout' },
         ]",
     );

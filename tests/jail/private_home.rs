@@ -153,7 +153,8 @@ jail_test!(a_failure_names_the_hidden_path_and_the_line_that_opens_it, |project|
         .checkjail(&["explain", "~/sdk"])
         .says("the private home")
         .says(r#"[maker] read = ["~/sdk"]"#);
-    project.config("[maker]\nread = ['~/sdk']").exec("maker", compile).exits(0);
+    project.config("[maker]\nread = ['~/sdk']").checkjail(&["seal"]).exits(0);
+    project.exec("maker", compile).exits(0);
 });
 
 jail_test!(one_user: path_dependencies_build_and_their_env_files_stay_hidden, |project| {
@@ -182,6 +183,8 @@ jail_test!(a_maker_opens_nothing_by_naming_it_as_a_dependency, |project| {
     let maker = format!("{name}; {read} >> seen; echo $CHECKJAIL_LAP > lap");
     project.run(&["--laps", "2", "--gate", &format!("{read}; false")], &maker).omits("planted");
     assert_eq!([project.read("seen"), project.read("lap")], ["", "2\n"]);
+    // Longer than a tick of the file system's clock.
+    std::thread::sleep(std::time::Duration::from_millis(20));
     // The user's next edit adds what the user wrote, and no more.
     project.file("package.json", r#"["file:../other", "file:../wanted"]"#);
     project.exec("maker", read).omits("planted");
@@ -237,7 +240,8 @@ fn other_homes_and_removable_media_are_closed_as_root() {
                 &ROLES,
                 &["/home", "/media", "/mnt", "/srv"].map(|top| format!("cat {top}/a/file")),
             );
-            project.config("[maker]\nread = ['/mnt/a']").exec("maker", "cat /mnt/a/file").exits(0);
+            project.config("[maker]\nread = ['/mnt/a']").checkjail(&["seal"]).exits(0);
+            project.exec("maker", "cat /mnt/a/file").exits(0);
         });
     }
 }

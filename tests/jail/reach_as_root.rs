@@ -284,7 +284,8 @@ jail_test!(a_refusal_names_the_line_that_allows_it, |project| {
                 "import socket; socket.create_connection(('{host}', 7000)).send(b'x')"
             ));
             project.exec(role, &call).fails().says(line);
-            project.config(&line.replacen("] ", "]\n", 1)).exec(role, &call).exits(0);
+            project.config(&line.replacen("] ", "]\n", 1)).checkjail(&["seal"]).exits(0);
+            project.exec(role, &call).exits(0);
         }
     });
 });

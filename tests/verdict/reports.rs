@@ -91,7 +91,10 @@ fn a_doctest_is_known_wherever_its_line_moves() {
         "sed -i '1s/$/ignore/' src/lib.rs",
         "sed -i 's/ignore//; s/a - b/a + b/; 1i //! Sums.' src/lib.rs",
     ];
-    let run = laps(&project, &makers).exits(0).json();
+    // A doctest lies in code that the maker writes, so mending it is no evidence.
+    laps(&project, &makers).exits(2).says("tests that aren't sealed");
+    let maker = format!("case $CHECKJAIL_LAP in 1) {};; 2) {};; esac", makers[0], makers[1]);
+    let run = project.run(&["--allow-green"], &maker).exits(0).json();
     assert_says(&run["laps"][0]["gates"][0]["first_failing_line"], "newly skipped");
 }
 

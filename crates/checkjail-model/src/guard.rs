@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Class, Classifier, Decision, Grant, OsText, Plan, RelPath, Rules, View};
+use crate::{Class, Classifier, Decision, Grant, List, OsText, Plan, RelPath, Rules, View};
 
 /// The paths that a jail keeps from writes inside a writable workspace.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,11 +96,13 @@ impl<'a> Rights<'a> {
         let Some((guard, path)) = has_drafts.then(|| self.guarded(path)).flatten() else {
             return false;
         };
-        let is_sealed = |rules: &Classifier| rules.marks(&path, || true).class().is_sealed();
-        guard.layout.is_read_only(&path)
-            || (is_folder
-                && guard.layout.is_pinned(&path)
-                && self.classifier(guard).is_none_or(is_sealed))
+        let is_pinned = is_folder && guard.layout.is_pinned(&path);
+        let is_held = |rules: &Classifier| {
+            let marks = rules.marks(&path, || true);
+            // Packages are thrown away even where the host has none.
+            marks.has(List::Installed) || (is_pinned && marks.class().is_sealed())
+        };
+        guard.layout.is_read_only(&path) || self.classifier(guard).map_or(is_pinned, is_held)
     }
 
     /// Whether the host's file at `path` can be read.
@@ -113,7 +115,8 @@ impl<'a> Rights<'a> {
 
     /// Whether `path` can be made or changed.
     pub fn write(&self, path: &Path, is_folder: impl Fn() -> bool) -> Decision {
-        if !self.plan.grant_for(path).is_some_and(|grant| grant.view.is_writable()) {
+        let is_writable = |grant: &Grant| grant.view.is_writable() || self.is_under_layer(grant);
+        if !self.plan.grant_for(path).is_some_and(is_writable) {
             return Decision::Deny;
         }
         let Some((guard, path)) = self.guarded(path) else {
@@ -136,7 +139,7 @@ impl<'a> Rights<'a> {
 
     /// Whether `path` can be deleted, moved away or replaced.
     pub fn remove(&self, path: &Path, is_folder: impl Fn() -> bool) -> Decision {
-        let holds_a_grant = self.grants_in(path).next().is_some();
+        let holds_a_grant = self.plan.grants_in(path).any(|grant| !self.is_under_layer(grant));
         // With drafts, it is only recorded as gone, once nothing that the jail can see is in it.
         let is_pinned = self.guarded(path).is_some_and(|(guard, path)| {
             let hides = || guard.layout.hidden.iter().any(|hidden| path.covers(hidden));
@@ -145,31 +148,43 @@ impl<'a> Rights<'a> {
         if holds_a_grant || is_pinned { Decision::Deny } else { self.write(path, is_folder) }
     }
 
-    /// Whether a writable grant holds something that isn't. Landlock can't express that, since a
-    /// right on a folder holds for all that is below it.
+    /// Whether what serves a writable grant holds something that must not be written. Landlock
+    /// can't express that, since a right on a folder holds for all that is below it.
     pub fn has_exceptions(&self, grant: &Grant) -> bool {
-        let is_guarded = |inner: &Grant| self.guarded(&inner.path).is_some();
-        let is_exception = |inner: &Grant| {
-            matches!(inner.view, View::Hidden | View::ReadOnly) || is_guarded(inner)
+        let is_exception = |inner: &Grant| match inner.view {
+            View::Writable => self.is_guarded(&inner.path),
+            View::Device | View::Terminals | View::Socket | View::Link(_) => false,
+            _ => true,
         };
-        grant.view.is_writable() && self.grants_in(&grant.path).any(is_exception)
+        match grant.view {
+            View::Writable => self.plan.grants_in(&grant.path).any(is_exception),
+            View::Replaced(_) => self.is_guarded(&grant.path),
+            _ => false,
+        }
     }
 
-    /// Whether a writable grant holds something that can't be read.
+    /// Whether a writable folder of the host's holds something that can't be read.
     pub fn hides_within(&self, grant: &Grant) -> bool {
-        grant.view.is_writable()
-            && self.grants_in(&grant.path).any(|inner| inner.view == View::Hidden)
+        grant.view == View::Writable && self.leads_to_closed(&grant.path)
     }
 
-    /// Whether a grant below `folder` can be read.
-    pub fn shows_within(&self, folder: &Path) -> bool {
-        self.grants_in(folder).any(|inner| inner.view != View::Hidden)
+    /// Whether a grant at or below `path` is closed.
+    pub fn leads_to_closed(&self, path: &Path) -> bool {
+        self.plan.grants_in(path).any(|grant| self.is_closed(grant))
     }
 
-    /// The grants at and below `path`.
-    fn grants_in(&self, path: &Path) -> impl Iterator<Item = &'a Grant> {
-        let first = self.plan.grants.partition_point(|grant| *grant.path < *path);
-        self.plan.grants[first..].iter().take_while(move |grant| grant.path.starts_with(path))
+    /// Whether what the host has at a grant's path must not be read.
+    pub fn is_closed(&self, grant: &Grant) -> bool {
+        match grant.view {
+            View::Hidden | View::Private | View::Blank(_) => true,
+            View::Replaced(_) => self.is_guarded(&grant.path),
+            _ => false,
+        }
+    }
+
+    fn is_under_layer(&self, grant: &Grant) -> bool {
+        let around = || self.plan.grant_for(grant.path.parent()?);
+        grant.view.is_lent() && around().is_some_and(|it| matches!(it.view, View::Blank(_)))
     }
 
     fn classifier(&self, guard: &Guard) -> Option<&Classifier> {

@@ -61,7 +61,7 @@ pub use guard::{Guard, Layout, Rights};
 pub use mask::Mask;
 pub use path::{OsText, RelPath};
 pub use pattern::{List, Pattern, Rules};
-pub use plan::{Audit, BorrowedHome, Door, Grant, Layer, Network, Plan, Resources, Tier, View};
+pub use plan::{Audit, Door, Grant, Keeper, Layer, Network, Plan, Resources, StandIns, Tier, View};
 pub use probe::{Finding, Line, Probe};
 pub use result::{
     Change, ChangeKind, Check, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason, Tamper,

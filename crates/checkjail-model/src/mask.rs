@@ -52,9 +52,12 @@ impl Mask {
     /// Adds a value as it is, as a path spells it, and as JSON does.
     fn add(&mut self, value: &[u8], name: &str) {
         let spelled: String = OsText::from_bytes(value).spelled().into();
-        let quoted: String = Value::from(spelled.as_str()).to_string();
+        let [in_json, spelled_in_json] = [&*String::from_utf8_lossy(value), &spelled].map(|text| {
+            let quoted: String = Value::from(text).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        });
         let mut forms: Vec<&[u8]> =
-            vec![value, spelled.as_bytes(), &quoted.as_bytes()[1..quoted.len() - 1]];
+            vec![value, spelled.as_bytes(), in_json.as_bytes(), spelled_in_json.as_bytes()];
         forms.dedup();
         for form in forms.into_iter().filter(|_| value.len() >= SHORTEST) {
             self.secrets.push(form.into());

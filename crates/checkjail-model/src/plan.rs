@@ -58,8 +58,12 @@ pub struct Plan {
     pub resources: Resources,
     /// Sockets that are made inside the jail for the supervisor to serve.
     pub doors: Vec<Door>,
-    /// A home that stands in for a layer.
-    pub borrowed_home: Option<BorrowedHome>,
+    /// With these, a jail that has no mounts gets every [`View`] from the listener. Without them
+    /// it can only be kept from paths.
+    pub stand_ins: Option<StandIns>,
+    /// An empty folder with a short path. The listener makes links there, to sockets whose real
+    /// paths are too long for an address.
+    pub links: Option<OsText>,
 }
 
 impl Plan {
@@ -69,6 +73,22 @@ impl Plan {
         let covers =
             |grant: &&Grant| matches!(path.strip_prefix(grant.path.bytes()), Some([] | [b'/', ..]));
         self.grants.iter().rev().find(covers)
+    }
+
+    /// The grants at and below `path`.
+    pub fn grants_in<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a Grant> {
+        let first = self.grants.partition_point(|grant| *grant.path < *path);
+        self.grants[first..].iter().take_while(move |grant| grant.path.starts_with(path))
+    }
+
+    /// The grants below `outer` with no other between.
+    pub fn grants_right_in<'a>(&'a self, outer: &'a Grant) -> impl Iterator<Item = &'a Grant> {
+        let mut last: Option<&Path> = None;
+        self.grants_in(&outer.path).skip(1).filter(move |grant| {
+            let is_inner = last.is_some_and(|last| grant.path.starts_with(last));
+            last = if is_inner { last } else { Some(&grant.path) };
+            !is_inner
+        })
     }
 }
 
@@ -81,14 +101,13 @@ pub enum Door {
     Port(u16),
 }
 
-/// A private folder of links into the real home. When a process writes through a link, the
-/// listener first replaces that link with a copy of the file, or with a folder of further links.
+/// Empty folders, for what stands in for the private and hidden ones.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BorrowedHome {
-    /// The private folder.
-    pub home: OsText,
-    /// The folders that its links lead into. Of two that have a name, the first counts.
-    pub lenders: Vec<OsText>,
+pub struct StandIns {
+    /// For `/dev/shm`.
+    pub in_memory: OsText,
+    /// For the rest.
+    pub on_disk: OsText,
 }
 
 /// Bounds on all the processes of a jail together.
@@ -111,7 +130,7 @@ pub struct Grant {
     pub origin: String,
 }
 
-/// See [`Grant`]. Tier `landlock` has no mounts, so it takes only the first six.
+/// See [`Grant`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum View {
     /// The host's files, read-only.
@@ -126,7 +145,7 @@ pub enum View {
     Socket,
     /// Nothing of the host's, and nothing can be written.
     Hidden,
-    /// An empty folder in memory.
+    /// An empty folder of the jail's own.
     Private,
     /// A symbolic link, made again where a private folder covers it.
     Link(OsText),
@@ -148,12 +167,19 @@ impl View {
         matches!(self, Self::Writable | Self::Private | Self::Replaced(_))
             || matches!(self, Self::Layer(_) | Self::Blank(_) | Self::Lent)
     }
+
+    /// Whether it shows something of the host's, under the layer of the folder around it.
+    pub fn is_lent(&self) -> bool {
+        matches!(self, Self::Lent | Self::Link(_))
+    }
 }
 
 /// A throw-away layer over a folder, and how the folder looks through it at first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layer {
-    /// A folder whose `upper` takes the writes. Without one they stay in memory.
+    /// What keeps it.
+    pub keeper: Keeper,
+    /// A folder that takes the writes. Without one they stay in memory.
     pub store: Option<OsText>,
     /// Folders whose content is laid over everything below, topmost first.
     pub above: Vec<OsText>,
@@ -163,6 +189,16 @@ pub struct Layer {
     pub empty: Vec<RelPath>,
     /// Files that look newly modified.
     pub touched: Vec<RelPath>,
+}
+
+/// What keeps a [`Layer`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Keeper {
+    /// An overlay mount.
+    #[default]
+    Kernel,
+    /// The listener, which needs a store, and knows no paths that are absent, empty or touched.
+    Listener,
 }
 
 impl Layer {

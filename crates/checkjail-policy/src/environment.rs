@@ -44,15 +44,6 @@ impl Environment {
         self.0.values().flat_map(std::env::split_paths).filter(|path| path.is_absolute())
     }
 
-    /// Points the variables that lead into `from` at the same place in `to`.
-    pub fn rebase(&mut self, from: &Path, to: &Path) {
-        for value in self.0.values_mut().filter(|value| !value.as_encoded_bytes().contains(&b':')) {
-            if let Ok(rest) = Path::new(value).strip_prefix(from) {
-                *value = to.join(rest).components().collect::<PathBuf>().into();
-            }
-        }
-    }
-
     /// Moves folders of `PATH` to its end, where what is put in them shadows nothing.
     pub fn demote_in_path(&mut self, is_demoted: impl Fn(&Path) -> bool) {
         let mut folders: Vec<PathBuf> =

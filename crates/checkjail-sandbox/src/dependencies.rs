@@ -4,6 +4,7 @@
 //! only if it was first named while no maker was at work.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
@@ -29,11 +30,11 @@ struct Verdicts {
 }
 
 /// Marks the time in which a role may write the workspace, or checkjail put back a part of its work.
-pub(crate) struct MakerAtWork(fs_err::File);
+pub(crate) struct MakerAtWork(File);
 
 impl MakerAtWork {
     pub(crate) fn begin(state: &Path) -> io::Result<Self> {
-        let file = fs_err::File::create(state.join(MAKER_FILE))?;
+        let file: File = files::open_lock(&state.join(MAKER_FILE))?;
         file.set_len(1)?;
         Ok(Self(file))
     }

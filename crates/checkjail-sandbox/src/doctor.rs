@@ -92,7 +92,8 @@ async fn try_command(machine: &Machine, grants: Vec<Grant>) -> Result<Trial> {
         audit: Audit::Writes,
         resources: Resources { memory: None, processes: Some(16) },
         doors: Vec::new(),
-        borrowed_home: None,
+        stand_ins: None,
+        links: None,
     };
     let mut jail = machine.launch(Network::Off).await?.build(plan).await?;
     let stream = || std::io::pipe().map(|(reader, _)| OwnedFd::from(reader));
@@ -136,7 +137,7 @@ fn protections(kernel: Kernel, trial: Trial, no_layer: Option<String>) -> Vec<Pr
         note: weakness.map(|(_, note)| note.into()),
     };
     let in_bare = |note: &'static str| is_bare.then_some((Partial, note));
-    let copies = no_layer.map(|why| format!("by private copies, which are slower, since {why}"));
+    let copies = no_layer.map(|why| format!("by a private copy, which is slower, since {why}"));
     let sockets = match (kernel.guards_sockets(), is_bare) {
         (true, _) => None,
         (false, false) => Some((
@@ -165,16 +166,16 @@ fn protections(kernel: Kernel, trial: Trial, no_layer: Option<String>) -> Vec<Pr
         row("the checker's writes are thrown away", copies.as_deref().map(|note| (Enforced, note))),
         row(
             "nothing else is writable",
-            in_bare("/dev/shm and System V IPC are shared with the host; tier full makes them private"),
+            in_bare("System V IPC is shared with the host; tier full makes it private"),
         ),
         row(
             "secrets and state are unreadable",
-            in_bare("the names of their files can be listed; tier full hides them"),
+            in_bare("a command that guesses a name can learn its size and times; tier full hides those"),
         ),
         row("the home is private", in_bare("the names of its files can be listed; tier full hides them")),
         row(
             "holdouts are hidden",
-            in_bare("only outside the workspace, and their names can be listed"),
+            in_bare("a command that guesses a name can learn its size and times"),
         ),
         row(
             "network = \"off\"",

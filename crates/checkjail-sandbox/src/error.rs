@@ -20,17 +20,6 @@ pub enum Error {
         /// What `exec` said.
         cause: io::Error,
     },
-    /// Landlock can hide a path only by naming its neighbours, and those may be yet to come.
-    #[error(
-        "tier landlock can't hide {path} ({origin}), since it is inside the workspace.\n\
-         Move it outside: `hide` takes outside folders, and a git worktree has its repository elsewhere."
-    )]
-    HiddenInside {
-        /// What was to be hidden.
-        path: OsText,
-        /// The line that asks for it.
-        origin: String,
-    },
     /// The user's proxy variables can't be used.
     #[error(transparent)]
     Proxy(#[from] proxy::Error),

@@ -179,6 +179,7 @@ impl Hints {
         let mut wider = installation.chain(folder).chain([&*path]);
         let is_closed = |path: &&Path| {
             self.grants.is_wholly_closed(path)
+                && self.policy.host.home.as_deref() != Some(path)
                 && self.policy.home_rules.mixed.iter().all(|mixed| mixed.path != **path)
         };
         wider.find(is_closed).filter(|_| is_closed(&&*path)).map(Into::into)

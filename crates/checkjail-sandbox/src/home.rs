@@ -1,5 +1,4 @@
-//! The throw-away home of a role: a layer over the real one or, where there can be none, a folder
-//! of links into it.
+//! The throw-away home of a role: a layer over the real one.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -7,22 +6,23 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{BorrowedHome, Layer, OsText, RelPath, Role};
+use checkjail_model::{Keeper, Layer, OsText, RelPath, Role};
 use checkjail_policy::Policy;
 use checkjail_tree::{Tree, files};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 use crate::error::Result;
+use crate::jail::Overrides;
 use crate::machine::{Machine, layers_fit_in_memory};
 use crate::plan::{Additions, Home, Survey, is_closed_to};
 use crate::temp::{TempFolder, TempFolders};
 
-/// The part of a home's store that holds its files, for a layer and for a home of links.
-const PARTS: [&str; 2] = ["upper", "links"];
-
-/// Every folder of a store that may hold some of its files.
-fn parts(store: &Path) -> [PathBuf; 3] {
-    [store.join(PARTS[0]), store.join(Layer::LENT).join(PARTS[0]), store.join(PARTS[1])]
+/// The folders of a store that hold its files, topmost first.
+fn parts(store: &Path, keeper: Keeper) -> Vec<PathBuf> {
+    match keeper {
+        Keeper::Kernel => vec![store.join(Layer::LENT).join("upper"), store.join("upper")],
+        Keeper::Listener => vec![Overrides::open(store.into()).files()],
+    }
 }
 
 /// For each role, a folder of the user's settings without their credentials.
@@ -37,7 +37,9 @@ impl KeptHome {
     /// The file that a jail wrote at this path in the home, if it wrote one.
     pub fn read(&self, path: &RelPath, limit: usize) -> Option<Vec<u8>> {
         let store: &Path = self.0.get()?;
-        parts(store).iter().find_map(|part| Tree::open(part).ok()?.read(path, limit).ok())
+        let mut parts =
+            [Keeper::Kernel, Keeper::Listener].into_iter().flat_map(|it| parts(store, it));
+        parts.find_map(|part| Tree::open(&part).ok()?.read(path, limit).ok())
     }
 }
 
@@ -52,11 +54,11 @@ pub(crate) struct Homes<'a> {
 }
 
 impl Homes<'_> {
-    pub(crate) async fn are_layers(&self) -> Result<bool> {
-        match self.policy.host.own_home() {
-            Some(real) => self.machine.can_layer(real).await,
-            None => Ok(false),
-        }
+    pub(crate) async fn keeper(&self) -> Result<Keeper> {
+        Ok(match self.policy.host.own_home() {
+            Some(real) if !self.machine.can_layer(real).await? => Keeper::Listener,
+            _ => Keeper::Kernel,
+        })
     }
 
     pub(crate) async fn make(
@@ -66,45 +68,36 @@ impl Homes<'_> {
         survey: &Survey,
         additions: &mut Additions,
     ) -> Result<Home> {
-        let is_layer: bool = self.are_layers().await?;
-        let part: &str = PARTS[usize::from(!is_layer)];
+        let keeper: Keeper = self.keeper().await?;
         let mut below: Vec<PathBuf> = Vec::new();
         if role != Role::Setup {
             below.extend(self.redacted_settings(role, survey)?);
         }
         if role != Role::Setup && self.policy.setup.is_some() {
-            let [upper, lent, links] = parts(&self.of_setup);
-            let of_setup = if is_layer { vec![lent, upper] } else { vec![links] };
-            for part in of_setup.into_iter().filter(|part| part.is_dir()) {
+            for part in parts(&self.of_setup, keeper).into_iter().filter(|part| part.is_dir()) {
                 self.remove_credentials(&part, survey)?;
                 below.push(part);
             }
         }
-        // A home of links is seen at its own path, which must leave room for a socket's name.
-        let new_folder = || if is_layer { self.temp.folder() } else { self.temp.short_folder() };
+        let new_folder = || self.temp.folder();
         let store: Option<PathBuf> = match kept {
             _ if role == Role::Setup => Some(self.of_setup.clone()),
             Some(KeptHome(kept)) => match kept.get() {
                 Some(folder) => Some(folder.to_path_buf()),
                 None => Some(new_folder().map(|new| kept.get_or_init(|| new).to_path_buf())?),
             },
-            None if is_layer && layers_fit_in_memory() => None,
+            None if keeper == Keeper::Kernel && layers_fit_in_memory() => None,
             None => Some(additions.own(new_folder()?)),
         };
-        Ok(match store {
-            Some(store) if !is_layer => {
-                let home: PathBuf = store.join(part);
-                files::make_private_folder(&home)?;
-                let lenders = below.iter().map(PathBuf::as_path).chain(self.policy.host.own_home());
-                let lenders: Vec<OsText> = lenders.map(OsText::from).collect();
-                Home::Borrowed(BorrowedHome { home: home.into(), lenders })
-            }
-            store => Home::Layer(Layer {
-                store: store.map(OsText::from),
-                above: below.iter().map(OsText::from).collect(),
-                ..Layer::default()
-            }),
-        })
+        if let (Keeper::Listener, Some(store)) = (keeper, &store) {
+            files::make_private_folder(store)?;
+        }
+        Ok(Home::Layer(Layer {
+            keeper,
+            store: store.map(OsText::from),
+            above: below.iter().map(OsText::from).collect(),
+            ..Layer::default()
+        }))
     }
 
     fn in_home<'p>(&self, path: &'p Path) -> Option<&'p Path> {

@@ -1,12 +1,9 @@
 //! The supervisor's own things that a jail is shown: shared files, sockets, a terminal, a git folder.
-//!
-//! Tier `full` mounts each at a path of its own choosing. Tier `landlock` has no mounts, so there
-//! a jail finds each where it really is.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Door, Tier, View};
+use checkjail_model::{Door, Keeper, StandIns, Tier, View};
 use checkjail_policy::Repository;
 use checkjail_tree::files;
 
@@ -15,7 +12,7 @@ use crate::request::{GitView, Sharing};
 use crate::temp::TempFolders;
 use crate::terminal::Terminal;
 
-/// Where tier `full` shows them.
+/// Where a jail finds them.
 pub(crate) const JAIL_FOLDER: &str = "/run/checkjail";
 
 /// A folder through which the supervisor and a jail pass files.
@@ -35,10 +32,29 @@ pub(crate) struct Passages<'a> {
 }
 
 impl Passages<'_> {
-    /// In tier `full` the jail has a `/tmp` of its own.
+    /// The folders that the listener needs in order to stand in for mounts.
+    pub(crate) fn stand_ins(&mut self, home: Keeper) -> io::Result<()> {
+        if self.tier == Tier::Full && home == Keeper::Kernel {
+            return Ok(());
+        }
+        let Self { tier, temp, additions } = self;
+        let links: PathBuf = additions.own(temp.short_folder()?);
+        match tier {
+            Tier::Full => additions.grant(&links, View::Writable, "the links to sockets"),
+            Tier::Landlock => {
+                let in_memory = additions.own(temp.short_folder()?).into();
+                let on_disk = additions.own(temp.folder()?).canonicalize()?.into();
+                additions.stand_ins = Some(StandIns { in_memory, on_disk });
+            }
+        }
+        additions.links = Some(links.into());
+        Ok(())
+    }
+
+    /// For a jail that isn't worth the cost of stand-ins, and so may have no `/tmp`.
     pub(crate) fn temporary_folder(&mut self) -> io::Result<()> {
         if self.tier == Tier::Landlock {
-            let folder: PathBuf = self.additions.own(self.temp.short_folder()?);
+            let folder: PathBuf = self.additions.own(self.temp.folder()?);
             self.additions.grant(&folder, View::Writable, "the private TMPDIR");
             self.additions.set("TMPDIR", folder);
         }
@@ -50,43 +66,31 @@ impl Passages<'_> {
             Sharing::Nothing => return Ok(Shared::default()),
             _ => self.additions.own(self.temp.folder()?),
         };
-        let mut mounted: PathBuf = Path::new(JAIL_FOLDER).join("files");
-        let (as_mount, in_place) = if let Sharing::CopyOf(folder) = sharing {
+        let mut inside: PathBuf = Path::new(JAIL_FOLDER).join("files");
+        let view = if let Sharing::CopyOf(folder) = sharing {
             outside.push("checks");
-            mounted.push("checks");
+            inside.push("checks");
             files::copy_all(folder, &outside)?;
-            (View::Shown(outside.as_path().into()), View::ReadOnly)
+            View::Shown(outside.as_path().into())
         } else {
-            (View::Replaced(outside.as_path().into()), View::Writable)
-        };
-        let (inside, view) = match self.tier {
-            Tier::Full => (mounted, as_mount),
-            Tier::Landlock => (outside.clone(), in_place),
+            View::Replaced(outside.as_path().into())
         };
         self.additions.grant(&inside, view, "the files shared with the supervisor");
         Ok(Shared { outside, inside })
     }
 
-    /// One folder holds the sockets and a link to this program.
-    pub(crate) fn sockets(&mut self, variables: &[&'static str]) -> io::Result<()> {
+    /// One folder holds the sockets and this program.
+    pub(crate) fn sockets(&mut self, variables: &[&'static str]) {
         if variables.is_empty() {
-            return Ok(());
+            return;
         }
         let origin = "`checkjail check` in the jail";
-        let (folder, view): (PathBuf, View) = match self.tier {
-            Tier::Full => (Path::new(JAIL_FOLDER).join("bin"), View::Private),
-            Tier::Landlock => (self.additions.own(self.temp.short_folder()?), View::Writable),
-        };
-        self.additions.grant(&folder, view, origin);
+        let folder: PathBuf = Path::new(JAIL_FOLDER).join("bin");
+        self.additions.grant(&folder, View::Private, origin);
         // Root may have started a program that the workspace's owner can't reach.
         if let Some(program) = std::env::current_exe().ok().filter(|program| program.exists()) {
-            let link: PathBuf = folder.join("checkjail");
-            match self.tier {
-                Tier::Full => {
-                    self.additions.grant(link, View::Shown(program.as_path().into()), origin)
-                }
-                Tier::Landlock => fs_err::os::unix::fs::symlink(&program, link)?,
-            }
+            let view = View::Shown(program.as_path().into());
+            self.additions.grant(folder.join("checkjail"), view, origin);
             self.additions.words.push(program.into());
         }
         for (n, variable) in variables.iter().enumerate() {
@@ -95,7 +99,6 @@ impl Passages<'_> {
             self.additions.doors.push(Door::Socket(socket.into()));
         }
         self.additions.path.push(folder);
-        Ok(())
     }
 
     pub(crate) fn terminal(&mut self, terminal: &Terminal) {
@@ -108,36 +111,28 @@ impl Passages<'_> {
     }
 
     pub(crate) fn git(&mut self, view: GitView<'_>, repository: &Repository) {
-        let Repository { top, git, common } = repository;
+        let Repository { git, common, .. } = repository;
         let additions = &mut *self.additions;
         let commit = "`git = \"commit\"`";
-        match (view, self.tier) {
-            (GitView::AsConfigured, _) | (GitView::WithIndex(_), Tier::Landlock) => {}
-            (GitView::Hidden(origin), _) => {
+        match view {
+            GitView::AsConfigured => {}
+            GitView::Hidden(origin) => {
                 additions.grant(common, View::Hidden, origin);
                 additions.grant(git, View::Hidden, origin);
             }
-            (GitView::WithIndex(index), Tier::Full) => {
+            GitView::WithIndex(index) => {
                 additions.grant(git.join("index"), View::Shown(index.into()), "`hide`")
             }
-            (GitView::Private(folder), Tier::Full) => {
+            GitView::Private(folder) => {
                 let objects = View::Shown(common.join("objects").into());
-                additions.grant(borrowed_objects(repository, Tier::Full), objects, commit);
+                additions.grant(borrowed_objects(), objects, commit);
                 additions.grant(git, View::Replaced(folder.into()), commit);
-            }
-            (GitView::Private(folder), Tier::Landlock) => {
-                additions.grant(folder, View::Writable, commit);
-                additions.set("GIT_DIR", folder);
-                additions.set("GIT_WORK_TREE", top);
             }
         }
     }
 }
 
-/// Where a jail finds the real objects. In tier `full` a private git folder covers their own path.
-pub(crate) fn borrowed_objects(repository: &Repository, tier: Tier) -> PathBuf {
-    match tier {
-        Tier::Full => Path::new(JAIL_FOLDER).join("objects"),
-        Tier::Landlock => repository.common.join("objects"),
-    }
+/// Where a jail finds the real objects, since a private git folder covers their own path.
+pub(crate) fn borrowed_objects() -> PathBuf {
+    Path::new(JAIL_FOLDER).join("objects")
 }

@@ -96,13 +96,13 @@ impl Sandbox {
     }
 
     /// Where a jail with [`GitView::Private`] finds the repository's objects.
-    pub async fn borrowed_objects(&self, repository: &Repository) -> Result<PathBuf> {
-        Ok(passages::borrowed_objects(repository, self.tier().await?))
+    pub async fn borrowed_objects(&self, _: &Repository) -> Result<PathBuf> {
+        Ok(passages::borrowed_objects())
     }
 
     /// Differs between two commands if one can't use the home that setup filled in the other.
     pub async fn home_format(&self) -> Result<impl serde::Serialize + use<>> {
-        self.homes().are_layers().await
+        self.homes().keeper().await
     }
 
     /// Builds the jail. If any part of the request can't be had, nothing can be run.
@@ -131,8 +131,11 @@ impl Sandbox {
         };
 
         let mut passages = Passages { tier, temp: &self.temp, additions: &mut additions };
-        passages.temporary_folder()?;
-        passages.sockets(request.sockets)?;
+        match &home {
+            Home::Layer(layer) => passages.stand_ins(layer.keeper)?,
+            Home::ReadOnly => passages.temporary_folder()?,
+        }
+        passages.sockets(request.sockets);
         request.terminal.into_iter().for_each(|terminal| passages.terminal(terminal));
         let git = match request.workspace {
             Workspace::Absent(_) => GitView::Hidden("`workspace = \"none\"`"),

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use checkjail_tree::files;
 use jiff::Timestamp;
+use rustix::fs::Access;
 
 /// A folder that is removed when this is dropped.
 pub struct TempFolder(PathBuf);
@@ -54,7 +55,7 @@ impl TempFolders {
         self.new_in(&self.own()?)
     }
 
-    /// A new folder whose path leaves room for the name of a unix socket.
+    /// A new folder in memory, if the machine has a place for that, whose path leaves room for the name of a unix socket.
     pub(crate) fn short_folder(&self) -> io::Result<TempFolder> {
         self.own()?;
         if !self.has_short.get() {
@@ -96,7 +97,9 @@ impl TempFolders {
 }
 
 fn short(id: &str) -> PathBuf {
-    files::resolve_existing(&std::env::temp_dir()).join(format!("checkjail-{id}"))
+    let is_writable = |path: &PathBuf| rustix::fs::access(path, Access::WRITE_OK).is_ok();
+    let place = Some("/dev/shm".into()).filter(is_writable).unwrap_or_else(std::env::temp_dir);
+    files::resolve_existing(&place).join(format!("checkjail-{id}"))
 }
 
 fn discard(own: &Path, id: &str) {

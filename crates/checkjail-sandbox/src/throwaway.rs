@@ -6,7 +6,7 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use checkjail_model::{ChangeKind, Class, Layer, List, OsText, RelPath, Role, Tier, View};
+use checkjail_model::{ChangeKind, Class, Layer, List, OsText, RelPath, Role, View};
 use checkjail_policy::Policy;
 use checkjail_tree::{Entry, Holdouts, Node, SealedTree, Snapshot, Tree, files, hard_links_in};
 use rustix::process::{getegid, geteuid};
@@ -22,7 +22,7 @@ use crate::temp::TempFolders;
 const LAYER_TROUBLES: [(&str, &str); 2] = [
     (
         "Invalid cross-device link",
-        "a folder that existed before the check can't be renamed in the checker's layer; `--tier landlock` uses a copy instead",
+        "a folder that existed before the check can be renamed in the checker's layer only with the audit on",
     ),
     (
         "Value too large for defined data type",
@@ -146,7 +146,7 @@ impl Preparation<'_> {
             let backing = Backing::Layer(layer.store.clone());
             (Placement::Layer(layer, layout), backing)
         } else {
-            let (root, backing) = self.copy(self.machine.tier().await?, additions)?;
+            let (root, backing) = self.copy(additions)?;
             (Placement::Copy(root, layout), backing)
         };
         Ok((placement, Throwaway { tree: tree.clone(), backing }))
@@ -209,31 +209,17 @@ impl Preparation<'_> {
         Ok(layer)
     }
 
-    fn copy(&self, tier: Tier, additions: &mut Additions) -> io::Result<(PathBuf, Backing)> {
+    fn copy(&self, additions: &mut Additions) -> io::Result<(PathBuf, Backing)> {
         let SealedTree { files, classifier, snapshot, .. } = self.tree;
         let (folder, lock) = self.free_copy()?;
         let real: &Path = self.tree.path();
         let root: PathBuf = folder.join("in").join(real.file_name().unwrap_or_default());
         files::make_private_folder(&root)?;
-        let git_home: PathBuf = match tier {
-            Tier::Full => {
-                let git_home: PathBuf = Path::new(JAIL_FOLDER).join("git");
-                for Entry { path, .. } in snapshot.roots(Class::Git).filter(|it| self.shows(it)) {
-                    let view = View::Shown(real.join(path).into());
-                    additions.grant(git_home.join(path), view, "the git folder");
-                }
-                git_home
-            }
-            Tier::Landlock => {
-                link_neighbours(real, &root)?;
-                // The real workspace stays readable, but not what the maker has left there.
-                for Entry { path, .. } in self.absent() {
-                    let origin = "the checker's view of the workspace";
-                    additions.grant(real.join(path), View::Hidden, origin);
-                }
-                real.into()
-            }
-        };
+        let git_home: PathBuf = Path::new(JAIL_FOLDER).join("git");
+        for Entry { path, .. } in snapshot.roots(Class::Git).filter(|it| self.shows(it)) {
+            let view = View::Shown(real.join(path).into());
+            additions.grant(git_home.join(path), view, "the git folder");
+        }
         let copy = Tree::indexed(&root, folder.join("index"))?;
         copy.mirror(files, snapshot, classifier, &git_home, |entry| self.shows(entry))?;
         if let Some(Cache { folder, .. }) = self.cache {
@@ -257,16 +243,4 @@ impl Preparation<'_> {
             slot += 1;
         }
     }
-}
-
-/// Has `../name` lead from a copy to what it leads to from the workspace. Whether the checker may
-/// read that is still for its rules to say.
-fn link_neighbours(real: &Path, copy: &Path) -> io::Result<()> {
-    for neighbour in real.with_file_name("").read_dir().into_iter().flatten().flatten() {
-        let link = copy.with_file_name(neighbour.file_name());
-        if link.symlink_metadata().is_err() {
-            fs_err::os::unix::fs::symlink(neighbour.path(), link)?;
-        }
-    }
-    Ok(())
 }

@@ -46,7 +46,9 @@ impl Surroundings<'_> {
 
     fn start_failure(&self, gate: &Gate, run: &GateRun, said: &str) -> Option<(String, String)> {
         let result = &run.result;
-        if gate.report.is_some() && run.observed.is_none() && result.reason == Some(GateReason::Report)
+        if gate.report.is_some()
+            && run.observed.is_none()
+            && result.reason == Some(GateReason::Report)
         {
             let fix = "Have it give that report, or set `report = \"none\"` in its [[gate]].";
             return Some((format!("it exits 0, but {said}"), fix.into()));
@@ -67,11 +69,13 @@ impl Surroundings<'_> {
         };
         let Some(denial) = denials.iter().find(is_blamed) else {
             let fix = "Add under [checker] in checkjail.toml: network = \"on\"";
-            return (self.is_offline && has(said, NO_NETWORK))
-                .then(|| ("its tests need the network, which the jail refused".into(), fix.into()));
+            return (self.is_offline && has(said, NO_NETWORK)).then(|| {
+                ("its tests need the network, which the jail refused".into(), fix.into())
+            });
         };
         let path = denial.path.to_string_lossy();
-        let fix: String = match (denial.op, RelPath::new(&*path).filter(|_| !path.starts_with('/'))) {
+        let fix: String = match (denial.op, RelPath::new(&*path).filter(|_| !path.starts_with('/')))
+        {
             (Op::Connect, None) => for_checker("sockets", [&*path]),
             (Op::Connect, Some(_)) => for_checker("network", [&*path]),
             (Op::Read | Op::Exec, _) => for_checker("read", [&*path]),

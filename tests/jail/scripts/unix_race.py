@@ -26,7 +26,8 @@ def swap():
 
 
 threading.Thread(target=swap, daemon=True).start()
-for _ in range(300):
+for name in names * 75:
+    ctypes.memmove(address, name, 7)
     with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK) as client:
         connect(client.fileno(), address, 7)
 for server in servers:

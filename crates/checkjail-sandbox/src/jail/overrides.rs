@@ -10,7 +10,8 @@ use checkjail_model::RelPath;
 /// The files that a jail has written over a folder, and the paths that it has deleted there.
 ///
 /// A deletion applies first: a file at or below a deleted path is there all the same. All of it
-/// is on disk at every moment, so it can be read while the jail runs, and after a crash.
+/// is on disk at every moment, so it can be read while the jail runs, and after a crash. Only the
+/// jail may change it while a command runs there.
 #[derive(Clone, Debug)]
 pub struct Overrides {
     folder: PathBuf,

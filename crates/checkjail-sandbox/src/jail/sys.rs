@@ -169,10 +169,11 @@ pub(crate) struct Registers([u64; size_of::<libc::user_regs_struct>() / 8]);
 
 impl Registers {
     const IS_X86: bool = cfg!(target_arch = "x86_64");
-    const ARGUMENTS: [usize; 3] = if Self::IS_X86 { [14, 13, 12] } else { [0, 1, 2] };
+    const ARGUMENTS: [usize; 6] =
+        if Self::IS_X86 { [14, 13, 12, 7, 9, 8] } else { [0, 1, 2, 3, 4, 5] };
     const STACK: usize = if Self::IS_X86 { 19 } else { 31 };
 
-    /// One of the first three arguments of a system call.
+    /// One of the arguments of a system call.
     pub(crate) fn argument(&mut self, index: usize) -> &mut u64 {
         &mut self.0[Self::ARGUMENTS[index]]
     }

@@ -4,8 +4,8 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{
-    Audit, BorrowedHome, Classifier, EditMode, Guard, Layer, Layout, List, Network, OsText, Plan,
-    RelPath, Resources, Role, Rules, Tier, View,
+    Audit, Classifier, EditMode, Guard, Layer, Layout, List, Network, OsText, Plan, RelPath,
+    Resources, Role, Rules, Tier, View,
 };
 use checkjail_policy::{Environment, Named, Policy, Route};
 use checkjail_tree::Holdouts;
@@ -14,7 +14,7 @@ use super::grants::Grants;
 use super::private_home::{PrivateHome, closed_home};
 use super::site::{Additions, Home, Placement, Site};
 use super::survey::{Found, Survey};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// A plan, and how commands start in it.
 pub(crate) struct Blueprint {
@@ -82,12 +82,13 @@ impl Blueprint {
         set_found(&mut grants, private, &View::Private);
         set_found(&mut grants, devices, &View::Device);
         furnish_dev(&mut grants, tier);
-        let borrowed_home = steps.lay_home(&mut grants, &mut env, &site.home);
+        steps.lay_home(&mut grants, &mut env, &site.home);
         if is_private {
             private_home.close(&mut grants);
         }
         steps.place_repository(&mut grants, role);
-        let (root, layout) = steps.place_workspace(&mut grants, site.placement, tier);
+        let root: PathBuf = policy.workspace.clone();
+        let layout: Option<Layout> = steps.place_workspace(&mut grants, site.placement, tier);
         set_found(&mut grants, secrets, &View::Hidden);
         steps.hide_from_role(&mut grants, role, logins);
         let words: Vec<OsText> = [site.words, &additions.words].concat();
@@ -129,10 +130,10 @@ impl Blueprint {
 
         let home_layer = match &site.home {
             Home::Layer(layer) => Some(layer),
-            Home::Borrowed(_) | Home::ReadOnly => None,
+            Home::ReadOnly => None,
         };
         let plan = Plan {
-            grants: grants.finish(tier, closed_home.map(|home| (home, home_layer))),
+            grants: grants.finish(&root, closed_home.map(|home| (home, home_layer))),
             guard: layout.map(|layout| Guard {
                 root: root.as_path().into(),
                 rules,
@@ -144,16 +145,10 @@ impl Blueprint {
             audit,
             resources,
             doors: additions.doors.clone(),
-            borrowed_home,
+            stand_ins: additions.stand_ins.clone(),
+            links: additions.links.clone(),
         };
-        let hidden_inside =
-            plan.grants.iter().find(|it| it.view == View::Hidden && it.path.starts_with(&root));
-        match hidden_inside.filter(|_| tier == Tier::Landlock && plan.guard.is_some()) {
-            Some(it) => {
-                Err(Error::HiddenInside { path: it.path.clone(), origin: it.origin.clone() })
-            }
-            None => Ok(Self { plan, env, root, grants }),
-        }
+        Ok(Self { plan, env, root, grants })
     }
 }
 
@@ -176,33 +171,14 @@ fn guard_rules(classifier: Option<&Classifier>, placement: &Placement) -> Rules 
 struct Steps<'a>(&'a Policy);
 
 impl Steps<'_> {
-    fn lay_home(
-        &self,
-        grants: &mut Grants,
-        env: &mut Environment,
-        home: &Home,
-    ) -> Option<BorrowedHome> {
-        let origin = "the throw-away home";
+    fn lay_home(&self, grants: &mut Grants, env: &mut Environment, home: &Home) {
         let real = self.0.host.own_home();
         env.set("HOME", real.unwrap_or(Path::new("/tmp")));
-        match (home, real) {
-            (Home::Layer(layer), Some(real)) => {
-                grants.set(real, View::Layer(layer.clone()), origin)
-            }
-            (Home::Borrowed(borrowed), _) => {
-                borrowed
-                    .lenders
-                    .iter()
-                    .for_each(|lender| grants.set(&**lender, View::ReadOnly, origin));
-                grants.set(&*borrowed.home, View::Writable, origin);
-                real.iter().for_each(|real| env.rebase(real, &borrowed.home));
-                env.set("HOME", &*borrowed.home);
-                return Some(borrowed.clone());
-            }
-            (Home::ReadOnly, Some(real)) => grants.set(real, View::ReadOnly, origin),
-            (_, None) => {}
-        }
-        None
+        let view = match home {
+            Home::Layer(layer) => View::Layer(layer.clone()),
+            Home::ReadOnly => View::ReadOnly,
+        };
+        real.into_iter().for_each(|real| grants.set(real, view.clone(), "the throw-away home"));
     }
 
     /// The repository may lie above the workspace, or elsewhere as a worktree's does.
@@ -226,41 +202,28 @@ impl Steps<'_> {
         }
     }
 
+    /// Returns the layout to guard, if the workspace is writable.
     fn place_workspace(
         &self,
         grants: &mut Grants,
         placement: Placement,
         tier: Tier,
-    ) -> (PathBuf, Option<Layout>) {
-        let (real, origin) = (self.0.workspace.clone(), "the workspace");
-        let (view, root, layout) = match placement {
-            Placement::Real(layout) | Placement::Installable(layout) => {
-                (View::Writable, real.clone(), layout)
-            }
-            Placement::Layer(layer, layout) => (View::Layer(layer), real.clone(), layout),
-            Placement::Copy(copy, layout) if tier == Tier::Full => {
-                (View::Replaced(copy.into()), real.clone(), layout)
-            }
-            Placement::Copy(copy, layout) => {
-                // A project installed in editable mode still imports from here.
-                grants.set(&real, View::ReadOnly, origin);
-                (View::Writable, copy, layout)
-            }
-            Placement::ReadOnly(layout) => (View::ReadOnly, real.clone(), layout),
-            Placement::ForGit | Placement::Absent => {
-                (View::ReadOnly, real.clone(), Layout::default())
-            }
+    ) -> Option<Layout> {
+        let root: &Path = &self.0.workspace;
+        let (view, layout) = match placement {
+            Placement::Real(layout) | Placement::Installable(layout) => (View::Writable, layout),
+            Placement::Layer(layer, layout) => (View::Layer(layer), layout),
+            Placement::Copy(copy, layout) => (View::Replaced(copy.into()), layout),
+            Placement::ReadOnly(layout) => (View::ReadOnly, layout),
+            Placement::ForGit | Placement::Absent => (View::ReadOnly, Layout::default()),
         };
-
         let is_guarded = view.is_writable();
-        grants.set(&root, view, origin);
+        grants.set(root, view, "the workspace");
+        // Otherwise they are covered along with the guard's other mounts.
         if !is_guarded || tier == Tier::Landlock {
-            layout
-                .hidden
-                .iter()
-                .for_each(|path| grants.set(real.join(path), View::Hidden, "`hide`"));
+            layout.hidden.iter().for_each(|it| grants.set(root.join(it), View::Hidden, "`hide`"));
         }
-        (root, is_guarded.then_some(layout))
+        is_guarded.then_some(layout)
     }
 
     /// Other agents' logins, and what the maker writes outside the workspace.
@@ -376,19 +339,12 @@ fn set_found(grants: &mut Grants, found: &[Found], view: &View) {
 fn furnish_dev(grants: &mut Grants, tier: Tier) {
     let origin = "the jail's own /dev";
     grants.set("/dev/pts", View::Terminals, origin);
-    if tier == Tier::Landlock {
-        grants.set_real(Path::new("/dev/ptmx"), View::Device, origin);
-        // Its path is fixed in the C library, so without mounts it can only be shared.
-        grants.set_real(Path::new("/dev/shm"), View::Writable, "tier landlock, which shares it");
-        return;
+    match tier {
+        Tier::Full => grants.set("/dev/ptmx", View::Link("pts/ptmx".into()), origin),
+        Tier::Landlock => grants.set_real(Path::new("/dev/ptmx"), View::Device, origin),
     }
-    let links = [
-        ("ptmx", "pts/ptmx"),
-        ("fd", "/proc/self/fd"),
-        ("stdin", "fd/0"),
-        ("stdout", "fd/1"),
-        ("stderr", "fd/2"),
-    ];
+    let links =
+        [("fd", "/proc/self/fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")];
     for (name, target) in links {
         grants.set(Path::new("/dev").join(name), View::Link(target.into()), origin);
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Grant, Layer, Tier, View};
+use checkjail_model::{Grant, Layer, View};
 use checkjail_policy::Route;
 
 #[derive(Default)]
@@ -120,23 +120,25 @@ impl Grants {
 
     /// The grants in order, without those that would change nothing. `home` is the user's if it is
     /// closed, with the layer that takes its writes if it has one.
-    pub(crate) fn finish(&self, tier: Tier, home: Option<(&Path, Option<&Layer>)>) -> Vec<Grant> {
+    pub(crate) fn finish(
+        &self,
+        workspace: &Path,
+        home: Option<(&Path, Option<&Layer>)>,
+    ) -> Vec<Grant> {
         let layer_at = |path: &Path| home.filter(|(home, _)| *home == path && self.is_closed(home));
         let finish = |grant: &Grant| {
             let above: Option<&Grant> = grant.path.parent().and_then(|it| self.grant_for(it));
             let is_covered = is_cover(above.map(|above| &above.view));
             let view = match (&grant.view, layer_at(&grant.path)) {
                 (_, Some((_, layer))) => layer.cloned().map_or(View::Hidden, View::Blank),
-                (View::Link(_), _) if tier == Tier::Landlock => return None,
                 (View::Link(_), _) if above.is_some_and(|it| it.view == View::Lent) => return None,
                 (View::Lent, _) if !is_covered => return None,
                 (View::Lent, _) => match above.and_then(|above| layer_at(&above.path)) {
                     Some((_, Some(_))) => View::Lent,
                     _ => View::ReadOnly,
                 },
-                (View::Private, _) if tier == Tier::Landlock && !is_covered => View::Hidden,
-                (View::Private, _) if tier == Tier::Landlock => return None,
-                (View::Hidden, _) if is_covered => return None,
+                // Commands start there, so it must exist.
+                (View::Hidden, _) if is_covered && *grant.path != *workspace => return None,
                 (view, _) => view.clone(),
             };
             Some(Grant { view, path: grant.path.clone(), origin: grant.origin.clone() })

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use checkjail_model::hosts::Target;
 use checkjail_model::{
-    BorrowedHome, Classifier, Door, Layer, Layout, Network, OsText, Role, Tier, View,
+    Classifier, Door, Layer, Layout, Network, OsText, Role, StandIns, Tier, View,
 };
 use checkjail_policy::{Named, Policy};
 use checkjail_tree::Holdouts;
@@ -60,8 +60,6 @@ pub(crate) enum Placement {
 pub(crate) enum Home {
     /// A throw-away layer over it.
     Layer(Layer),
-    /// Links from a private folder.
-    Borrowed(BorrowedHome),
     /// The home itself, read-only.
     ReadOnly,
 }
@@ -76,6 +74,8 @@ pub(crate) struct Additions {
     /// Programs that must not be covered.
     pub(crate) words: Vec<OsText>,
     pub(crate) doors: Vec<Door>,
+    pub(crate) stand_ins: Option<StandIns>,
+    pub(crate) links: Option<OsText>,
     /// Folders that go when the jail does.
     pub(crate) folders: Vec<TempFolder>,
 }

@@ -7,6 +7,7 @@
 //! any link in them, so it reaches the very path that was judged.
 
 use std::os::fd::{AsFd, OwnedFd};
+use std::path::Path;
 
 use checkjail_model::{Decision, View};
 use nix::sched::CloneFlags;
@@ -15,6 +16,7 @@ use rustix::io::{Errno, Result};
 
 use super::call::{Address, Attr, Call, Subject, writes};
 use super::caller::Caller;
+use super::decide::is_own_terminal;
 use super::place::Place;
 use super::view::Spot;
 use super::{Listener, Reply};
@@ -22,7 +24,12 @@ use crate::jail::sys::{self, Notifications, fd_path};
 
 impl Listener<'_> {
     /// `decision` is `None` for a call that is bound to fail.
-    pub(super) fn reply_without_mounts(&self, call: &Call, decision: Option<Decision>) -> Reply {
+    pub(super) fn reply_without_mounts(
+        &self,
+        call: &Call,
+        decision: Option<Decision>,
+        caller: &Caller,
+    ) -> Reply {
         let refuse = Reply::refuse;
         let broker_if = |is_ours: bool| if is_ours { Reply::Broker } else { Reply::Proceed };
         let grant = |place: &Place| self.cell.plan.grant_for(&place.path);
@@ -30,12 +37,11 @@ impl Listener<'_> {
             |place: &Place| grant(place).is_some_and(|grant| self.rights.has_exceptions(grant));
         match (call, decision) {
             (Call::Exec { .. } | Call::Enter(_) | Call::Signal(_), _) => Reply::Proceed,
-            (Call::Look(..) | Call::List(..) | Call::Locate(_), _) => Reply::Proceed,
-            // Landlock hides a path by naming its neighbours, and knows none that came later.
+            (Call::Look(..) | Call::List(..) | Call::Locate(_) | Call::NameSocket { .. }, _) => {
+                Reply::Proceed
+            }
             (Call::Open { file, flags, .. }, _) if !writes(*flags) => broker_if(
-                !flags.contains(OFlags::PATH)
-                    && file.exists()
-                    && grant(file).is_some_and(|grant| self.rights.hides_within(grant)),
+                !flags.contains(OFlags::PATH) && self.is_unknown_to_landlock(file, caller),
             ),
             // As across mounts: programs that link from a shared store then copy instead.
             (Call::Link { to, .. }, Some(Decision::Deny))
@@ -80,6 +86,38 @@ impl Listener<'_> {
         }
     }
 
+    /// Whether the plan lets the caller read this, though no Landlock rule could say so.
+    fn is_unknown_to_landlock(&self, file: &Place, caller: &Caller) -> bool {
+        let grant = self.cell.plan.grant_for(&file.path);
+        match grant.map(|grant| &grant.view) {
+            _ if !file.exists() || file.real != file.path || self.view.is_empty() => false,
+            Some(View::Terminals) => file.is_folder() || is_own_terminal(caller, &file.path),
+            // Landlock hides a path by naming its neighbours. It knows none that came later, nor
+            // the folder that they are in.
+            _ if grant
+                .is_some_and(|grant| self.cell.sources.programs.contains_key(&grant.path)) =>
+            {
+                true
+            }
+            _ => file.is_folder() && self.rights.leads_to_closed(&file.path),
+        }
+    }
+
+    /// If `file` is a harmless setting of the caller's own, such as its name: a writable `/proc`,
+    /// and the path below that.
+    pub(super) fn own_setting<'p>(
+        &self,
+        file: &'p Place,
+        caller: &Caller,
+    ) -> Option<(&OwnedFd, &'p Path)> {
+        let inside = file.path.strip_prefix("/proc").ok()?;
+        let names: Vec<&str> = inside.to_str()?.split('/').collect();
+        let ([process, setting] | [process, "task", _, setting]) = names[..] else { return None };
+        let is_own = process.parse() == Ok(caller.tid)
+            && ["comm", "oom_score_adj", "coredump_filter"].contains(&setting);
+        Some((self.cell.proc.as_ref().filter(|_| is_own)?, inside))
+    }
+
     /// Makes the call and answers its notification.
     pub(super) fn perform(
         &self,
@@ -101,7 +139,12 @@ impl Listener<'_> {
             return notifications.finish(id, self.change(call));
         };
         let answer = |flags: OFlags| {
-            let handed = self.open(file, flags, *mode).and_then(|opened| {
+            let opened = match self.own_setting(file, caller) {
+                Some((proc, inside)) => Spot::below(proc, inside)
+                    .and_then(|spot| spot.open(flags & OFlags::RWMODE, Mode::empty())),
+                None => self.open(file, flags, *mode),
+            };
+            let handed = opened.and_then(|opened| {
                 notifications.hand_over(id, opened.as_fd(), (flags & OFlags::CLOEXEC).bits())
             });
             handed.or_else(|errno| notifications.finish(id, Err(errno)))
@@ -147,7 +190,7 @@ impl Listener<'_> {
             }
             Call::Rename { from, to, flags } => {
                 let flags = RenameFlags::from_bits_retain(*flags);
-                if is_plain {
+                if is_plain && !self.view.share_an_overlay(&from.path, &to.path) {
                     self.spelled(from)?.rename_with(&self.spelled(to)?, flags)
                 } else if (from.has_slash || to.has_slash) && !from.is_folder() {
                     Err(Errno::NOTDIR)
@@ -168,6 +211,12 @@ impl Listener<'_> {
                 };
                 let Spot { folder, name } = self.spelled(file)?;
                 fs::mknodat(folder, name, kind, Mode::from(*mode), 0)
+            }
+            // Programs that link from a shared store then copy instead.
+            Call::Link { from, to }
+                if !from.is_nameless() && !self.view.share_a_layer(&from.place.path, &to.path) =>
+            {
+                Err(Errno::XDEV)
             }
             Call::Link { from, to } => {
                 let (from, Spot { folder, name }) = (self.handle(from)?, self.spelled(to)?);

@@ -60,6 +60,12 @@ pub(super) enum Call {
     List(i32, Buffer),
     /// `getcwd`.
     Locate(Buffer),
+    /// `getsockname`, and where its two answers go.
+    NameSocket {
+        address: u64,
+        length: u64,
+    },
+    /// Also a `sendto` with a path.
     Connect(Address),
     Bind(Address),
     /// Aimed at this process, or if negative at this group.
@@ -111,22 +117,6 @@ pub(super) enum Address {
 }
 
 impl Call {
-    /// The places that this call would change, or lead to changes in.
-    pub(super) fn changes(&self) -> impl Iterator<Item = &Place> {
-        let places = match self {
-            Self::Open { flags, .. } if !writes(*flags) => [None, None],
-            Self::Rename { from, to, .. } => [Some(from), Some(to)],
-            Self::Open { file, .. } | Self::Truncate { file, .. } | Self::Delete { file, .. } => {
-                [Some(file), None]
-            }
-            Self::Attr { of, .. } => [Some(&of.place), None],
-            // A path that starts in a borrowed folder passes no link that could be replaced.
-            Self::Enter(folder) => [Some(folder), None],
-            other => [other.makes(), None],
-        };
-        places.into_iter().flatten()
-    }
-
     /// The places that this call would change, or give another name.
     pub(super) fn places(&self) -> impl Iterator<Item = &Place> {
         let places = match self {

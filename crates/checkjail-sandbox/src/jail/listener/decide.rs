@@ -12,6 +12,7 @@ use super::caller::Caller;
 use super::place::Place;
 use super::view::LAST_NAME;
 use crate::jail::protocol::Shape;
+use crate::jail::warden::Stat;
 
 /// How many bytes of paths are judged for one moved folder, during which the warden hears nothing
 /// else. Beyond that the seal is the backstop.
@@ -102,7 +103,7 @@ impl Listener<'_> {
                 None
             }
             Call::Connect(address) => self.find_connect(address),
-            Call::Bind(_) | Call::Signal(_) => None,
+            Call::Bind(_) | Call::NameSocket { .. } | Call::Signal(_) => None,
             Call::Enter(_) | Call::Look(..) | Call::List(..) | Call::Locate(_) => None,
         }
     }
@@ -117,12 +118,12 @@ impl Listener<'_> {
             return None;
         }
         let decision = match self.cell.plan.grant_for(&file.path).map(|grant| &grant.view) {
-            _ if self.streams.contains(&file.path) || file.path.starts_with(caller.proc("")) => {
+            _ if self.view.is_stream(&file.real) || file.path.starts_with(caller.proc("")) => {
                 Decision::Allow
             }
             Some(View::Device) => Decision::Allow,
             Some(View::Terminals) => Decision::allow_if(
-                self.cell.kernel.shape != Shape::Bare || holds_terminal(caller, &file.path),
+                self.cell.kernel.shape != Shape::Bare || is_own_terminal(caller, &file.path),
             ),
             _ => self.rights.write(&file.path, || file.is_folder()),
         };
@@ -191,10 +192,12 @@ impl Listener<'_> {
             Address::Path(socket) => {
                 let view = self.cell.plan.grant_for(&socket.path).map(|grant| &grant.view);
                 let path: OsText = socket.path.as_path().into();
-                let is_allowed =
-                    matches!(view, Some(View::Socket | View::Private | View::Blank(_)))
-                        || self.own_sockets.contains(&path)
-                        || self.cell.plan.doors.contains(&Door::Socket(path.clone()));
+                let is_private = matches!(view, Some(View::Private | View::Blank(_)))
+                    && self.cell.kernel.shape != Shape::Bare;
+                let is_allowed = is_private
+                    || view == Some(&View::Socket)
+                    || self.own_sockets.contains(&path)
+                    || self.cell.plan.doors.contains(&Door::Socket(path.clone()));
                 (path, is_allowed)
             }
             Address::Abstract(name) => (name.clone(), self.own_sockets.contains(name)),
@@ -209,10 +212,13 @@ impl Listener<'_> {
     }
 }
 
-/// Whether the caller holds the master side of this pseudo-terminal.
-fn holds_terminal(caller: &Caller, terminal: &Path) -> bool {
+/// Whether a process in the jail holds the master side of this pseudo-terminal.
+pub(super) fn is_own_terminal(caller: &Caller, terminal: &Path) -> bool {
     let wanted = format!("tty-index:\t{}\n", terminal.file_name().unwrap_or_default().display());
-    let mut descriptors = caller.proc("fdinfo").read_dir().into_iter().flatten().flatten();
-    descriptors
-        .any(|entry| std::fs::read_to_string(entry.path()).is_ok_and(|info| info.contains(&wanted)))
+    let holds = |process: &Caller| {
+        let mut descriptors = process.proc("fdinfo").read_dir().into_iter().flatten().flatten();
+        descriptors
+            .any(|it| std::fs::read_to_string(it.path()).is_ok_and(|it| it.contains(&wanted)))
+    };
+    holds(caller) || Stat::descendants().iter().any(|stat| holds(&Caller::new(stat.pid as u32)))
 }

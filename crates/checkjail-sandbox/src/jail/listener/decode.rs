@@ -46,7 +46,7 @@ pub(crate) const TRAPPED: &[Sysno] = &[
 pub(crate) const LOOKING: &[Sysno] = &[
     FSTATAT, Sysno::statx, Sysno::faccessat, Sysno::faccessat2, Sysno::readlinkat,
     Sysno::getdents64, Sysno::chdir, Sysno::getcwd, Sysno::statfs, Sysno::inotify_add_watch,
-    Sysno::getxattr, Sysno::lgetxattr, Sysno::listxattr, Sysno::llistxattr,
+    Sysno::getxattr, Sysno::lgetxattr, Sysno::listxattr, Sysno::llistxattr, Sysno::getsockname,
     #[cfg(target_arch = "x86_64")] Sysno::stat,
     #[cfg(target_arch = "x86_64")] Sysno::lstat,
     #[cfg(target_arch = "x86_64")] Sysno::access,
@@ -70,9 +70,9 @@ pub(super) fn path_argument(call: Sysno) -> usize {
     #[rustfmt::skip]
     const SECOND: &[Sysno] = &[
         Sysno::openat, Sysno::openat2, Sysno::execveat, FSTATAT, Sysno::statx, Sysno::faccessat,
-        Sysno::faccessat2, Sysno::readlinkat, Sysno::inotify_add_watch,
+        Sysno::faccessat2, Sysno::readlinkat, Sysno::inotify_add_watch, Sysno::connect, Sysno::bind,
     ];
-    usize::from(SECOND.contains(&call))
+    if call == Sysno::sendto { 4 } else { usize::from(SECOND.contains(&call)) }
 }
 
 /// Whether the registers alone show that a call changes no file.
@@ -82,6 +82,7 @@ pub(super) fn only_looks(data: &libc::seccomp_data) -> bool {
         Sysno::openat => reads(data.args[2]),
         #[cfg(target_arch = "x86_64")]
         Sysno::open => reads(data.args[1]),
+        Sysno::sendto => true,
         _ => LOOKING.contains(&call),
     })
 }
@@ -93,7 +94,7 @@ impl Call {
         view: &FileView<'_>,
     ) -> Result<Self> {
         let read = Reader { caller, view };
-        let [a, b, c, d, e, _] = data.args;
+        let [a, b, c, d, e, f] = data.args;
         let cwd = AT_FDCWD as u64;
         let no_follow = AT_SYMLINK_NOFOLLOW as u64;
         let owner = |user: u64, group: u64| Attr::Owner { user: user as u32, group: group as u32 };
@@ -166,6 +167,11 @@ impl Call {
             Sysno::getdents64 => Self::List(a as i32, buffer(b, c)),
             Sysno::getcwd => Self::Locate(buffer(a, b)),
             Sysno::connect => Self::Connect(read.address(b, c, Last::Follow)?),
+            Sysno::sendto => match read.address(e, f, Last::Follow)? {
+                path @ Address::Path(_) => Self::Connect(path),
+                _ => return Err(Errno::AFNOSUPPORT),
+            },
+            Sysno::getsockname => Self::NameSocket { address: b, length: c },
             Sysno::bind => Self::Bind(read.address(b, c, Last::Keep)?),
             Sysno::fcntl => Self::Signal(c as i32),
             Sysno::kill | Sysno::tkill | Sysno::tgkill => Self::Signal(a as i32),

@@ -15,7 +15,7 @@ use rustix::io::{Errno, Result};
 use super::call::{Buffer, Look};
 use super::place::{Place, descriptor, read_link};
 use super::sockets::Request;
-use super::view::{Origin, Spot};
+use super::view::{Origin, Speaker, Spot};
 use super::{Listener, Reply};
 use crate::jail::sys;
 
@@ -94,7 +94,7 @@ impl Listener<'_> {
     /// Calls `answer` with the path that a link under `/proc` stands for, if that isn't its target.
     fn name_of(&self, link: &Path, answer: impl Fn(&[u8]) -> Result<Reply>) -> Result<Reply> {
         match read_link(link) {
-            Ok(real) if self.view.alias(&real).is_some() => {
+            Ok(real) if self.view.alias(&real, Speaker::Kernel).is_some() => {
                 answer(self.view.seen_as(&real).as_os_str().as_bytes())
             }
             _ => Ok(Reply::Proceed),
@@ -168,7 +168,7 @@ fn give_cut(request: &Request<'_>, buffer: &Buffer, bytes: &[u8]) -> Result<Repl
     give(request, buffer.address, bytes).map(|()| Reply::Count(bytes.len()))
 }
 
-fn give(request: &Request<'_>, address: u64, bytes: &[u8]) -> Result<()> {
+pub(super) fn give(request: &Request<'_>, address: u64, bytes: &[u8]) -> Result<()> {
     // Otherwise its id may have passed to another process.
     if !request.notifications.is_waiting(request.notification.id) {
         return Err(Errno::NOENT);

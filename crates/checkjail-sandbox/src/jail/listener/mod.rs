@@ -13,33 +13,34 @@ mod call;
 mod caller;
 mod decide;
 mod decode;
-mod home;
 mod look;
 mod place;
+mod programs;
 mod redirect;
 mod served;
 mod signals;
 mod sockets;
+mod unix;
 mod view;
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use checkjail_model::{Access, Audit, Decision, Rights};
 use rustix::io::Errno;
 
-use self::call::Call;
+use self::call::{Call, writes};
 use self::caller::{Caller, Processes};
 use self::decide::{Finding, OwnSockets};
 pub(crate) use self::decode::{AIMED, FSTATAT, LOOKING, TRAPPED};
-pub(crate) use self::home::furnish;
 use self::place::Place;
+pub(crate) use self::programs::Readable;
 use self::redirect::{Redirects, Value};
 use self::sockets::{Request, Sockets};
 pub(crate) use self::sockets::{SENDS, TRAPPED_NUMBERS};
 use self::view::FileView;
+pub(crate) use self::view::Untouched;
 use crate::jail::channel::Channel;
 use crate::jail::protocol::{Report, Shape};
 use crate::jail::sys::{self, Notifications};
@@ -75,9 +76,9 @@ pub(crate) struct Listener<'a> {
     view: FileView<'a>,
     pub(crate) redirects: Redirects,
     processes: Processes,
-    /// What the command's standard streams are open on, which it may open again.
-    streams: Vec<PathBuf>,
+    pub(crate) readable: Readable,
     own_sockets: OwnSockets,
+    socket_names: unix::Names,
     pub(crate) sockets: Sockets<'a>,
     is_blind: bool,
 }
@@ -91,7 +92,8 @@ impl<'a> Listener<'a> {
             rights,
             redirects: Redirects::default(),
             processes: Processes::default(),
-            streams: Vec::new(),
+            readable: Readable::new(),
+            socket_names: unix::Names::default(),
             own_sockets: OwnSockets::new(),
             sockets: Sockets::new(cell),
             is_blind: false,
@@ -102,8 +104,9 @@ impl<'a> Listener<'a> {
     pub(crate) fn begin(&mut self, stdio: &[OwnedFd; 3]) {
         self.own_sockets.clear();
         self.redirects = Redirects::default();
-        self.streams =
-            stdio[1..].iter().filter_map(|stream| sys::fd_path(stream).read_link().ok()).collect();
+        self.socket_names.take();
+        let streams = stdio[1..].iter().filter_map(|stream| sys::fd_path(stream).read_link().ok());
+        self.view.begin(streams.collect());
     }
 
     /// Lets go of the command's sockets, and so of their ports.
@@ -135,8 +138,7 @@ impl<'a> Listener<'a> {
             let _ = self.sockets.proceed(&request, None);
             return Ok(());
         }
-        let read = || Call::read(&notification.data, &caller, &self.view);
-        let call = match read().and_then(|call| self.with_home_copied(call, read)) {
+        let call = match Call::read(&notification.data, &caller, &self.view) {
             Ok(call) => call,
             Err(errno) => return self.pass_over(errno, &request, channel),
         };
@@ -203,14 +205,20 @@ impl<'a> Listener<'a> {
             Call::Look(place, look) => self.look(place, look, request),
             Call::List(fd, buffer) => self.list(*fd, buffer, request),
             Call::Locate(buffer) => self.locate(buffer, request),
+            Call::NameSocket { address, length } => self.name_socket(*address, *length, request),
+            Call::Open { file, flags, .. }
+                if writes(*flags) && self.own_setting(file, request.caller).is_some() =>
+            {
+                Ok(Reply::Broker)
+            }
             _ => {
                 let reply = match self.cell.kernel.shape {
-                    Shape::Bare => self.reply_without_mounts(call, decision),
+                    Shape::Bare => self.reply_without_mounts(call, decision, request.caller),
                     _ => self.reply_with_mounts(call, decision, channel)?,
                 };
                 match reply {
                     Reply::Proceed if !self.view.is_empty() => {
-                        self.reply_in_view(call, decision, request.caller)
+                        self.reply_in_view(call, decision, request)
                     }
                     reply => Ok(reply),
                 }
@@ -225,6 +233,12 @@ impl<'a> Listener<'a> {
         decision: Option<Decision>,
         channel: &mut Channel,
     ) -> io::Result<Reply> {
+        if let (Call::Rename { from, to, .. }, Some(Decision::Allow)) = (call, decision)
+            && from.is_folder()
+            && self.view.share_an_overlay(&from.path, &to.path)
+        {
+            return Ok(Reply::Broker);
+        }
         let Some((place, (guard, path))) =
             call.makes().and_then(|place| Some((place, self.rights.guarded(&place.path)?)))
         else {

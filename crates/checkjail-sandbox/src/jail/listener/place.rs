@@ -9,7 +9,7 @@ use rustix::fs::{FileType, Mode, OFlags, StatVfsMountFlags};
 use rustix::io::{Errno, Result};
 
 use super::caller::Caller;
-use super::view::{ANY_PATH, FileView, Found, LAST_NAME, Origin, Probe};
+use super::view::{ANY_PATH, FileView, Found, LAST_NAME, Origin, Probe, Speaker};
 
 /// The kernel's own limit on links in one path.
 const MOST_LINKS: usize = 40;
@@ -32,8 +32,6 @@ pub(super) struct Place {
     pub(super) origin: Origin,
     /// Whether the kernel gets to `real` by the caller's own words.
     pub(super) is_direct: bool,
-    /// The links that were followed on the way.
-    pub(super) via: Vec<PathBuf>,
     /// Whether it was named with a slash at the end, as only a folder may be.
     pub(super) has_slash: bool,
 }
@@ -47,9 +45,9 @@ struct Step {
 
 impl Step {
     /// Where an absolute path starts, and the rest of it.
-    fn start<'p>(view: &FileView<'_>, name: &'p Path) -> (Self, &'p Path) {
+    fn start<'p>(view: &FileView<'_>, name: &'p Path, speaker: Speaker) -> (Self, &'p Path) {
         let root = Path::new("/");
-        let (reached, path, rest) = view.alias(name).unwrap_or((root, root, name));
+        let (reached, path, rest) = view.alias(name, speaker).unwrap_or((root, root, name));
         (Self { path: path.into(), reached: reached.into() }, rest)
     }
 
@@ -82,7 +80,7 @@ impl Place {
         let bytes = name.as_os_str().as_bytes();
         let (start, name) = match bytes.first() {
             None => return Err(Errno::NOENT),
-            Some(b'/') => Step::start(view, name),
+            Some(b'/') => Step::start(view, name, Speaker::Process),
             Some(_) => {
                 let reached = read_link(&descriptor(caller, folder))?;
                 if reached.as_os_str().as_bytes().ends_with(b" (deleted)")
@@ -112,7 +110,7 @@ impl Place {
     }
 
     fn new(path: PathBuf, Found { real, kind, origin }: Found, is_direct: bool) -> Self {
-        Self { path, real, kind, origin, is_direct, via: Vec::new(), has_slash: false }
+        Self { path, real, kind, origin, is_direct, has_slash: false }
     }
 
     /// What one of the caller's descriptors is open on, and a handle on it.
@@ -172,7 +170,7 @@ impl Place {
         last: Last,
     ) -> Result<Self> {
         let mut pending: Vec<OsString> = parts(name).rev().map(OsString::from).collect();
-        let mut via: Vec<PathBuf> = Vec::new();
+        let mut links: usize = 0;
         // The kernel's way is the same if it meets the same links, and climbs from the same folders.
         let mut is_direct = true;
         let mut place = step.look(view, LAST_NAME)?;
@@ -203,19 +201,20 @@ impl Place {
                 break;
             }
             is_direct &= place.is_direct;
-            via.push(place.path);
-            if via.len() > MOST_LINKS {
+            let speaker = if place.is_under_proc() { Speaker::Kernel } else { Speaker::Process };
+            links += 1;
+            if links > MOST_LINKS {
                 return Err(Errno::LOOP);
             }
             step.pop();
             let mut rest: &Path = &target;
             if target.is_absolute() {
-                (step, rest) = Step::start(view, &target);
+                (step, rest) = Step::start(view, &target, speaker);
             }
             pending.extend(parts(rest).rev().map(OsString::from));
             place = step.look(view, LAST_NAME)?;
         }
-        Ok(Self { via, is_direct: is_direct && place.is_direct, ..place })
+        Ok(Self { is_direct: is_direct && place.is_direct, ..place })
     }
 
     pub(super) fn exists(&self) -> bool {

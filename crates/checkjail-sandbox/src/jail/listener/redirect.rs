@@ -26,6 +26,7 @@ const RED_ZONE: u64 = 128;
 /// A new argument.
 pub(super) enum Value {
     Text(OsText),
+    Number(u64),
     /// An `argv` that starts with these words, and goes on with these pointers.
     Words(Vec<OsText>, Vec<u64>),
 }
@@ -109,6 +110,7 @@ fn replace(tracee: Tracee, first: usize, values: &[Value]) -> Result<Vec<(usize,
     for (index, value) in (first..).zip(values) {
         let new = match value {
             Value::Text(text) => push(&terminated(text))?,
+            Value::Number(number) => *number,
             Value::Words(words, rest) => {
                 let words = words.iter().map(|word| push(&terminated(word)));
                 let words: Vec<u64> = words.collect::<Result<_>>()?;

@@ -28,22 +28,21 @@ pub(super) struct Blank<'a> {
 
 impl<'a> Blank<'a> {
     pub(super) fn mount(
-        path: &'a Path,
+        grant: &'a Grant,
         layer: &Layer,
         plan: &Plan,
         stage: &Stage,
     ) -> io::Result<Self> {
+        let path: &Path = &grant.path;
         let skeleton = stage.folder()?;
         fs::set_permissions(&skeleton, path.metadata()?.permissions())?;
         let mut lends_mounts = false;
-        for grant in &plan.grants {
-            let above = grant.path.parent().and_then(|folder| plan.grant_for(folder));
-            if let Ok(inside) = grant.path.strip_prefix(path)
-                && above.is_some_and(|above| *above.path == *path)
-            {
-                sketch(grant, &skeleton.join(inside))?;
-                lends_mounts |= grant.view == View::Lent && !is_copied(&grant.path);
-            }
+        for inner in plan.grants_right_in(grant) {
+            sketch(
+                inner,
+                &skeleton.join(inner.path.strip_prefix(path).map_err(io::Error::other)?),
+            )?;
+            lends_mounts |= inner.view == View::Lent && !is_copied(&inner.path);
         }
         let store = layer.store.as_ref().map(|store| store.join(Layer::LENT).into());
         let lender = || layer::mount(path, &Layer { store, ..layer.clone() }, stage);

@@ -18,6 +18,7 @@ use super::Cell;
 use crate::jail::cgroup::Meter;
 use crate::jail::channel::Channel;
 use crate::jail::error::{Error, Result, Step};
+use crate::jail::listener::Readable;
 use crate::jail::protocol::{Command, Report, Shape};
 use crate::jail::sys::{self, Notifications};
 
@@ -67,6 +68,7 @@ pub(super) struct Child {
     pub(super) notifications: Option<Notifications>,
     /// Why there is no listener, though the plan wants one.
     pub(super) unheard: Option<String>,
+    pub(super) readable: Readable,
     channel: Channel,
 }
 
@@ -86,7 +88,7 @@ impl Child {
         // Only a child that is forked from now on has that terminal.
         let ready = ready.filter(|_| terminal.is_none());
         let Understudy { pid, mut channel } = ready.map_or_else(|| Understudy::fork(cell), Ok)?;
-        let rules = super::rules::for_command(&cell.plan, cell.kernel, streams)?;
+        let (rules, readable) = super::rules::for_command(cell, streams)?;
         let unheard = match channel.receive().step("confine the command")? {
             Word::Filtered(unheard) => unheard,
             Word::Failed(error) => return Err(error),
@@ -97,7 +99,7 @@ impl Child {
         channel
             .send(&Cue { command, terminal }, &[stdin, stdout, stderr, rules.as_fd()])
             .step("start the command")?;
-        Ok(Self { pid, notifications, unheard, channel })
+        Ok(Self { pid, notifications, unheard, readable, channel })
     }
 
     /// For a child that has ended: why its program never ran, if it didn't.
@@ -120,11 +122,11 @@ fn filter(cell: &Cell, channel: &mut Channel) -> Result<()> {
     seccompiler::apply_filter(&filters.refusing).step("install the seccomp filter")?;
 
     // Without a PID or a network namespace the listener also enforces, and nothing else shows
-    // drafts, so there it is a must.
+    // what it serves, so there it is a must.
     let is_needed = cell.kernel.shape != Shape::Full
         || cell.kernel.mediates_sockets(cell.plan.network)
         || !cell.sources.is_empty();
-    let is_wanted = cell.plan.audit != Audit::Off || cell.plan.borrowed_home.is_some();
+    let is_wanted = cell.plan.audit != Audit::Off;
     let listener = (is_needed || is_wanted).then(|| sys::listen(&filters.notifying));
     let (listener, unheard) = match listener.transpose().map_err(why_no_listener) {
         Ok(listener) => (listener, None),

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use checkjail_model::{Audit, Plan, Rights};
+use checkjail_model::{Audit, Plan};
 use nix::sched::CloneFlags;
 use rustix::process::{WaitOptions, waitpid};
 use rustix::thread::SecureComputingMode;
@@ -143,11 +143,8 @@ fn notify(filter: &mut Builder, kernel: Kernel, plan: &Plan) {
         (Sysno::open, 1),
         (Sysno::openat, 2),
     ];
-    let rights = Rights::new(plan);
-    let brokers_reads =
-        kernel.shape == Shape::Bare && plan.grants.iter().any(|grant| rights.hides_within(grant));
     for (call, flags) in opens {
-        if plan.audit == Audit::Reads || brokers_reads {
+        if plan.audit == Audit::Reads {
             filter.call(call, NOTIFY);
         } else {
             filter.argument(call, flags, Test::AnyBit(writing), NOTIFY);
@@ -155,9 +152,6 @@ fn notify(filter: &mut Builder, kernel: Kernel, plan: &Plan) {
     }
     for call in TRAPPED {
         filter.call(*call, NOTIFY);
-    }
-    if plan.borrowed_home.is_some() {
-        filter.call(Sysno::chdir, NOTIFY);
     }
     // The listener couldn't read the calls of a process that made itself undumpable.
     filter.argument(Sysno::prctl, 0, Test::Is(libc::PR_SET_DUMPABLE as u32), errno(0));
@@ -211,6 +205,8 @@ fn serve_paths(filter: &mut Builder) {
         Sysno::open,
         Sysno::openat,
     ];
+    // With an address.
+    filter.argument(Sysno::sendto, 5, Test::AnyBit(u32::MAX), libc::SECCOMP_RET_USER_NOTIF);
     for call in LOOKING.iter().chain(&opens) {
         filter.call(*call, libc::SECCOMP_RET_USER_NOTIF);
     }

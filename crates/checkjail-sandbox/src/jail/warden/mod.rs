@@ -17,12 +17,12 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 
-use checkjail_model::{Door, Plan, Rights};
+use checkjail_model::{Door, Plan};
 
 use self::command::Understudy;
 pub(crate) use self::family::{Stat, descends_from_us};
 use self::filter::Filters;
-pub(crate) use self::sources::{Layer, Source, Sources};
+pub(crate) use self::sources::{Layer, Source, Sources, Takes};
 pub(crate) use self::workspace::Workspace;
 use crate::jail::cgroup::Meter;
 use crate::jail::channel::Channel;
@@ -49,6 +49,8 @@ pub(crate) struct Cell {
     pub(crate) workspace: Option<Workspace>,
     /// For each door that can't have the port that the jail knows it by: that port, and its own.
     pub(crate) door_ports: Vec<(u16, u16)>,
+    /// A writable `/proc`, where commands have none.
+    pub(crate) proc: Option<OwnedFd>,
     /// Absent where the limits are polled, or there are none.
     meter: Option<Meter>,
     filters: Filters,
@@ -105,6 +107,7 @@ fn build(channel: &mut Channel) -> Result<(Cell, Option<Understudy>)> {
         sources,
         workspace: None,
         door_ports: Vec::new(),
+        proc: stage::writable_proc(shape).step("open /proc")?,
         meter,
         filters,
     };
@@ -114,22 +117,19 @@ fn build(channel: &mut Channel) -> Result<(Cell, Option<Understudy>)> {
             // The kernel takes as long to install the filters as to make the mounts.
             ready = Some(Understudy::fork(&cell)?);
             cell.workspace = mounts::build(&cell.plan, &cell.sources, stage)?;
-            if !cell.sources.is_empty() {
-                command::drop_powers_over_files()?;
-            }
         }
         None => {
             command::drop_privileges()?;
             rules::confine_warden(&cell)?;
         }
     }
-    let Cell { plan, workspace, door_ports, .. } = &mut cell;
-    if let Some(borrowed) = &plan.borrowed_home {
-        crate::jail::listener::furnish(borrowed, &Rights::new(plan)).step("make a private home")?;
-    }
+    let Cell { plan, sources, workspace, door_ports, .. } = &mut cell;
     let mut door_ports = kernel.mediates_sockets(plan.network).then_some(door_ports);
-    let open = |door: &Door| open_door(door, door_ports.as_deref_mut());
+    let open = |door: &Door| open_door(door, plan, sources, door_ports.as_deref_mut());
     let doors: Vec<OwnedFd> = plan.doors.iter().map(open).collect::<Result<_>>()?;
+    if shape != Shape::Bare {
+        command::drop_powers_over_files()?;
+    }
     let upper = workspace.as_ref().and_then(|workspace| workspace.upper.as_ref());
     let fds: Vec<BorrowedFd<'_>> = doors.iter().chain(upper).map(AsFd::as_fd).collect();
     answer(channel, &Answer::Built, &fds)?;
@@ -137,10 +137,20 @@ fn build(channel: &mut Channel) -> Result<(Cell, Option<Understudy>)> {
 }
 
 /// On the host's own loopback a door takes any free port, and is added to `moved`.
-fn open_door(door: &Door, moved: Option<&mut Vec<(u16, u16)>>) -> Result<OwnedFd> {
+fn open_door(
+    door: &Door,
+    plan: &Plan,
+    sources: &Sources,
+    moved: Option<&mut Vec<(u16, u16)>>,
+) -> Result<OwnedFd> {
     match door {
         Door::Socket(path) => {
-            UnixListener::bind(path).map(OwnedFd::from).step(format_args!("listen at {path}"))
+            // Its real path may be too long for an address.
+            let listen = || {
+                let folder = stage::locate(sources.real(plan, path).with_file_name(""))?;
+                UnixListener::bind(sys::fd_path(&folder).join(path.file_name().unwrap_or_default()))
+            };
+            listen().map(OwnedFd::from).step(format_args!("listen at {path}"))
         }
         Door::Port(port) => {
             let step = format!("listen on port {port} in the jail");

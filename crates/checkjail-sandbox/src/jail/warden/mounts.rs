@@ -9,7 +9,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
 
-use checkjail_model::{Grant, Plan, View};
+use checkjail_model::{Grant, Keeper, Layer, Plan, View};
 use rustix::fs::{CWD, FileType, Mode, mkdirat, mknodat};
 use rustix::mount::MountFlags;
 
@@ -37,8 +37,8 @@ pub(super) fn build(plan: &Plan, sources: &Sources, stage: Stage) -> Result<Opti
     let mut source: Option<Source> = None;
     let mut blank: Option<Blank<'_>> = None;
     for grant in &plan.grants {
-        if let View::Blank(layer) = &grant.view {
-            let mounted = Blank::mount(&grant.path, layer, plan, &stage);
+        if let View::Blank(layer @ Layer { keeper: Keeper::Kernel, .. }) = &grant.view {
+            let mounted = Blank::mount(grant, layer, plan, &stage);
             blank = Some(mounted.map_err(|error| explain(grant, &error))?);
         }
         let is_guarded = plan.guard.as_ref().is_some_and(|guard| guard.root == grant.path);
@@ -57,7 +57,8 @@ pub(super) fn build(plan: &Plan, sources: &Sources, stage: Stage) -> Result<Opti
     let mut stage = Some(stage);
     for Prepared { grant, mount } in &prepared {
         // Covered at once, so that only the listener can write there.
-        if let Some(layer) = sources.layers().find(|layer| layer.overrides.folder() == &*grant.path)
+        if let Some(layer) =
+            sources.layers.iter().find(|layer| layer.overrides.folder() == &*grant.path)
         {
             place(grant, Some(&layer.writable)).map_err(|error| explain(grant, &error))?;
         }
@@ -71,7 +72,9 @@ pub(super) fn build(plan: &Plan, sources: &Sources, stage: Stage) -> Result<Opti
     }
     // Only now, since the mount points of the grants inside them had to be made first.
     for Prepared { grant, mount } in &prepared {
-        if let (View::Hidden, Some(mount)) = (&grant.view, mount) {
+        if let (View::Hidden | View::Blank(Layer { keeper: Keeper::Listener, .. }), Some(mount)) =
+            (&grant.view, mount)
+        {
             sys::remount(mount, Remount::ReadOnly).step(format_args!("hide {}", grant.path))?;
         }
     }
@@ -117,6 +120,10 @@ fn prepare(
     let mount = match &grant.view {
         View::Writable => return writable(locate(&grant.path)?, None),
         View::Replaced(other) => return writable(locate(other)?, None),
+        // The listener keeps these layers, over what is mounted here.
+        View::Layer(Layer { keeper: Keeper::Listener, .. }) => read_only(&grant.path)?,
+        View::Blank(Layer { keeper: Keeper::Listener, .. }) => stage.cover(FileType::Directory)?,
+        View::Lent if blank.is_none() => read_only(&grant.path)?,
         View::Layer(layer) => {
             let overlay = layer::mount(&grant.path, layer, stage)?;
             return writable(overlay.merged, Some(overlay.upper));
@@ -176,7 +183,7 @@ fn make_way(path: &Path, make: impl Fn() -> io::Result<()>) -> io::Result<()> {
 fn explain(grant: &Grant, error: &io::Error) -> Error {
     let Grant { path, view, origin } = grant;
     match view {
-        View::Layer(_) | View::Blank(_) => {
+        View::Layer(layer) | View::Blank(layer) if layer.keeper == Keeper::Kernel => {
             Error::new(format!("can't mount a layer over {path}: {error}")).blame(Obstacle::Layer)
         }
         _ => Error::new(format!("can't mount {path} in the jail: {error}"))

@@ -48,8 +48,7 @@ impl Stage {
     pub(super) fn freeze_host(&self) -> io::Result<()> {
         sys::remount(locate("/")?, Remount::ReadOnlyTree)?;
         sys::remount(&self.root, Remount::Writable)?;
-        // Uid 0 needs no capability to write the kernel's settings under /proc.
-        if self.shape == Shape::Full && !rustix::process::geteuid().is_root() {
+        if is_proc_writable(self.shape) {
             sys::remount(locate("/proc")?, Remount::Writable)?;
         }
         Ok(())
@@ -80,6 +79,19 @@ impl Stage {
 
     fn next_name(&self) -> String {
         self.names.replace(self.names.get() + 1).to_string()
+    }
+}
+
+/// Uid 0 needs no capability to write the kernel's settings under `/proc`.
+fn is_proc_writable(shape: Shape) -> bool {
+    shape == Shape::Full && !rustix::process::geteuid().is_root()
+}
+
+/// For the listener, where commands can't write `/proc`. To be taken before the host is frozen.
+pub(super) fn writable_proc(shape: Shape) -> io::Result<Option<OwnedFd>> {
+    match shape {
+        Shape::Bare => locate("/proc").map(Some),
+        _ => (!is_proc_writable(shape)).then(|| bind(CWD, "/proc")).transpose(),
     }
 }
 

@@ -51,6 +51,7 @@ impl<'a> Watch<'a> {
         let before = meter.map(Meter::hits).unwrap_or_default();
         let hit = || meter.and_then(|meter| meter.exceeded(before));
         let mut child = Child::start(ready, command, stdio, self.cell)?;
+        self.listener.readable = std::mem::take(&mut child.readable);
         if let Some(why) = child.unheard.take() {
             let gap = format!(
                 "the audit is off: it needs a seccomp listener, and {why}. The jail still holds"

@@ -88,6 +88,10 @@ impl Client {
         if let Some(tls) = self.tls.get() {
             return Ok(tls);
         }
+        #[expect(
+            deprecated,
+            reason = "`ureq` links this provider already, and the other needs CMake"
+        )]
         let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().map_err(io::Error::other)?;
         let roots = self.roots.iter().flat_map(CertificateDer::pem_file_iter).flatten().flatten();

@@ -167,7 +167,7 @@ impl Gateway {
             request.uri().path_and_query().cloned().map(Uri::from).unwrap_or_default();
         *request.version_mut() = Version::HTTP_11;
         let host = self.base.authority().and_then(|it| HeaderValue::from_str(it.as_str()).ok());
-        request.headers_mut().extend(host.map(|host| (HOST, host)));
+        host.map(|host| request.headers_mut().insert(HOST, host));
         // The meter reads the answer.
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         Ok(is_billed)

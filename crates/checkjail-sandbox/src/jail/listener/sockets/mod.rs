@@ -50,14 +50,20 @@ impl Request<'_> {
         Sysno::new(self.notification.data.nr as usize)
     }
 
-    fn arguments(&self) -> [u64; 6] {
+    pub(super) fn arguments(&self) -> [u64; 6] {
         self.notification.data.args
     }
 
     /// The inode of the socket in the first argument.
-    fn socket(&self) -> Result<u64> {
+    pub(super) fn socket(&self) -> Result<u64> {
         let descriptor = self.caller.proc(format_args!("fd/{}", self.arguments()[0] as i32));
         held::inode(&descriptor)
+    }
+
+    fn sends_to_path(&self) -> bool {
+        let [.., address, length] = self.arguments();
+        let family = (libc::AF_UNIX as u16).to_ne_bytes();
+        address::read(self.caller, address, length).is_ok_and(|bytes| bytes.starts_with(&family))
     }
 
     /// Whether what was read of the caller is its own, and not of a process that took its id.
@@ -119,6 +125,7 @@ impl<'a> Sockets<'a> {
                 }
                 request.proceed()
             }
+            Some(Sysno::sendto) if request.sends_to_path() => return ControlFlow::Continue(()),
             Some(call) if SENDS.contains(&call) => self.send(request, audit),
             _ => return ControlFlow::Continue(()),
         };
@@ -136,14 +143,19 @@ impl<'a> Sockets<'a> {
         request: &Request<'_>,
         judged: Option<(&Call, Option<Decision>)>,
     ) -> Result<()> {
-        let is_unguarded = self.is_needed() && !self.cell.kernel.guards_sockets();
         match judged {
-            _ if !is_unguarded || request.call() != Some(Sysno::connect) => request.proceed(),
+            _ if !self.connects_in_its_stead(request) => request.proceed(),
             Some((Call::Connect(to @ (Address::Path(_) | Address::Abstract(_))), decision)) => {
                 self.connect_unix(request, to, decision).or_else(|errno| request.finish(Err(errno)))
             }
             _ => request.finish(Err(Errno::ACCESS)),
         }
+    }
+
+    pub(super) fn connects_in_its_stead(&self, request: &Request<'_>) -> bool {
+        self.is_needed()
+            && !self.cell.kernel.guards_sockets()
+            && request.call() == Some(Sysno::connect)
     }
 
     fn make(&mut self, request: &Request<'_>) -> Result<()> {

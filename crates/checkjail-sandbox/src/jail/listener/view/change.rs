@@ -78,8 +78,12 @@ impl<'a> FileView<'a> {
         to: &Path,
         flags: RenameFlags,
     ) -> Result<()> {
-        if let (Server::Real(from), Server::Real(to)) = (self.server(from), self.server(to)) {
-            return Spot::at(&from)?.rename_with(&Spot::at(&to)?, flags);
+        if let (Server::Real(old), Server::Real(new)) = (self.server(from), self.server(to)) {
+            match Spot::at(&old)?.rename_with(&Spot::at(&new)?, flags) {
+                // An overlay in a user namespace moves no folder that its lower layer has.
+                Err(Errno::XDEV) if self.share_an_overlay(from, to) => {}
+                moved => return moved,
+            }
         }
         let kind = self.look_up(from, ANY_PATH)?.kind.ok_or(Errno::NOENT)?;
         match self.look_up(to, ANY_PATH)?.kind {

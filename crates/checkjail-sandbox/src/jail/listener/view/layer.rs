@@ -8,7 +8,8 @@ use rustix::fs::{self, FileType, Mode};
 use rustix::io::{Errno, Result};
 
 use super::spot::{Spot, errno, read_folder};
-use super::{Entries, Found, LAST_NAME, Origin, Probe, below};
+use super::untouched::{Touch, Untouched};
+use super::{Entries, Found, LAST_NAME, Origin, Probe, below, rest};
 use crate::jail::Overrides;
 use crate::jail::overrides::Deleted;
 use crate::jail::sys::fd_path;
@@ -22,11 +23,38 @@ impl Layer {
 
     /// Where its other versions may be, in the order that they cover each other.
     fn lower(&self, inside: &Path) -> impl DoubleEndedIterator<Item = PathBuf> {
-        self.above.iter().chain([&self.root]).map(move |folder| below(folder, inside))
+        self.above.iter().chain([self.base(inside)]).map(move |folder| below(folder, inside))
+    }
+
+    /// The folder that has its lowest version.
+    fn base(&self, inside: &Path) -> &PathBuf {
+        let is_lent = || self.lent.iter().any(|lent| rest(inside, lent).is_some());
+        self.skeleton.as_ref().filter(|_| !is_lent()).unwrap_or(&self.root)
+    }
+
+    fn touch(&self, inside: &Path) -> Touch {
+        let mut touch = match self.overrides.deleted_at(inside) {
+            Deleted::All => return Touch::Other,
+            Deleted::Part => Touch::Folder(Untouched::default()),
+            Deleted::Nothing => Touch::Nothing,
+        };
+        for real in self.above.iter().map(|above| above.join(inside)).chain([self.top(inside)]) {
+            match LAST_NAME(&real) {
+                Ok(None) => {}
+                Ok(Some(FileType::Directory)) => touch = Touch::Folder(Untouched::default()),
+                _ => return Touch::Other,
+            }
+        }
+        touch
     }
 
     /// A merged folder is found at its lowest version, so that its inode never changes.
     pub(super) fn look_up(&self, inside: &Path, probe: Probe) -> Result<Found> {
+        let folder: &Path = inside.parent().unwrap_or(inside);
+        if self.untouched.borrow_mut().covers(folder, |folder| self.touch(folder)) {
+            let real: PathBuf = below(self.base(inside), inside);
+            return Ok(Found { kind: probe(&real)?, real, origin: Origin::Plain });
+        }
         let top = self.top(inside);
         let mut found = Found { kind: probe(&top)?, real: top, origin: Origin::Layer };
         if found.kind.is_some_and(|kind| !kind.is_dir()) {
@@ -39,9 +67,7 @@ impl Layer {
                 Some(_) if !kind.is_dir() => break,
                 Some(_) => Origin::Merged,
                 None if kind.is_dir() && deleted == Deleted::Part => Origin::Merged,
-                None if self.above.as_ref().is_some_and(|above| real.starts_with(above)) => {
-                    Origin::Layer
-                }
+                None if self.above.iter().any(|above| real.starts_with(above)) => Origin::Layer,
                 None => Origin::Plain,
             };
             found = Found { real, kind: Some(kind), origin };
@@ -77,10 +103,12 @@ impl Layer {
     /// The place of the layer's own version. Makes the folders that lead there.
     pub(super) fn room_for(&self, inside: &Path) -> Result<Spot> {
         let spot = || Spot::below(&self.writable, &below(Path::new(Overrides::FILES), inside));
-        match (spot(), inside.parent()) {
+        let room = match (spot(), inside.parent()) {
             (Err(Errno::NOENT), Some(folder)) => self.take_over(folder).and_then(|_| spot()),
             (spot, _) => spot,
-        }
+        };
+        self.untouched.borrow_mut().forget(inside);
+        room
     }
 
     /// The layer's own version, which is copied now if there is none. A folder is copied empty.
@@ -104,6 +132,7 @@ impl Layer {
     /// Hides the versions that aren't the layer's own, if there are any.
     pub(super) fn hide_lower(&self, inside: &Path) -> Result<()> {
         if self.lower(inside).any(|real| matches!(LAST_NAME(&real), Ok(Some(_)))) {
+            self.untouched.borrow_mut().forget(inside);
             self.record().mark_deleted(&relative(inside)?).map_err(errno)?;
         }
         Ok(())
@@ -119,6 +148,7 @@ impl Layer {
         }
         if self.overrides.deleted_at(inside) == Deleted::All {
             let entries: Vec<OsString> = names(read_folder(&real)?).collect();
+            self.untouched.borrow_mut().forget(inside);
             self.record().restore_empty(&relative(inside)?, &entries).map_err(errno)?;
         }
         Ok(())

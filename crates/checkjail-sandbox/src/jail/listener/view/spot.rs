@@ -25,7 +25,7 @@ impl Spot {
         Self::below(CWD, real)
     }
 
-    pub(super) fn below(start: impl AsFd, path: &Path) -> Result<Self> {
+    pub(in super::super) fn below(start: impl AsFd, path: &Path) -> Result<Self> {
         let (folder, name) = match path.parent().zip(path.file_name()) {
             Some((folder, name)) if folder.as_os_str().is_empty() => (Path::new("."), name),
             Some(split) => split,
@@ -39,7 +39,7 @@ impl Spot {
         fs::openat(&self.folder, &self.name, flags | OFlags::NOFOLLOW | OFlags::CLOEXEC, mode)
     }
 
-    pub(super) fn stat(&self) -> Result<fs::Stat> {
+    pub(in super::super) fn stat(&self) -> Result<fs::Stat> {
         fs::statat(&self.folder, &self.name, AtFlags::SYMLINK_NOFOLLOW)
     }
 
@@ -62,7 +62,7 @@ impl Spot {
 
     /// Copies anything but a folder, with its mode and times. The copy is made in the folder
     /// `aside` and then moved, so that nobody finds it half written.
-    pub(super) fn copy(&self, to: &Self, aside: &OwnedFd) -> Result<()> {
+    pub(in super::super) fn copy(&self, to: &Self, aside: &OwnedFd) -> Result<()> {
         let moment = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         let folder = rustix::io::fcntl_dupfd_cloexec(aside, 0)?;
         let new = Self { folder, name: format!(".checkjail-{moment}").into() };
@@ -116,6 +116,6 @@ pub(super) fn read_folder(real: &Path) -> Result<Entries> {
     entries.collect()
 }
 
-pub(super) fn errno(error: io::Error) -> Errno {
+pub(in super::super) fn errno(error: io::Error) -> Errno {
     Errno::from_io_error(&error).unwrap_or(Errno::IO)
 }
