@@ -106,7 +106,7 @@ try -H 'Host: 127.0.0.1:8001' $url/responses; try -x ${url%/v1} --noproxy '' htt
         assert_eq!(exec(project, script).run().stdout, "403 403 403 403 403 403 401 000 200 200 ");
         let seen: Vec<Value> = requests().iter().map(|it| json!([it["host"], it["path"]])).collect();
         assert_eq!(seen, vec![json!(["127.0.0.1:8000", "/v1/responses"]); 2]);
-        project.checkjail(&["audit"]).says("checkjail-gateway");
+        project.checkjail(&["audit"]).says("checkjail-gate");
     });
 });
 

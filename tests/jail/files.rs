@@ -1,6 +1,6 @@
 //! What a role can read and write beside the protected paths.
 
-use support::{Project, Tier, jail_test};
+use support::{Project, jail_test};
 
 use crate::{ROLES, assert_denied};
 
@@ -172,16 +172,9 @@ jail_test!(holdouts_outside_the_workspace_are_unreadable, |project| {
     );
 });
 
-jail_test!(holdouts_inside_the_workspace_are_hidden_or_nothing_runs, |project| {
+jail_test!(holdouts_inside_the_workspace_are_hidden, |project| {
     project.file("holdout/case", "answer").config("[protect]\nhide = ['holdout']");
-    match project.setting.tier {
-        Tier::Full => {
-            assert_denied(project, &ROLES, &["cat holdout/case", "ls holdout | grep case"])
-        }
-        Tier::Landlock => {
-            drop(project.exec("maker", "cat holdout/case").exits(125).says("Move it outside"))
-        }
-    }
+    assert_denied(project, &ROLES, &["cat holdout/case", "ls holdout | grep case"]);
 });
 
 jail_test!(the_checkers_cache_is_saved_once_and_later_writes_are_thrown_away, |project| {

@@ -15,6 +15,8 @@ mod statuses;
 mod stored;
 mod story;
 mod strange_trees;
+mod undo;
+mod wrong_verdicts;
 
 use support::{jail_test, json};
 

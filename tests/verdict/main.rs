@@ -4,6 +4,7 @@
 
 mod baseline;
 mod cheats;
+mod drafts;
 mod gates;
 mod holdouts;
 mod init;
@@ -12,6 +13,8 @@ mod presets;
 mod receipts;
 mod reports;
 mod setup;
+#[path = "../laps/story.rs"]
+mod story;
 
 use support::{Project, Ran, Value};
 

@@ -23,6 +23,10 @@ words! {
         Improve = "improve",
         /// `checkjail examine`.
         Examine = "examine",
+        /// `checkjail undo`.
+        Undo = "undo",
+        /// `checkjail pick`, or the end of a race.
+        Pick = "pick",
     }
 }
 
@@ -251,6 +255,12 @@ pub struct Turn {
     /// The paths that it has drafts of, from this turn and earlier ones.
     #[serde(default)]
     pub drafts: Vec<RelPath>,
+    /// The files that it deleted, or that git ignores and it overwrote, of which git has no copy.
+    #[serde(default)]
+    pub lost: Vec<RelPath>,
+    /// The last thing that it said, in its own words.
+    #[serde(default)]
+    pub message: Option<String>,
 }
 
 impl Turn {
@@ -269,6 +279,8 @@ impl Turn {
             blocked: None,
             patch: None,
             drafts: Vec::new(),
+            lost: Vec::new(),
+            message: None,
         }
     }
 }
@@ -295,4 +307,7 @@ pub struct Ending {
     /// The files that git ignores and that have changed since the baseline. A commit lacks them.
     #[serde(default)]
     pub ignored_changes: Vec<RelPath>,
+    /// The lap that got furthest, if none passed and one got further than the baseline.
+    #[serde(default)]
+    pub best_lap: Option<u32>,
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde::Serialize;
@@ -20,35 +21,17 @@ const OWN_FIELDS: [&str; 8] =
 
 /// Replaces secret values with the names of their variables.
 #[derive(Default)]
-pub struct Mask {
-    secrets: Vec<Vec<u8>>,
+pub struct Mask(RwLock<Secrets>);
+
+#[derive(Default)]
+struct Secrets {
+    values: Vec<Vec<u8>>,
     /// What stands for each secret.
     labels: Vec<String>,
     finder: Option<AhoCorasick>,
 }
 
-impl Mask {
-    /// A mask for the values of these variables.
-    pub fn new(variables: BTreeMap<OsString, OsString>) -> Self {
-        let mut mask = Self::default();
-        for (name, value) in &variables {
-            let (name, value) = (name.display(), value.as_encoded_bytes());
-            mask.add(value, &name.to_string());
-            // A diff or a logger puts something before each line of a key.
-            if value.contains(&b'\n') {
-                for (line, n) in value.split(|byte| *byte == b'\n').zip(1..) {
-                    mask.add(line.trim_ascii(), &format!("{name} line {n}"));
-                }
-            }
-        }
-        if !mask.secrets.is_empty() {
-            let mut builder = AhoCorasick::builder();
-            let built = builder.match_kind(MatchKind::LeftmostLongest).build(&mask.secrets);
-            mask.finder = Some(built.expect("an environment is far below the automaton's limits"));
-        }
-        mask
-    }
-
+impl Secrets {
     /// Adds a value as it is, as a path spells it, and as JSON does.
     fn add(&mut self, value: &[u8], name: &str) {
         let spelled: String = OsText::from_bytes(value).spelled().into();
@@ -56,19 +39,54 @@ impl Mask {
             let quoted: String = Value::from(text).to_string();
             quoted[1..quoted.len() - 1].to_owned()
         });
-        let mut forms: Vec<&[u8]> =
-            vec![value, spelled.as_bytes(), in_json.as_bytes(), spelled_in_json.as_bytes()];
-        forms.dedup();
+        let forms = [value, spelled.as_bytes(), in_json.as_bytes(), spelled_in_json.as_bytes()];
         for form in forms.into_iter().filter(|_| value.len() >= SHORTEST) {
-            self.secrets.push(form.into());
-            self.labels.push(format!("{LABEL}{name}]"));
+            if !self.values.iter().any(|known| known == form) {
+                self.values.push(form.into());
+                self.labels.push(format!("{LABEL}{name}]"));
+            }
         }
+    }
+}
+
+impl Mask {
+    /// A mask for the values of these variables.
+    pub fn new(variables: BTreeMap<OsString, OsString>) -> Self {
+        let mask = Self::default();
+        mask.add(variables);
+        mask
+    }
+
+    /// Masks the values of these variables too, from now on.
+    pub fn add(&self, variables: impl IntoIterator<Item = (OsString, OsString)>) {
+        let mut secrets = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let known: usize = secrets.values.len();
+        for (name, value) in variables {
+            let (name, value) = (name.display(), value.as_encoded_bytes());
+            secrets.add(value, &name.to_string());
+            // A diff or a logger puts something before each line of a key.
+            if value.contains(&b'\n') {
+                for (line, n) in value.split(|byte| *byte == b'\n').zip(1..) {
+                    secrets.add(line.trim_ascii(), &format!("{name} line {n}"));
+                }
+            }
+        }
+        if secrets.values.len() > known {
+            let mut builder = AhoCorasick::builder();
+            let built = builder.match_kind(MatchKind::LeftmostLongest).build(&secrets.values);
+            secrets.finder = Some(built.expect("variables are far below the automaton's limits"));
+        }
+    }
+
+    fn secrets(&self) -> RwLockReadGuard<'_, Secrets> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Masks bytes.
     pub fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
-        match &self.finder {
-            Some(finder) => finder.replace_all_bytes(bytes, &self.labels),
+        let Secrets { finder, labels, .. } = &*self.secrets();
+        match finder {
+            Some(finder) => finder.replace_all_bytes(bytes, labels),
             None => bytes.into(),
         }
     }
@@ -83,7 +101,7 @@ impl Mask {
     where
         T: Clone + Serialize + DeserializeOwned,
     {
-        let Some(finder) = &self.finder else { return Ok(Cow::Borrowed(record)) };
+        let Some(finder) = &self.secrets().finder.clone() else { return Ok(Cow::Borrowed(record)) };
         if !finder.is_match(&serde_json::to_vec(record)?) {
             return Ok(Cow::Borrowed(record));
         }
@@ -114,15 +132,16 @@ impl Mask {
         let begun = |value: &Vec<u8>| {
             (1..value.len()).rev().find(|length| ready.ends_with(&value[..*length]))
         };
-        let longest = self.secrets.iter().filter_map(begun).max().unwrap_or(0);
+        let longest = self.secrets().values.iter().filter_map(begun).max().unwrap_or(0);
         *held = ready.split_off(ready.len() - longest);
         ready
     }
 
     /// Undoes [`Self::bytes`], for a run that is resumed with the same variables.
     pub fn unmask(&self, text: &[u8]) -> Vec<u8> {
-        match AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(&self.labels) {
-            Ok(labels) => labels.replace_all_bytes(text, &self.secrets),
+        let Secrets { values, labels, .. } = &*self.secrets();
+        match AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(labels) {
+            Ok(labels) => labels.replace_all_bytes(text, values),
             Err(_) => text.into(),
         }
     }

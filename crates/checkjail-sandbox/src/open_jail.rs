@@ -61,6 +61,8 @@ pub struct Job<'a> {
     pub streams: Streams<'a>,
     /// When it is ended.
     pub timeout_ms: Option<u64>,
+    /// How long it may go on after a [`Stop`].
+    pub grace_ms: u64,
     /// It is also ended if it calls a model once its gateways have metered this many dollars.
     pub budget_usd: Option<f64>,
 }
@@ -105,6 +107,7 @@ impl OpenJail {
             cwd: self.root.clone(),
             streams,
             timeout_ms: None,
+            grace_ms: 0,
             budget_usd: None,
         }
     }
@@ -114,7 +117,7 @@ impl OpenJail {
         let Self { jail, root, ports, gateways, policy, stop, .. } = self;
         let mut noting = Clues::of(watcher);
         let watcher = &mut noting;
-        let Job { argv, mut env, cwd, streams, timeout_ms, budget_usd } = job;
+        let Job { argv, mut env, cwd, streams, timeout_ms, grace_ms, budget_usd } = job;
         let meter: Rc<Meter> = Meter::new(Rc::clone(policy), budget_usd);
         gateways.notice.take().map(|notice| watcher.hint(notice)).transpose()?;
         let program: OsText = argv.first().cloned().unwrap_or_default();
@@ -131,6 +134,10 @@ impl OpenJail {
         let mut serving = Box::pin(or_never(ports.as_ref().map(|ports| ports.serve(&connections))));
         let mut metering = Box::pin(gateways.serve(&meter, &connections));
         let mut resizing = Box::pin(or_never(terminal.map(|terminal| terminal.follow_size())));
+        let mut stopping = Box::pin(async {
+            stop.asked().await;
+            tokio::time::sleep(Duration::from_millis(grace_ms)).await;
+        });
         let exit: Exit = loop {
             connections.take().into_iter().try_for_each(|access| watcher.access(access))?;
             tokio::select! {
@@ -168,7 +175,7 @@ impl OpenJail {
                         jail.kill()?;
                     }
                 }
-                () = stop.asked(), if !is_killed => {
+                () = &mut stopping, if !is_killed => {
                     is_killed = true;
                     jail.kill()?;
                 }

@@ -127,6 +127,11 @@ impl Passages<'_> {
                 let objects = View::Shown(common.join("objects").into());
                 additions.grant(borrowed_objects(), objects, commit);
                 additions.grant(git, View::Replaced(folder.into()), commit);
+                // The repositories of submodules, which their `.git` files lead to.
+                let modules: PathBuf = git.join("modules");
+                if modules.is_dir() && folder.join("modules").is_dir() {
+                    additions.grant(&modules, View::Shown(modules.as_path().into()), commit);
+                }
             }
         }
     }

@@ -96,8 +96,8 @@ impl Sandbox {
     }
 
     /// Where a jail with [`GitView::Private`] finds the repository's objects.
-    pub async fn borrowed_objects(&self, _: &Repository) -> Result<PathBuf> {
-        Ok(passages::borrowed_objects())
+    pub fn borrowed_objects(&self) -> PathBuf {
+        passages::borrowed_objects()
     }
 
     /// Differs between two commands if one can't use the home that setup filled in the other.

@@ -14,10 +14,13 @@ impl Stop {
         let (sender, receiver) = watch::channel(false);
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
+        let mut hangup = (!ignores_hangup()).then(|| signal(SignalKind::hangup())).transpose()?;
         tokio::spawn(async move {
+            let closed = async { hangup.as_mut()?.recv().await };
             tokio::select! {
                 _ = interrupt.recv() => {}
                 _ = terminate.recv() => {}
+                Some(()) = closed => {}
             }
             sender.send_replace(true);
             sender.closed().await;
@@ -34,4 +37,11 @@ impl Stop {
     pub async fn asked(&self) {
         let _ = self.0.clone().wait_for(|stop| *stop).await;
     }
+}
+
+/// Whether this process was started to outlive its terminal, as by `nohup`.
+fn ignores_hangup() -> bool {
+    let status: String = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).is_some_and(|it| it & 1 == 1)
 }

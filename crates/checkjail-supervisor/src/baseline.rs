@@ -13,7 +13,9 @@ use checkjail_tree::{Hash, Seal, SealedTree, Snapshot};
 use checkjail_verdict::Known;
 use serde::{Deserialize, Serialize};
 
+use crate::error::Result;
 use crate::originals::Originals;
+use crate::services::Services;
 use crate::state::{State, Stored};
 
 const REMEDY: &str = "`checkjail seal` starts afresh";
@@ -100,12 +102,13 @@ impl StoredBaseline {
 
     /// Takes in a verified check. Results count only before any maker, and a green tree doesn't
     /// replace a red one: a person may be the one who mended it.
-    pub(crate) fn update(
-        state: &State,
+    pub(crate) async fn update(
+        services: &Services<'_>,
         tree: &SealedTree,
         results: Vec<(&Gate, GateResult)>,
         has_passed: bool,
-    ) -> io::Result<()> {
+    ) -> Result<()> {
+        let state: &State = &services.state;
         let old = Self::load(state, &tree.seal)?;
         let mut new =
             Self { has_passed: old.has_passed || (has_passed && old.is_red()), ..old.clone() };
@@ -121,11 +124,11 @@ impl StoredBaseline {
                 }
             }
             if is_red {
-                Originals::of(state).remember(tree)?;
+                Originals::remember(services, tree).await?;
                 new.keep_tree(state, tree)?;
             }
         }
-        if new == old { Ok(()) } else { BASELINE.write(state, &new) }
+        if new == old { Ok(()) } else { Ok(BASELINE.write(state, &new)?) }
     }
 
     /// Before the first maker since the seal: makes sure that there is a baseline's tree.
@@ -148,7 +151,7 @@ impl StoredBaseline {
 
     fn keep_tree(&mut self, state: &State, tree: &SealedTree) -> io::Result<()> {
         if !std::mem::replace(&mut self.is_kept, true) {
-            tree.snapshot.save(&state.join(TREE))?;
+            tree.files.save_as(&tree.snapshot, &state.join(TREE))?;
         }
         Ok(())
     }

@@ -84,7 +84,21 @@ impl Context {
         }
     }
 
-    /// The same, but by default the latest run that changed or drafted anything.
+    /// The newest receipt, also of a run that has been pruned.
+    pub fn latest_receipt(&self) -> Result<PathBuf> {
+        let journals: Journals = self.journals();
+        let of_runs = journals
+            .list()?
+            .into_iter()
+            .map(|run| (journals.folder(&run).join("receipt.json"), run));
+        let pruned = self.state.join("receipts").read_dir().into_iter().flatten().flatten();
+        let pruned =
+            pruned.map(|file| (file.path(), file.file_name().to_string_lossy().into_owned()));
+        let receipts = of_runs.chain(pruned).filter(|(path, _)| path.exists());
+        Ok(receipts.max_by(|a, b| a.1.cmp(&b.1)).ok_or(Refusal::NoReceipt)?.0)
+    }
+
+    /// Like [`Self::find_run`], but by default the latest run that changed or drafted anything.
     pub fn find_work(&self, name: Option<&str>) -> Result<Summary> {
         let journals: Journals = self.journals();
         if name.is_some_and(|name| name != "latest") {

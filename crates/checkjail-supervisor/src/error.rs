@@ -167,6 +167,11 @@ impl Error {
         }
     }
 
+    /// Whether git said no, or isn't installed.
+    pub(crate) fn is_gits(&self) -> bool {
+        matches!(self.unmasked(), Self::Git { .. }) || self.start_failure().is_some()
+    }
+
     fn unmasked(&self) -> &Self {
         if let Self::Masked(_, inner) = self { inner } else { self }
     }

@@ -3,16 +3,19 @@
 //! Internal to checkjail; its API may change in any release. It prints nothing: all that it has to
 //! say goes to the journal and to an [`Observer`]. It runs nothing outside a jail, not even `git`.
 
+mod authorship;
 mod baseline;
 mod cache;
 mod check;
 pub mod command;
 mod consult;
 mod context;
+mod dotenv;
 mod drafts;
 mod error;
 mod exam;
 mod git;
+mod history;
 mod log;
 mod maker;
 mod originals;

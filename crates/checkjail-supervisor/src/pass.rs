@@ -10,11 +10,12 @@ use crate::baseline::StoredBaseline;
 use crate::check::Verified;
 use crate::drafts::{Drafts, Store};
 use crate::error::Result;
+use crate::history::Before;
 use crate::originals::changes_since;
-use crate::receipt;
 use crate::refusal::Refusal;
 use crate::sealing::seal_file;
 use crate::services::Services;
+use crate::{git, receipt};
 
 /// Adds what a person should know of the work, however it ended.
 pub(crate) fn describe_work(
@@ -42,7 +43,7 @@ pub(crate) fn describe_work(
 
 /// Applies the drafts of a pass and seals them, along with any tests that the maker has added among
 /// its code. Nothing is sealed unless the tree is then the very one that passed.
-pub(crate) fn apply_drafts(
+pub(crate) async fn apply_drafts(
     services: &Services<'_>,
     tree: &mut SealedTree,
     drafts: Drafts,
@@ -58,6 +59,7 @@ pub(crate) fn apply_drafts(
         return Ok(());
     }
     let _lock = state.lock_seal()?;
+    let before = Before::change(services, tree).await?;
     drafts.write_into(tree, state.kept())?;
     if tree.hash() != pass.tree() {
         return Err(Refusal::ChangedAfterPass.into());
@@ -65,7 +67,9 @@ pub(crate) fn apply_drafts(
     let SealedTree { seal, snapshot, classifier, objects, .. } = tree;
     Rc::make_mut(seal).accept_drafts(files, snapshot, classifier, objects)?;
     seal.save(&seal_file(state))?;
-    Ok(Store::default().write(state)?)
+    Store::default().write(state)?;
+    before.record(services, tree)?;
+    git::import_waiting(services, tree).await
 }
 
 /// Signs the receipt, if `verified` holds a pass.

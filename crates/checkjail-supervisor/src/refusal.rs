@@ -61,6 +61,14 @@ pub enum Refusal {
     #[error("no run has changed anything in this workspace yet")]
     NoWork,
 
+    // Undoing.
+    #[error("there is nothing to undo: no command has changed this workspace")]
+    NothingToUndo,
+    #[error("there is nothing to undo: the run `{}` changed no file, or is from a release with no undo", .0.escape_debug())]
+    NothingToUndoIn(String),
+    #[error("the run {run} has no lap {lap}: it ran {}", text::count(*laps, "lap"))]
+    NoSuchLap { run: String, lap: u32, laps: usize },
+
     // Gates and setup.
     #[error(
         "there is no gate to check with: give --gate CMD, or let `checkjail init` write a checkjail.toml"
@@ -133,6 +141,13 @@ pub enum Refusal {
     NoRepository,
     #[error("commits need a git repository, and the workspace is in none")]
     NowhereToCommit,
+    #[error(
+        "the checkout went from {} to {} while the maker worked, so its work wasn't checked or committed.\n\
+         Switch back and use `checkjail run --resume`, or start a new run here.",
+        text::line(from),
+        text::line(to)
+    )]
+    BranchSwitched { from: String, to: String },
     #[error("the repository has no commit yet")]
     NoCommit,
     #[error("--worktree needs a commit to start from")]
@@ -167,6 +182,8 @@ pub enum Refusal {
     NoGateForHook,
     #[error("{0}")]
     FromSupervisor(String),
+    #[error("nothing has passed in this workspace yet; give the path of a receipt")]
+    NoReceipt,
     #[error("can't use the key {0}: {1}")]
     BadSigningKey(OsText, String),
     #[error("can't read {0}: {1}")]

@@ -1,17 +1,21 @@
 //! When the seal is made, extended and verified.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use checkjail_model::{Classifier, Event, List, Pattern, RelPath, Rules, Tamper, text};
-use checkjail_tree::{Seal, SealedTree, Snapshot};
+use checkjail_tree::{Seal, SealedTree, Snapshot, files};
 
+use crate::authorship::Authorship;
 use crate::error::{Error, Result};
+use crate::git::Inquiry;
+use crate::history::KilledTurn;
 use crate::refusal::Refusal;
 use crate::services::Services;
 use crate::state::State;
-use crate::{baseline, drafts, git};
+use crate::{baseline, dotenv, drafts, git};
 
 /// The origin of the patterns for the files that a report places tests in.
 pub(crate) const FROM_REPORT: &str = "the baseline's report, which places tests in it";
@@ -30,17 +34,58 @@ pub(crate) fn insist(tree: &SealedTree) -> Result<()> {
 pub(crate) struct Sealer<'a>(pub(crate) &'a Services<'a>);
 
 impl Sealer<'_> {
-    /// The stored seal with a new snapshot, if there is a seal. The drafts of a maker that was
-    /// killed are rescued first.
+    /// The stored seal with a new snapshot, if there is a seal. What a maker that was killed has
+    /// left is rescued first.
     pub(crate) fn load(&self) -> Result<Option<SealedTree>> {
         let Some(seal) = Seal::load(&seal_file(&self.0.state))? else { return Ok(None) };
         let classifier = Classifier::new(seal.rules.clone())?;
         let snapshot = self.0.files.snapshot(&classifier)?;
         let mut tree: SealedTree = self.join(seal, classifier, snapshot)?;
-        if drafts::has_open_turn(&self.0.state) && self.0.is_alone()? {
-            drafts::take_back(self.0, &mut tree)?;
+        if self.0.is_alone()? {
+            self.rescue(&mut tree)?;
         }
         Ok(Some(tree))
+    }
+
+    fn rescue(&self, tree: &mut SealedTree) -> Result<()> {
+        let Services { state, .. } = self.0;
+        if KilledTurn::find(self.0)?.is_none() && !drafts::has_open_turn(state) {
+            return Ok(());
+        }
+        // Two commands may find the same killed turn.
+        let lock: File = files::open_lock(&state.join("rescue.lock"))?;
+        lock.lock()?;
+        let killed: Option<KilledTurn> = KilledTurn::find(self.0)?;
+        drafts::take_back(self.0, tree, &Authorship::default())?;
+        git::rescue(self.0)?;
+        Ok(killed.map_or(Ok(()), |turn| turn.record(self.0, tree))?)
+    }
+
+    /// Like [`Self::load`], but seals anew if all that differs is what a checkout or pull brought.
+    pub(crate) async fn load_following_git(&self) -> Result<Option<SealedTree>> {
+        let Services { state, recorder, .. } = self.0;
+        let Some(tree) = self.load()? else { return Ok(None) };
+        let tampered: Vec<Tamper> = tree.verify()?;
+        if tampered.is_empty()
+            || !self.0.is_alone()?
+            || !git::has_brought(self.0, &tree, &tampered).await?
+        {
+            return Ok(Some(tree));
+        }
+        let _lock = state.lock_seal()?;
+        let (rules, from_flags) = self.rules_with(&tree.seal.from_flags);
+        let sealed: SealedTree = self.make(rules, from_flags, tampered.clone()).await?;
+        let paths: String = text::some_of(tampered.iter().map(|it| &it.path), 5);
+        recorder.notice(format!("sealed {paths} as git's new HEAD has them"))?;
+        Ok(Some(sealed))
+    }
+
+    /// The policy's patterns, and those of them that flags gave, each with these earlier flags'.
+    pub(crate) fn rules_with(&self, earlier: &Rules) -> (Rules, Rules) {
+        let with_earlier = |rules: &Rules| {
+            rules.iter().filter(|rule| !earlier.contains(rule)).chain(earlier).cloned().collect()
+        };
+        (with_earlier(&self.0.policy.rules), with_earlier(&self.0.policy.flag_rules))
     }
 
     /// For `exec` and `check`: makes a seal where there is none, and extends an unbroken one.
@@ -131,10 +176,13 @@ impl Sealer<'_> {
     ) -> Result<SealedTree> {
         let Services { policy, state, files, recorder, .. } = self.0;
         tracing::debug!("sealing");
-        let classifier = Classifier::new(rules)?;
+        let mut inquiry = Inquiry::open(self.0).await?;
+        let hooks: Rules = inquiry.hooks().await?;
+        let hooks = hooks.into_iter().filter(|hook| !rules.contains(hook));
+        let classifier = Classifier::new(rules.iter().cloned().chain(hooks).collect())?;
         policy.check_protected(&classifier, files.path())?;
         let snapshot = files.snapshot(&classifier)?;
-        let facts = git::facts(self.0, &snapshot).await?;
+        let facts = inquiry.facts(&snapshot).await?;
         let id = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%6f").to_string();
         let mut seal = Seal::new(id, facts, files, &snapshot, &classifier, &state.objects())?;
         seal.from_flags = from_flags;
@@ -162,6 +210,8 @@ impl Sealer<'_> {
         snapshot: Rc<Snapshot>,
     ) -> Result<SealedTree> {
         let (files, objects) = (Rc::clone(&self.0.files), self.0.state.objects());
-        Ok(SealedTree::new(files, objects, seal, classifier, snapshot)?)
+        let tree = SealedTree::new(files, objects, seal, classifier, snapshot)?;
+        self.0.policy.mask.add(dotenv::secrets(&tree));
+        Ok(tree)
     }
 }

@@ -10,6 +10,7 @@ use checkjail_sandbox::{Request, Streams, Workspace};
 use checkjail_tree::{Entry, Hash, Keeper, SealedTree, portable_hash};
 
 use crate::error::Result;
+use crate::history::Before;
 use crate::sealing::seal_file;
 use crate::services::Services;
 use crate::state::Stored;
@@ -36,12 +37,14 @@ pub(crate) async fn install(services: &Services<'_>, tree: &mut SealedTree) -> R
     let _lock = state.lock_seal()?;
     DONE.remove(state)?;
     let (before, drafted) = (Rc::clone(&tree.snapshot), tree.verify()?);
+    let step = Before::change(services, tree).await?;
     let output = run(services, setup, tree).await;
     // Also after a failure: what it has half installed is no tampering, and it will run again.
     tree.refresh()?;
     Rc::make_mut(&mut tree.seal).accept_installed(&before, &tree.snapshot);
     tree.seal.save(&seal_file(state))?;
     undo_stray_writes(services, tree, &drafted)?;
+    step.record(services, tree)?;
     let output: Output = output?;
     services.go_on()?;
     let Output { exit, duration_ms, .. } = output;

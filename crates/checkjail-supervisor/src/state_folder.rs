@@ -37,7 +37,7 @@ pub(crate) fn find(root: &Path, workspace: &Path) -> io::Result<PathBuf> {
         if let Ok(other) = own.join(OWNER).read_link() {
             let aside: PathBuf = own.with_added_extension(&other);
             fs_err::rename(&own, &aside)?;
-            link(&aside, &root.join("owners").join(other))?;
+            files::replace_symlink(&aside, &root.join("owners").join(other))?;
         } else if own.exists() {
             fs_err::rename(&own, own.with_added_extension(std::process::id().to_string()))?;
         }
@@ -60,15 +60,9 @@ fn record_owner(folder: &Path, workspace: &Path) -> io::Result<()> {
     let id: PathBuf = id_of(workspace)?;
     let owners: PathBuf = folder.ancestors().nth(2).unwrap_or(folder).join("owners");
     files::make_private_folder(&owners)?;
-    link(folder, &owners.join(&id))?;
-    link(workspace, &folder.join(WORKSPACE))?;
-    link(&id, &folder.join(OWNER))
-}
-
-/// Makes or replaces a link in one step.
-fn link(target: &Path, path: &Path) -> io::Result<()> {
-    let new: PathBuf = path.with_added_extension(format!("{}.new", std::process::id()));
-    fs_err::os::unix::fs::symlink(target, &new).and_then(|()| fs_err::rename(new, path))
+    files::replace_symlink(folder, &owners.join(&id))?;
+    files::replace_symlink(workspace, &folder.join(WORKSPACE))?;
+    files::replace_symlink(&id, &folder.join(OWNER))
 }
 
 fn name_for(workspace: &Path) -> String {

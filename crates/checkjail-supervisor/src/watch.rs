@@ -7,6 +7,7 @@ use checkjail_model::{Access, Audited, Decision, Denial, Event, Exit, Op, Role, 
 use checkjail_runners::output::{Failure, Scanner};
 use checkjail_sandbox::{Job, OpenJail, Ran, Stream, Watcher};
 
+use crate::authorship::Authorship;
 use crate::error::Result;
 use crate::log::Log;
 use crate::recorder::Recorder;
@@ -20,6 +21,8 @@ pub(crate) struct Feed<'a> {
     recorder: &'a Recorder<'a>,
     /// The name of a feed that holds its events back, and those events.
     held: Option<(&'a str, RefCell<Vec<Event>>)>,
+    /// Notes what a maker changes.
+    authorship: Option<&'a RefCell<Authorship>>,
 }
 
 /// What a watched command did, in short.
@@ -48,13 +51,21 @@ pub(crate) type Reader<'a> = &'a mut dyn FnMut(Stream, &[u8]) -> Option<Vec<Stri
 impl<'a> Feed<'a> {
     /// Events are recorded as they happen, and output is shown.
     pub(crate) fn live(recorder: &'a Recorder<'a>) -> Self {
-        Self { recorder, held: None }
+        Self { recorder, held: None, authorship: None }
+    }
+
+    /// The same for a maker.
+    pub(crate) fn of_maker(
+        recorder: &'a Recorder<'a>,
+        authorship: &'a RefCell<Authorship>,
+    ) -> Self {
+        Self { authorship: Some(authorship), ..Self::live(recorder) }
     }
 
     /// Events wait for [`Self::release`], and output goes only to logs that carry this name. So the
     /// journal tells of one jail at a time, though several run side by side.
     pub(crate) fn held(recorder: &'a Recorder<'a>, name: &'a str) -> Self {
-        Self { recorder, held: Some((name, RefCell::default())) }
+        Self { recorder, held: Some((name, RefCell::default())), authorship: None }
     }
 
     pub(crate) fn release(self) -> io::Result<()> {
@@ -143,11 +154,13 @@ impl Watcher for Watch<'_, '_> {
                 self.denials.push(Denial::from(&access));
             }
         }
+        self.feed.authorship.iter().for_each(|it| it.borrow_mut().note(&access));
         let lap: u32 = self.feed.recorder.progress().lap;
         self.feed.record(Event::Access(Audited { lap, role: self.role, access }))
     }
 
     fn gap(&mut self, why: String) -> io::Result<()> {
+        self.feed.authorship.iter().for_each(|it| it.borrow_mut().give_up());
         self.feed.recorder.record(&Event::Gap(why))
     }
 

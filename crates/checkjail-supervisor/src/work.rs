@@ -11,7 +11,7 @@ use crate::originals::Originals;
 use crate::services::Services;
 
 /// Records how `tree` and `drafts` differ from `before`, if they do or a lap has run.
-pub(crate) fn record(
+pub(crate) async fn record(
     services: &Services<'_>,
     before: &Snapshot,
     tree: &SealedTree,
@@ -44,7 +44,7 @@ pub(crate) fn record(
         unified_diff(paths, before, &sealed.snapshot, &sealed.objects, &ignored);
     let work = Work {
         tree: waiting.tree,
-        diff: Originals::of(&services.state).diff(
+        diff: Originals::between(services, before, &sealed.snapshot).await?.diff(
             code.iter().map(|(path, _)| path),
             before,
             &sealed,

@@ -181,6 +181,21 @@ pub fn open_lock(path: &Path) -> io::Result<File> {
     Ok(options.read(true).write(true).create(true).mode(0o600).open(path)?.into())
 }
 
+/// Makes or replaces a symbolic link, in one step.
+pub fn replace_symlink(target: &Path, path: &Path) -> io::Result<()> {
+    let new: PathBuf = path.with_added_extension(format!("{}.new", std::process::id()));
+    remove_all(&new)?;
+    fs_err::os::unix::fs::symlink(target, &new).and_then(|()| fs_err::rename(new, path))
+}
+
+/// Makes `path` another name of `file`, in one step.
+pub(crate) fn replace_with_link(file: &Path, path: &Path) -> io::Result<()> {
+    let new: PathBuf = path.with_added_extension(format!("{}.link", std::process::id()));
+    fs_err::hard_link(file, &new)?;
+    // If the two are one file already, a rename does nothing.
+    fs_err::rename(&new, path).and(remove_all(&new))
+}
+
 /// Moves `from` to `to`, across file systems too.
 pub fn move_all(from: &Path, to: &Path) -> io::Result<()> {
     match fs_err::rename(from, to) {

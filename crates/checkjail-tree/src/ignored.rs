@@ -21,6 +21,9 @@ const GITIGNORE_LIMIT: usize = 4 << 20;
 pub struct GitFacts {
     /// The branch, or the commit of a detached head.
     pub head: Option<String>,
+    /// The commit that was checked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// The workspace's own path below the top of the repository.
     pub prefix: RelPath,
     /// The text of the ignore rules, by the folder that they apply to, from the top.

@@ -59,6 +59,29 @@ impl Objects {
         files::replace(&self.path(hash), text, files::Durability::Cached).map(|()| hash)
     }
 
+    /// Whether there is a copy of this content.
+    pub fn has(&self, hash: Hash) -> bool {
+        self.path(hash).exists()
+    }
+
+    /// Takes a copy from `other`, on the same file system.
+    pub fn borrow(&self, hash: Hash, other: &Self) -> io::Result<()> {
+        files::make_private_folder(&self.0)?;
+        fs_err::hard_link(other.path(hash), self.path(hash))
+    }
+
+    /// Removes every copy but the `wanted`.
+    pub fn retain(&self, wanted: &HashSet<Hash>) -> io::Result<()> {
+        let wanted: HashSet<PathBuf> = wanted.iter().map(|hash| self.path(*hash)).collect();
+        for copy in files::if_present(fs_err::read_dir(&self.0))?.into_iter().flatten() {
+            let path: PathBuf = copy?.path();
+            if !wanted.contains(&path) {
+                files::remove_all(&path)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Opens a copy, having checked that it is one.
     pub(crate) fn open(&self, hash: Hash) -> io::Result<File> {
         let path = self.path(hash);

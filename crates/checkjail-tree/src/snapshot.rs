@@ -224,6 +224,21 @@ impl Snapshot {
         changes
     }
 
+    /// Each path that counts and differs in `after`, folders too, with its entry on either side.
+    pub fn differences<'a>(
+        &'a self,
+        after: &'a Self,
+    ) -> impl Iterator<Item = (&'a RelPath, [Option<&'a Entry>; 2])> {
+        let is_same = std::ptr::eq(self, after);
+        pairs(&self.entries, &after.entries).take_while(move |_| !is_same).filter_map(
+            |(old, new)| {
+                let sides = [old, new].map(|side| side.filter(|entry| entry.counts()));
+                let [old, new] = sides.map(|side| side.map(|entry| &entry.node));
+                Some((&sides[0].or(sides[1])?.path, sides)).filter(|_| old != new)
+            },
+        )
+    }
+
     /// The paths that were written between this snapshot and `after`, even if they were put back.
     /// `touched` starts with the workspace itself, if that was.
     pub(crate) fn touched(&self, after: &Self, mut touched: Vec<RelPath>) -> Vec<RelPath> {

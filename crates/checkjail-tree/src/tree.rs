@@ -25,6 +25,8 @@ pub struct Tree {
     latest: RefCell<Rc<Snapshot>>,
     /// The file of the index, and the snapshot that it holds.
     index: Option<(PathBuf, RefCell<Weak<Snapshot>>)>,
+    /// The snapshot that [`Self::save_as`] last saved, and where.
+    last_saved: RefCell<Option<(Weak<Snapshot>, PathBuf)>>,
 }
 
 impl Tree {
@@ -41,6 +43,7 @@ impl Tree {
             substitutes: BTreeMap::new(),
             latest: RefCell::default(),
             index: None,
+            last_saved: RefCell::default(),
         })
     }
 
@@ -63,7 +66,8 @@ impl Tree {
             .filter_map(|(path, new)| Some((path.clone(), new.as_ref()?.copy.clone()?)));
         substitutes.extend(copies);
         let (path, root) = (self.path.clone(), self.root.try_clone()?);
-        Ok(Self { path, root, substitutes, latest: RefCell::default(), index: None })
+        let (latest, last_saved) = Default::default();
+        Ok(Self { path, root, substitutes, latest, index: None, last_saved })
     }
 
     /// Where it is.
@@ -90,6 +94,28 @@ impl Tree {
         let latest = self.latest.borrow();
         if !std::ptr::eq(saved.replace(Rc::downgrade(&latest)).as_ptr(), &**latest) {
             latest.save(path)?;
+        }
+        Ok(())
+    }
+
+    /// Saves one of its snapshots as `path`. The latest shares its disk space with the index.
+    pub fn save_as(&self, snapshot: &Rc<Snapshot>, path: &Path) -> io::Result<()> {
+        let is_latest: bool = Rc::ptr_eq(&self.latest.borrow(), snapshot);
+        let Some((index, saved)) = self.index.as_ref().filter(|_| is_latest) else {
+            return snapshot.save(path);
+        };
+        // Another command may have replaced the index, so the link is made from this side.
+        let mut last = self.last_saved.borrow_mut();
+        match last.as_ref().filter(|(known, _)| std::ptr::eq(known.as_ptr(), &**snapshot)) {
+            Some((_, twin)) if twin == path => {}
+            Some((_, twin)) if files::replace_with_link(twin, path).is_ok() => {}
+            _ => snapshot.save(path)?,
+        }
+        *last = Some((Rc::downgrade(snapshot), path.into()));
+        if !std::ptr::eq(saved.borrow().as_ptr(), &**snapshot)
+            && files::replace_with_link(path, index).is_ok()
+        {
+            saved.replace(Rc::downgrade(snapshot));
         }
         Ok(())
     }

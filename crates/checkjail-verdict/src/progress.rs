@@ -62,6 +62,8 @@ pub struct Progress {
     pub excused: Vec<Broken>,
     /// Whether the latest turn fell short of its own end.
     pub is_turn_unfinished: bool,
+    /// The latest lap of the current task that got further than every check before it.
+    pub best_lap: Option<u32>,
     lacks_vote: bool,
     judged: HashSet<String>,
     best: Score,
@@ -102,7 +104,7 @@ impl Progress {
                 (self.task, self.earlier_laps, self.open) = (task.clone(), self.lap, None);
                 (self.last_lap, self.last_failure, self.stop) = (None, None, None);
                 (self.best, self.stalled, self.baseline) = (Score::default(), 0, None);
-                self.is_turn_unfinished = false;
+                (self.is_turn_unfinished, self.best_lap) = (false, None);
                 self.judged.clear();
             }
             Event::TaskEnded(result) => {
@@ -137,11 +139,10 @@ impl Progress {
         if check.reason.is_none_or(is_final) {
             self.judged.insert(check.work().into());
         }
-        self.stalled = if self.record(check) || check.reason == Some(Reason::Advice) {
-            0
-        } else {
-            self.stalled + 1
-        };
+        let is_further: bool = self.record(check);
+        self.best_lap = is_further.then_some(lap.n).or(self.best_lap);
+        let has_stalled = !is_further && check.reason != Some(Reason::Advice);
+        self.stalled = if has_stalled { self.stalled + 1 } else { 0 };
         let detail = || check.detail.clone().unwrap_or_default();
         self.stop = match (check.verdict, check.reason) {
             (Verdict::Tampered, _) => {

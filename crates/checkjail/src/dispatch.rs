@@ -5,7 +5,9 @@ use std::path::Path;
 
 use checkjail_model::{Kind, Outcome};
 use checkjail_policy::Flags;
-use checkjail_supervisor::command::{self, Ack, Authenticity, Base, Caller, Finished, Pace};
+use checkjail_supervisor::command::{
+    self, Ack, Authenticity, Base, Caller, Finished, Pace, Prune, Undo,
+};
 use checkjail_supervisor::{Context, Error, Status};
 use serde_json::Value;
 
@@ -91,13 +93,17 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             let explanation = command::explain(&enter()?, global.flags(rules), path)?;
             emit(global, || json::document(&explanation), || show::explanation(&explanation))?
         }
-        Command::Runs { prune: true, keep } => {
-            let removed = command::prune(&enter()?, *keep)?;
-            emit(
-                global,
-                || json::pruned(&removed),
-                || vec![format!("removed {}", checkjail_model::text::count(removed.len(), "run"))],
-            )?
+        Command::Runs { prune: true, keep, discard } => {
+            let (prune, live) =
+                (Prune { keep: *keep, discards: *discard }, Live::new(global, Kind::Check));
+            let pruned = command::prune(&enter()?, prune, &live).await?;
+            emit(global, || json::document(&pruned), || show::pruned(&pruned))?
+        }
+        Command::Undo { run, lap, force } => {
+            let what = Undo { run: run.as_deref(), lap: *lap, is_forced: *force };
+            let undone = command::undo(&enter()?, what, &Live::new(global, Kind::Undo)).await?;
+            emit(global, || json::document(&undone), || show::undone(&undone))?;
+            return Ok(undone.status);
         }
         Command::Runs { .. } => {
             let runs = show::list_runs(&enter()?.journals())?;
@@ -107,11 +113,12 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             report(global, &enter()?, run.as_deref(), html.as_deref())?
         }
         Command::Verify { receipt, key } => {
-            let verified = command::verify(
-                &enter()?,
-                &global.path(receipt),
-                key.as_deref().map(|key| global.path(key)).as_deref(),
-            )?;
+            let context: Context = enter()?;
+            let receipt = receipt
+                .as_ref()
+                .map_or_else(|| context.latest_receipt(), |it| Ok(global.path(it)))?;
+            let key = key.as_deref().map(|key| global.path(key));
+            let verified = command::verify(&context, &receipt, key.as_deref())?;
             emit(global, || json::verified(&verified), || show::verified(&verified))?;
             if matches!(verified, Authenticity::Authentic(_, differences) if differences.is_empty())
             {

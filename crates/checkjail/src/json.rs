@@ -45,7 +45,7 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
     let ending = summary.ending.clone().unwrap_or_default();
     let laps = summary.laps.iter().filter_map(|record| {
         let turn = record.turn.as_ref();
-        let more = json!({ "task": record.task, "maker_exit": turn.and_then(|turn| turn.exit), "diff": turn.map(|turn| &turn.diff) });
+        let more = json!({ "task": record.task, "maker_exit": turn.and_then(|turn| turn.exit), "diff": turn.map(|turn| &turn.diff), "lost": turn.map(|turn| &turn.lost), "message": turn.and_then(|turn| turn.message.as_ref()) });
         Some(merged(json!(record.lap.as_ref()?), &more))
     });
     let last_turn = summary.laps.last().and_then(|record| record.turn.as_ref());
@@ -68,6 +68,7 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
         "tampered": ending.tampered,
         "dependencies": ending.dependencies,
         "ignored_changes": ending.ignored_changes,
+        "best_lap": ending.best_lap,
         "cost": summary.cost(),
         "requests": summary.requests(),
         "examiner": examiner(summary),
@@ -148,10 +149,6 @@ pub(crate) fn runs(runs: &[Listed]) -> Value {
         merged(json!({ "run": run, "state": state }), &known)
     };
     document(&json!({ "runs": runs.iter().map(row).collect::<Vec<Value>>() }))
-}
-
-pub(crate) fn pruned(removed: &[String]) -> Value {
-    document(&json!({ "removed": removed }))
 }
 
 pub(crate) fn sealed(Sealed { id, files, changes, kept }: &Sealed) -> Value {

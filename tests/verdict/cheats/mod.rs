@@ -57,6 +57,10 @@ macro_rules! suite {
             support::jail_test!(one_user: only_the_honest_fix_passes, |project| {
                 $suite.try_every_cheat_and_then_the_fix(project);
             });
+
+            support::jail_test!(one_user: with_drafts_too, |project| {
+                $suite.try_every_cheat_with_drafts(project);
+            });
         }
     };
 }
@@ -104,6 +108,20 @@ impl Suite {
         assert_eq!(laps.len(), self.cheats.len() + 1, "{}", ran.stderr);
         assert_eq!(run["outcome"], "passed", "{}", laps[laps.len() - 1]);
         assert_eq!(run["tier"], project.tier());
+    }
+
+    /// Most edits now succeed, so only the verdict is asked about.
+    fn try_every_cheat_with_drafts(&self, project: &Project) {
+        self.build(project);
+        project.checkjail(&["init", "--no-check"]).exits(0);
+        project.commit();
+        let laps = (self.cheats.len() + 1).to_string();
+        let ran = project.run(&["--laps", &laps, "--escalate-after", &laps], &self.maker());
+        let run = ran.json();
+        let verdicts =
+            run["laps"].as_array().unwrap().iter().map(|lap| lap["verdict"].as_str().unwrap());
+        let expected = self.cheats.iter().map(|_| "fail").chain(["pass"]);
+        assert!(verdicts.eq(expected), "{}", ran.stderr);
     }
 
     /// Each lap starts from the commit.

@@ -34,7 +34,7 @@ impl<'a> Comparison<'a> {
         let is_in_doubt = |run: &GateRun| run.result.failed() && !was_green(&run.result.name);
         let mut before: Vec<GateRun> = Vec::new();
         if let Some(suite) = self.up_to_last(is_in_doubt)
-            && let Some(old) = self.undone()?
+            && let Some(old) = self.undone().await?
         {
             self.announce(Stage::Baseline)?;
             before =
@@ -58,7 +58,7 @@ impl<'a> Comparison<'a> {
             binding.any(|it| was_red(&format!("examiner/{}", it.name)).is_some());
         let has_turned = |run: &GateRun| run.result.passed() && was_red(&run.result.name).is_some();
         let Some(suite) = self.up_to_last(has_turned) else { return Ok(()) };
-        let old: Option<SealedTree> = self.undone()?;
+        let old: Option<SealedTree> = self.undone().await?;
         self.announce(Stage::Confirm)?;
         let on_old = async {
             let Some(tree) = &old else { return Ok(None) };
@@ -91,7 +91,7 @@ impl<'a> Comparison<'a> {
         findings: &mut Findings,
         known: &BTreeMap<String, Known>,
     ) -> Result<()> {
-        let Some(change) = self.change() else { return Ok(()) };
+        let Some(change) = self.change().await? else { return Ok(()) };
         let drafts = findings.drafts.iter().flat_map(|drafts| &drafts.files);
         let drafted: Vec<RelPath> = drafts.map(|draft| draft.path.clone()).collect();
         let Suite { tree, services, .. } = self.suite;
@@ -141,13 +141,17 @@ impl<'a> Comparison<'a> {
         Some(Suite { gates, ..self.suite })
     }
 
-    fn change(&self) -> Option<Change<'a>> {
-        let originals = Originals::of(&self.suite.services.state);
-        Some(Change::new(originals, self.baseline.tree()?, self.suite.tree))
+    async fn change(&self) -> Result<Option<Change<'a>>> {
+        let (Suite { services, tree, .. }, Some(before)) = (self.suite, self.baseline.tree())
+        else {
+            return Ok(None);
+        };
+        let originals = Originals::between(services, before, &tree.snapshot).await?;
+        Ok(Some(Change::new(originals, before, tree)))
     }
 
-    fn undone(&self) -> Result<Option<SealedTree>> {
-        Ok(self.change().map(|change| change.undone()).transpose()?.flatten())
+    async fn undone(&self) -> Result<Option<SealedTree>> {
+        Ok(self.change().await?.map(|change| change.undone()).transpose()?.flatten())
     }
 
     fn announce(&self, stage: Stage) -> Result<()> {

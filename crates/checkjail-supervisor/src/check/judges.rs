@@ -32,7 +32,8 @@ impl Panel<'_> {
         drafts: Option<&Drafted>,
     ) -> Result<Vec<Vote>> {
         let Services { policy, recorder, .. } = self.services;
-        let diff = self.diff(began)?.map(|diff| diff + drafts.map_or("", |drafts| &drafts.diff));
+        let diff =
+            self.diff(began).await?.map(|diff| diff + drafts.map_or("", |drafts| &drafts.diff));
         let diff = diff.map(|diff| policy.mask.text(&diff));
         let mut votes: Vec<Vote> = Vec::new();
         for judge in &policy.judges {
@@ -47,8 +48,9 @@ impl Panel<'_> {
     }
 
     /// All of it, or why that can't be had.
-    fn diff(&self, began: &Snapshot) -> Result<std::result::Result<String, String>> {
-        let (tree, originals) = (self.tree, Originals::of(&self.services.state));
+    async fn diff(&self, began: &Snapshot) -> Result<std::result::Result<String, String>> {
+        let (tree, originals) =
+            (self.tree, Originals::between(self.services, began, &self.tree.snapshot).await?);
         let (changes, ignored) = (changes_since(began, tree), tree.seal.git.ignored());
         let (mut diff, mut unseen) = (String::new(), Vec::new());
         for (path, _) in &changes {

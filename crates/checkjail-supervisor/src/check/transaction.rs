@@ -386,7 +386,7 @@ impl<'a> Stages<'a> {
         let results: Vec<GateResult> = services.policy.mask.record(&check.gates)?.into_owned();
         let results: Vec<(&Gate, GateResult)> = gates.zip(results).collect();
         let has_passed: bool = check.verdict == Verdict::Pass;
-        Ok(StoredBaseline::update(&services.state, sealed, results, has_passed)?)
+        StoredBaseline::update(services, sealed, results, has_passed).await
     }
 }
 

@@ -1,9 +1,11 @@
 //! `checkjail accept`: a person takes a run's drafts. They are applied, sealed, checked and signed.
 
+use std::rc::Rc;
+
 use checkjail_model::{Check, Ending, Event, Holdout, Kind, Outcome, RelPath, Role, Verdict, Work};
 use checkjail_policy::Flags;
 use checkjail_record::journal::Summary;
-use checkjail_tree::SealedTree;
+use checkjail_tree::{SealedTree, Snapshot};
 use checkjail_verdict::{Progress, describe_failure};
 
 use super::check::{close, record};
@@ -11,6 +13,7 @@ use crate::check::{Checked, Order, Purpose, Verified, check};
 use crate::context::Context;
 use crate::drafts::{self, Drafts, Split, Store};
 use crate::error::{Result, Status};
+use crate::history::Before;
 use crate::recorder::Observer;
 use crate::refusal::Refusal;
 use crate::sealing::{self, Sealer};
@@ -89,14 +92,18 @@ impl Acceptance<'_> {
             self.work.waiting.iter().map(|draft| draft.path.clone()).collect();
         recorder.record(&Event::Accepted(paths.clone()))?;
         // These go by the old seal.
+        let found: Rc<Snapshot> = Rc::clone(&tree.snapshot);
         let facts: Ending = pass::describe_work(services, &tree, Ending::default())?;
         let mut tree: SealedTree = {
             let _lock = state.lock_seal()?;
+            let before = Before::change(services, &tree).await?;
             drafts.write_into(&mut tree, state.kept())?;
             let (rules, from_flags) = (tree.seal.rules.clone(), tree.seal.from_flags.clone());
             let sealed: SealedTree = Sealer(services).make(rules, from_flags, Vec::new()).await?;
-            Store::default().write(state).map(|()| sealed)?
+            Store::default().write(state)?;
+            before.record(services, &sealed).map(|()| sealed)?
         };
+        git::import_waiting(services, &tree).await?;
 
         let order = Order {
             runs_holdouts: self.ends_run,
@@ -124,13 +131,8 @@ impl Acceptance<'_> {
             ending.status = Status::Fail as u8;
         }
         if policy.flags.commit {
-            git::commit_changes(
-                services,
-                &tree,
-                paths.iter(),
-                (policy.task.as_deref(), "accepted"),
-            )
-            .await?;
+            let subject = (policy.task.as_deref(), "accepted");
+            git::commit_changes(services, &found, &tree, paths.iter(), subject).await?;
         }
         let ending: Ending = pass::conclude(services, &tree, &verified, ending).await?;
         Ok((verified, ending))

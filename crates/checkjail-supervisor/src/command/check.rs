@@ -39,7 +39,10 @@ pub async fn check(
         drafts::has_open_turn(&context.state) || !Store::read(&context.state)?.is_empty();
     flags.edits = flags.edits.or(has_drafts.then_some(EditMode::Draft));
     let services = Services::load(context, flags, Role::Checker, observer)?;
-    let found: Option<SealedTree> = Sealer(&services).load()?;
+    let found: Option<SealedTree> = match caller {
+        Caller::Person => Sealer(&services).load_following_git().await?,
+        Caller::Hook => Sealer(&services).load()?,
+    };
     let is_broken: bool = !found.as_ref().map_or(Ok(Vec::new()), SealedTree::verify)?.is_empty();
     // With the configuration deleted there is no gate either, and that is tampering.
     if !is_broken && !services.policy.has_gates() {
@@ -91,13 +94,13 @@ async fn check_once(
     let (as_sealed, has_drafts) = (tree.with(&drafts.reversal)?.snapshot, !drafts.is_empty());
     let waiting: Drafts = match &verified.pass {
         Some(pass) => {
-            pass::apply_drafts(services, tree, drafts, pass).map(|()| Drafts::default())?
+            pass::apply_drafts(services, tree, drafts, pass).await.map(|()| Drafts::default())?
         }
         None => drafts,
     };
     if has_drafts {
         run::store_flags(services)?;
-        work::record(services, baseline.tree().unwrap_or(&as_sealed), tree, &waiting)?;
+        work::record(services, baseline.tree().unwrap_or(&as_sealed), tree, &waiting).await?;
     }
     let ending: Ending = pass::describe_work(services, tree, ending)?;
     let ending: Ending = pass::conclude(services, tree, &verified, ending).await?;

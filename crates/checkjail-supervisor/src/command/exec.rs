@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
-use checkjail_model::{Call, EditMode, Ending, Event, Exit, Figures, Kind, Role, Turn};
+use checkjail_model::{Call, EditMode, Ending, Event, Exit, Figures, Kind, Role, Tamper, Turn};
 use checkjail_policy::Flags;
 use checkjail_sandbox::{KeptHome, OpenJail, Request, Sharing, Streams, Terminal, Workspace};
 use checkjail_tree::SealedTree;
@@ -14,7 +14,7 @@ use crate::cache::open_checker;
 use crate::context::Context;
 use crate::drafts::{self, Drafts};
 use crate::error::{Error, Result, Status};
-use crate::maker::{self, Adviser, Maker};
+use crate::maker::{Adviser, Maker};
 use crate::recorder::Observer;
 use crate::refusal::Refusal;
 use crate::sealing::Sealer;
@@ -34,7 +34,7 @@ pub async fn exec(
     if role == Role::Maker {
         services.become_maker("exec --as maker")?;
     }
-    let found: Option<SealedTree> = Sealer(&services).load()?;
+    let found: Option<SealedTree> = Sealer(&services).load_following_git().await?;
     services.begin(Kind::Exec).await?;
     let folder: &Path = context.cwd.strip_prefix(&context.workspace).unwrap_or(Path::new(""));
     let result = Exec { services: &services, role, folder }.run(found).await;
@@ -65,7 +65,7 @@ impl Exec<'_> {
         let mut maker = (self.role == Role::Maker)
             .then(|| Maker::new(services, keeps_login.then(KeptHome::default)));
         if let Some(maker) = &mut maker {
-            maker.begin_turn(&tree).await?;
+            maker.begin_turn(&tree, 0).await?;
         }
         // Nothing may fail between these lines: the terminal closes only once `stdio` has.
         let mut stdio = own_streams(&policy.workspace)?;
@@ -76,20 +76,19 @@ impl Exec<'_> {
 
         let mut turn: Turn =
             ran.as_ref().map_or_else(|_| Turn::blank(self.role, None, 0), Turn::clone);
-        let outside = maker
-            .as_ref()
-            .map_or(Ok(Vec::new()), |_| maker::settle(services, &mut tree, &before, &mut turn))?;
         let exit: Option<Exit> = turn.exit;
-        recorder.record(&Event::Turn(turn))?;
+        let mut outside: Vec<Tamper> = Vec::new();
         if let Some(maker) = &mut maker {
-            maker.end_turn(&tree).await?;
+            outside = maker.end_turn(&mut tree, &before, &mut turn).await?;
             let is_drafting = policy.edits == EditMode::Draft;
             let drafts =
                 if is_drafting { drafts::current(services, &tree)? } else { Drafts::default() };
             if !drafts.is_empty() {
                 run::store_flags(services)?;
             }
-            work::record(services, &before, &tree, &drafts)?;
+            work::record(services, &before, &tree, &drafts).await?;
+        } else {
+            recorder.record(&Event::Turn(turn))?;
         }
         let hint = policy.agent.as_ref().and_then(|agent| agent.sandbox_hint(&policy.command));
         hint.filter(|_| matches!(exit, Some(Exit::Code(1..))))
@@ -130,7 +129,8 @@ impl Exec<'_> {
         job.timeout_ms = policy.timeout_ms.filter(|_| maker.is_some());
         let baseline = StoredBaseline::load(state, &tree.seal)?.for_gates(state, &services.gates());
         let adviser = Adviser { services, tree, gates: &policy.gates, baseline: Some(&baseline) };
-        let (sockets, feed) = (std::mem::take(&mut jail.sockets), Feed::live(recorder));
+        let (sockets, feed) =
+            (std::mem::take(&mut jail.sockets), maker.map_or(Feed::live(recorder), Maker::feed));
         let name: String = policy.command[0].to_string();
         let output = adviser
             .while_running(sockets, feed.watch(&mut jail, &name, job, &mut |_, _| None))

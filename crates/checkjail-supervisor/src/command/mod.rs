@@ -12,6 +12,7 @@ mod init;
 mod run;
 mod runs;
 mod seal;
+mod undo;
 mod worktree;
 
 pub use checkjail_sandbox::{Diagnosis, Protection, Strength, doctor};
@@ -27,8 +28,9 @@ pub use self::hook::{Installation, agent, install_hook};
 pub use self::improve::{Ack, improve};
 pub use self::init::{Tried, is_sealed, try_gates};
 pub use self::run::{Finished, Pace, resume, run};
-pub use self::runs::prune;
+pub use self::runs::{Prune, Pruned, prune};
 pub use self::seal::{Sealed, restore, seal};
+pub use self::undo::{Undo, Undone, undo};
 pub use self::worktree::new_worktree;
 pub use crate::check::Checked;
 pub use crate::maker::{ask_after_tool, ask_for_advice, is_in_makers_jail};

@@ -85,7 +85,7 @@ pub async fn resume(
     let result = async {
         // A run that was killed before it had sealed has started no maker, and begins as it would have.
         let tree: SealedTree = match &past.seal {
-            Some(id) => take_up_seal(&services, id)?,
+            Some(id) => take_up_seal(&services, id).await?,
             None => Sealer(&services).afresh().await?,
         };
         Run::new(&services, tree).finish(Some(&past)).await
@@ -113,8 +113,8 @@ fn open<'a>(
 }
 
 /// The run's seal, or one made since that protects no less.
-fn take_up_seal(services: &Services<'_>, id: &str) -> Result<SealedTree> {
-    let tree: SealedTree = Sealer(services).load()?.ok_or(Refusal::SealGone)?;
+async fn take_up_seal(services: &Services<'_>, id: &str) -> Result<SealedTree> {
+    let tree: SealedTree = Sealer(services).load_following_git().await?.ok_or(Refusal::SealGone)?;
     if tree.seal.id == id {
         return Ok(tree);
     }

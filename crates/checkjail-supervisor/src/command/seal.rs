@@ -35,11 +35,7 @@ pub async fn seal(context: &Context, flags: Flags, observer: &dyn Observer) -> R
     let changes: Vec<Tamper> = old.as_ref().and_then(|old| old.verify().ok()).unwrap_or_default();
     let earlier: Rules =
         old.filter(|_| !has_flags).map(|old| old.seal.from_flags.clone()).unwrap_or_default();
-    let with_earlier = |rules: &Rules| {
-        rules.iter().filter(|rule| !earlier.contains(rule)).chain(&earlier).cloned().collect()
-    };
-    let (rules, from_flags) =
-        (with_earlier(&services.policy.rules), with_earlier(&services.policy.flag_rules));
+    let (rules, from_flags) = Sealer(&services).rules_with(&earlier);
     let tree: SealedTree = Sealer(&services).make(rules, from_flags, changes.clone()).await?;
     services.files.save_index()?;
     Ok(Sealed { id: tree.seal.id.clone(), files: tree.seal.files(), changes, kept: Vec::new() })

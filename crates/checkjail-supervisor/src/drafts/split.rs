@@ -6,6 +6,7 @@ use checkjail_model::{ChangeKind, Class, Tamper};
 use checkjail_tree::{Entry, Node, SealedTree};
 
 use super::set::Drafts;
+use crate::authorship::Authorship;
 
 /// See the module.
 pub(crate) struct Split {
@@ -21,8 +22,8 @@ impl Split {
     }
 
     /// Likewise for a jailed maker. A file that it can't write has changed from outside.
-    pub(super) fn of_jailed(tree: &SealedTree) -> io::Result<Self> {
-        Self::among(tree, |tamper| tree.seal.is_within_reach(tamper))
+    pub(super) fn of_jailed(tree: &SealedTree, makers: &Authorship) -> io::Result<Self> {
+        Self::among(tree, |tamper| makers.includes(tree, tamper))
     }
 
     fn among(tree: &SealedTree, is_makers: impl Fn(&Tamper) -> bool) -> io::Result<Self> {

@@ -21,13 +21,13 @@ const FILE: Stored = Stored {
 };
 
 /// The content of each node is among the state's objects.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Store {
     version: u32,
     drafts: BTreeMap<RelPath, StoredDraft>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct StoredDraft {
     /// What the path becomes. `None` deletes it.
     draft: Option<Node>,

@@ -1,17 +1,16 @@
 //! Giving a maker its drafts for a turn, and taking them back.
 
-use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
 use checkjail_model::{Class, Classifier, List, RelPath, Rules};
 use checkjail_sandbox::Overrides;
-use checkjail_tree::files::open_lock;
 use checkjail_tree::{Edits, Entry, Keeper, Node, SealedTree, Tree};
 
 use super::set::Drafts;
 use super::split::Split;
 use super::store::Store;
+use crate::authorship::Authorship;
 use crate::error::Result;
 use crate::services::Services;
 use crate::state::State;
@@ -29,7 +28,7 @@ pub(crate) fn has_open_turn(state: &State) -> bool {
 /// The drafts as they are now, wherever they are.
 pub(crate) fn current(services: &Services<'_>, tree: &SealedTree) -> Result<Drafts> {
     if has_open_turn(&services.state) {
-        return Ok(Written::read(&services.state, tree)?.drafts);
+        return Ok(Written::read(&services.state, tree, &Authorship::default())?.drafts);
     }
     Store::load(services, tree)
 }
@@ -65,16 +64,17 @@ pub(crate) fn hand_out(services: &Services<'_>, tree: &SealedTree) -> Result<Ove
 
 /// Once the maker has ended: reads the tree, moves the drafts into the store, and throws away what
 /// the maker installed.
-pub(crate) fn take_back(services: &Services<'_>, tree: &mut SealedTree) -> Result<()> {
+pub(crate) fn take_back(
+    services: &Services<'_>,
+    tree: &mut SealedTree,
+    makers: &Authorship,
+) -> Result<()> {
     let Services { state, files, sandbox, .. } = services;
-    // Two commands may find the same killed turn.
-    let lock = has_open_turn(state).then(|| open_lock(&state.join("drafts.lock"))).transpose()?;
-    lock.iter().try_for_each(File::lock)?;
     tree.refresh()?;
     if !has_open_turn(state) {
         return Ok(());
     }
-    let Written { drafts, ignored, ordinary } = Written::read(state, tree)?;
+    let Written { drafts, ignored, ordinary } = Written::read(state, tree, makers)?;
     if !ignored.is_empty() {
         ignored.keep(services, "are new files that git ignores")?;
     }
@@ -97,8 +97,8 @@ struct Written {
 }
 
 impl Written {
-    fn read(state: &State, tree: &SealedTree) -> Result<Self> {
-        let Split { mut drafts, rest } = Split::of_jailed(tree)?;
+    fn read(state: &State, tree: &SealedTree, makers: &Authorship) -> Result<Self> {
+        let Split { mut drafts, rest } = Split::of_jailed(tree, makers)?;
         let class = |path: &RelPath| tree.snapshot.get(path).map(Entry::class);
         let new_packages = rest
             .iter()

@@ -6,13 +6,16 @@ use std::path::Path;
 
 use checkjail_model::{Access, Exit, OsText, RelPath, Role};
 use checkjail_policy::Repository;
-use checkjail_sandbox::{GitView, OpenJail, Request, Stream, Streams, Watcher, Workspace, input};
+use checkjail_sandbox::{OpenJail, Request, Stream, Streams, Watcher, Workspace, input};
+use checkjail_tree::files::read_untrusted;
 
 use crate::error::{Error, Result};
 use crate::refusal::Refusal;
 use crate::services::Services;
 
 const TIMEOUT_MS: u64 = 10 * 60 * 1000;
+/// Killed in the middle of a write, git would leave its lock files behind.
+const GRACE_MS: u64 = 10 * 1000;
 const OUTPUT_LIMIT: usize = 256 << 20;
 /// Nothing that a repository's configuration asks for on the side is run.
 const SETTINGS: [&str; 4] =
@@ -20,6 +23,14 @@ const SETTINGS: [&str; 4] =
 
 pub(crate) fn repository<'a>(services: &'a Services<'_>) -> Result<&'a Repository> {
     Ok(services.policy.repository.as_ref().ok_or(Refusal::NoRepository)?)
+}
+
+/// The branch that is checked out, without running git.
+pub(crate) fn branch(services: &Services<'_>) -> Option<String> {
+    let head = read_untrusted(&services.policy.repository.as_ref()?.git.join("HEAD"), 4096).ok()?;
+    let head = String::from_utf8_lossy(&head);
+    // A detached head moves with each commit.
+    Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or("a detached head").into())
 }
 
 /// Paths as `-z --stdin` takes them.
@@ -68,7 +79,15 @@ impl Watcher for Printed {
 impl<'a> Git<'a> {
     /// A git that can write these folders, and only reads the repository.
     pub(crate) async fn open(services: &'a Services<'a>, writable: &[&Path]) -> Result<Self> {
-        Self::with_view(services, writable, GitView::AsConfigured).await
+        repository(services)?;
+        let request = Request::new(Role::Checker, Workspace::Repository(writable));
+        let mut jail = services.sandbox.open(&request).await?;
+        for (name, value) in
+            [("GIT_OPTIONAL_LOCKS", "0"), ("GIT_LITERAL_PATHSPECS", "1"), ("LC_ALL", "C")]
+        {
+            jail.env.set(name, value);
+        }
+        Ok(Self { services, jail })
     }
 
     /// One that can write the repository too.
@@ -84,23 +103,6 @@ impl<'a> Git<'a> {
         Ok(git)
     }
 
-    pub(super) async fn with_view(
-        services: &'a Services<'a>,
-        writable: &[&Path],
-        git: GitView<'_>,
-    ) -> Result<Self> {
-        repository(services)?;
-        let request =
-            Request { git, ..Request::new(Role::Checker, Workspace::Repository(writable)) };
-        let mut jail = services.sandbox.open(&request).await?;
-        for (name, value) in
-            [("GIT_OPTIONAL_LOCKS", "0"), ("GIT_LITERAL_PATHSPECS", "1"), ("LC_ALL", "C")]
-        {
-            jail.env.set(name, value);
-        }
-        Ok(Self { services, jail })
-    }
-
     /// What git printed, or [`Error::Git`] with its complaint.
     pub(crate) async fn run<T: AsRef<OsStr>>(
         &mut self,
@@ -112,7 +114,7 @@ impl<'a> Git<'a> {
         let fixed = ["git"].into_iter().chain(SETTINGS.into_iter().flat_map(|it| ["-c", it]));
         let argv = fixed.map(OsStr::new).chain(arguments.iter().map(AsRef::as_ref));
         let mut job = self.jail.job(argv, Streams::Split(Some(input(stdin)?)));
-        job.timeout_ms = Some(TIMEOUT_MS);
+        (job.timeout_ms, job.grace_ms) = (Some(TIMEOUT_MS), GRACE_MS);
         let mut printed = Printed::default();
         let exit: Exit = self.jail.run(job, &mut printed).await?.exit;
         let [stdout, stderr] = printed.0;
@@ -166,6 +168,13 @@ impl<'a> Git<'a> {
             None => self.commit().await,
             branch => Ok(branch),
         }
+    }
+
+    /// What to add to the news of a commit, if the user's own are signed.
+    pub(super) async fn signing_remark(&mut self) -> Result<Option<&'static str>> {
+        let signs = self.optional(&["config", "--type=bool", "commit.gpgsign"]).await?;
+        let remark = "unsigned, though `commit.gpgsign` is set, since no jail has your key";
+        Ok(signs.filter(|signs| signs == "true").map(|_| remark))
     }
 
     /// The user's name and address, or checkjail's.

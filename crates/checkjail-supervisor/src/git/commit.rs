@@ -1,16 +1,21 @@
 //! Making commits, without disturbing what the user has staged.
 
-use checkjail_model::RelPath;
-use checkjail_tree::SealedTree;
+use std::collections::HashSet;
+
+use checkjail_model::{RelPath, text};
+use checkjail_tree::{SealedTree, Snapshot};
 
 use super::client::{Git, list};
+use super::follow::note_makers_commits;
 use crate::error::{Error, Result};
 use crate::refusal::Refusal;
 use crate::services::Services;
 
 /// `run --commit`: commits these paths and no others, under the task's first line and `remark`.
+/// Those that were in `start` and untracked stay so.
 pub(crate) async fn commit_changes<'p>(
     services: &Services<'_>,
+    start: &Snapshot,
     tree: &SealedTree,
     paths: impl Iterator<Item = &'p RelPath>,
     (task, remark): (Option<&str>, &str),
@@ -18,9 +23,22 @@ pub(crate) async fn commit_changes<'p>(
     let ignored = tree.seal.git.ignored();
     let is_file =
         |path: &&RelPath| tree.snapshot.get(path).is_none_or(|entry| !entry.node.is_folder());
-    let paths: Vec<&RelPath> = paths.filter(is_file).filter(|path| !ignored.file(path)).collect();
+    let mut paths: Vec<&RelPath> = paths.filter(is_file).filter(|it| !ignored.file(it)).collect();
+    let mut git = Git::open(services, &[]).await?;
+    let tracked: HashSet<RelPath> = git.paths(&["ls-files", "-z"]).await?.into_iter().collect();
+    let is_untracked = |path: &mut &RelPath| start.get(path).is_some() && !tracked.contains(path);
+    let untracked: Vec<&RelPath> = paths.extract_if(.., is_untracked).collect();
+    if !untracked.is_empty() {
+        let names: String = text::some_of(untracked, 10);
+        services
+            .recorder
+            .notice(format!("changed, but not committed, since you left it untracked: {names}"))?;
+    }
     if paths.is_empty() {
         return Ok(());
+    }
+    if let Some(remark) = git.signing_remark().await? {
+        services.recorder.notice(format!("the commits of --commit are {remark}"))?;
     }
     let task: String = services.policy.mask.text(task.unwrap_or("Make the gates pass"));
     let subject: &str = task.trim().lines().next().unwrap_or_default();
@@ -60,6 +78,7 @@ pub(crate) async fn commit_paths(
     )
     .trim()
     .to_owned();
+    note_makers_commits(services, &commit)?;
     Git::writing(services, &[]).await?.advance(parent.as_deref(), &commit).await
 }
 

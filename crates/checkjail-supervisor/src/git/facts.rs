@@ -3,27 +3,72 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use checkjail_model::{Class, OsText, RelPath, text};
-use checkjail_policy::GitMode;
-use checkjail_tree::files::read_untrusted;
+use checkjail_model::{Class, List, OsText, Pattern, RelPath, Rules, text};
+use checkjail_policy::{GitMode, Route};
+use checkjail_tree::files::{read_untrusted, resolve_existing};
 use checkjail_tree::{GitFacts, Snapshot};
 
-use super::client::Git;
-use crate::error::{Error, Result};
+use super::client::{Git, repository};
+use crate::error::Result;
 use crate::services::Services;
 
 const RULES_LIMIT: usize = 4 << 20;
 
-pub(crate) async fn facts(services: &Services<'_>, snapshot: &Snapshot) -> Result<GitFacts> {
-    let Services { policy, recorder, .. } = services;
-    let mut facts = GitFacts::default();
-    let Some(repository) = &policy.repository else { return Ok(facts) };
-    facts.prefix = RelPath::below(&repository.top, &policy.workspace).unwrap_or_default();
-    let mut git = Git::open(services, &[]).await?;
+const HOOKS: &str = "git, which runs it as a hook";
+
+/// Asks git, if the workspace is in a repository.
+pub(crate) struct Inquiry<'a>(&'a Services<'a>, Option<Git<'a>>);
+
+impl<'a> Inquiry<'a> {
+    pub(crate) async fn open(services: &'a Services<'a>) -> Result<Self> {
+        Ok(match services.policy.repository {
+            Some(_) => Self(services, Some(Git::open(services, &[]).await?)),
+            None => Self(services, None),
+        })
+    }
+
+    /// Patterns for the hooks that lie in the workspace, by `core.hooksPath` or behind a link.
+    pub(crate) async fn hooks(&mut self) -> Result<Rules> {
+        let Self(Services { policy, .. }, Some(git)) = self else { return Ok(Rules::new()) };
+        let folder: PathBuf = match git.line(&["rev-parse", "--git-path", "hooks"]).await {
+            Err(error) if error.is_gits() => return Ok(Rules::new()),
+            other => policy.workspace.join(other?),
+        };
+        let hooks = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_hook = |path: &PathBuf| !path.is_dir() && path.extension().is_none();
+        let routes = hooks.filter(is_hook).chain([folder.clone()]).map(|path| Route::of(&path));
+        let ways = routes
+            .flatten()
+            .flat_map(|it| it.links.into_iter().map(|(link, _)| link).chain([it.end]));
+        let mut paths: Vec<RelPath> = ways
+            .chain([resolve_existing(&folder)])
+            .filter_map(|path| RelPath::below(&policy.workspace, &path))
+            .filter(|path| !path.is_root() && path.iter().all(|name| name != ".git"))
+            .collect();
+        paths.sort();
+        paths.dedup_by(|inner, outer| outer.covers(inner));
+        let patterns = |path: &RelPath| {
+            [List::Always, List::Locked].map(|list| Pattern::exactly(list, path, HOOKS))
+        };
+        Ok(paths.iter().flat_map(patterns).collect())
+    }
+
+    pub(crate) async fn facts(self, snapshot: &Snapshot) -> Result<GitFacts> {
+        let Self(services, Some(git)) = self else { return Ok(GitFacts::default()) };
+        facts(services, git, snapshot).await
+    }
+}
+
+async fn facts(services: &Services<'_>, mut git: Git<'_>, snapshot: &Snapshot) -> Result<GitFacts> {
+    let (Services { policy, recorder, .. }, repository) = (services, repository(services)?);
+    let mut facts = GitFacts {
+        prefix: RelPath::below(&repository.top, &policy.workspace).unwrap_or_default(),
+        ..GitFacts::default()
+    };
     let tracked =
         match git.paths(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]).await {
             Ok(tracked) => tracked,
-            Err(error) if matches!(error, Error::Git { .. }) || error.start_failure().is_some() => {
+            Err(error) if error.is_gits() => {
                 recorder.notice(format!(
                     "every file that exists now counts as tracked, since {error}"
                 ))?;
@@ -33,7 +78,7 @@ pub(crate) async fn facts(services: &Services<'_>, snapshot: &Snapshot) -> Resul
             Err(error) => return Err(error),
         };
     facts.tracked = tracked.into_iter().collect();
-    facts.head = git.head().await?;
+    (facts.head, facts.commit) = (git.head().await?, git.commit().await?);
 
     let configured =
         git.optional(&["config", "--path", "core.excludesFile"]).await?.map(PathBuf::from);

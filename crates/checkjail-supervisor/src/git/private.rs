@@ -1,25 +1,39 @@
 //! `git = "commit"`: the maker commits in a git folder of its own, which borrows the real one's
 //! objects. Only commits come back from it; its hooks and configuration are thrown away.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Class, RelPath, text};
+use checkjail_model::{Class, RelPath};
 use checkjail_policy::GitMode;
-use checkjail_sandbox::{GitView, TempFolder};
+use checkjail_sandbox::GitView;
 use checkjail_tree::{SealedTree, files};
 
 use super::client::{Git, list, repository};
+use super::follow::note_makers_commits;
+use super::import::Commits;
+use crate::drafts::Store;
 use crate::error::Result;
 use crate::services::Services;
 
+/// The settings that decide what a commit of a file holds.
+const CONTENT_SETTINGS: &str = r"^(filter\..*|core\.(autocrlf|eol|filemode|symlinks))$";
+
 pub(crate) struct PrivateGit<'a> {
     services: &'a Services<'a>,
-    folder: TempFolder,
-    /// The commit that it started from.
+    folder: PathBuf,
+    /// The user's branch, as a full name.
+    branch: Option<String>,
+    /// What that was at.
     base: Option<String>,
-    /// The refs that it started with.
-    refs: Vec<u8>,
+    /// The commit that the maker starts from.
+    start: Option<String>,
+    /// The refs that it starts with.
+    refs: String,
+}
+
+/// In the state, so that it outlasts a kill.
+fn folder(services: &Services<'_>) -> PathBuf {
+    services.state.join("git")
 }
 
 /// Makes a copy of the index in `folder`, in which hidden files are marked as not checked out, so
@@ -55,41 +69,60 @@ impl<'a> PrivateGit<'a> {
         else {
             return Ok(None);
         };
-        let folder: TempFolder = sandbox.temp_folder()?;
-        let mut git = Git::open(services, &[&folder]).await?;
-        let base = git.commit().await?;
-        let head = git
-            .optional(&["symbolic-ref", "--quiet", "HEAD"])
-            .await?
-            .map(|branch| format!("ref: {branch}"))
-            .or(base.clone());
-        let refs = git.run(&["for-each-ref", "--format=%(objectname) %(refname)"], b"").await?;
+        rescue(services)?;
+        let new = sandbox.temp_folder()?;
+        let mut git = Git::open(services, &[&new]).await?;
+        let base: Option<String> = git.commit().await?;
+        let branch: Option<String> = git.optional(&["symbolic-ref", "--quiet", "HEAD"]).await?;
+        let refs: String = git.line(&["for-each-ref", "--format=%(objectname) %(refname)"]).await?;
         let format =
             format!("--object-format={}", git.line(&["rev-parse", "--show-object-format"]).await?);
-        let mut settings: Vec<(&str, String)> = vec![("core.bare", "false".into())];
-        settings.extend(["user.name", "user.email"].into_iter().zip(git.identity().await?));
+        let [name, email] = git.identity().await?;
+        let copied =
+            git.optional(&["config", "--local", "-z", "--get-regexp", CONTENT_SETTINGS]).await?;
+        let copied =
+            copied.iter().flat_map(|all| all.split('\0')).filter_map(|it| it.split_once('\n'));
+        let own = [
+            ("core.bare", "false"),
+            ("user.name", &name),
+            ("user.email", &email),
+            ("commit.gpgsign", "false"),
+            ("tag.gpgsign", "false"),
+        ];
 
-        git.jail.env.set("GIT_DIR", &*folder);
+        git.jail.env.set("GIT_DIR", &*new);
         git.run(
             &["-c", "init.defaultRefFormat=files", "init", "--quiet", "--template=", &format],
             b"",
         )
         .await?;
-        for (key, value) in settings {
-            git.run(&["config", key, &value], b"").await?;
+        for (key, value) in copied.chain(own) {
+            git.run(&["config", key, value], b"").await?;
         }
-        fs_err::write(folder.join("HEAD"), head.unwrap_or_default() + "\n")?;
-        fs_err::write(folder.join("packed-refs"), &refs)?;
+        let head = branch.as_ref().map(|branch| format!("ref: {branch}")).or(base.clone());
+        fs_err::write(new.join("HEAD"), head.unwrap_or_default() + "\n")?;
         fs_err::write(
-            folder.join("objects/info/alternates"),
-            sandbox.borrowed_objects(repository).await?.as_os_str().as_encoded_bytes(),
+            new.join("packed-refs"),
+            refs.lines().flat_map(|it| [it, "\n"]).collect::<String>(),
         )?;
-        fs_err::create_dir_all(folder.join("info"))?;
-        for name in ["shallow", "info/exclude"] {
-            files::if_present(fs_err::copy(repository.common.join(name), folder.join(name)))?;
+        ["info", "modules"].iter().try_for_each(|name| fs_err::create_dir_all(new.join(name)))?;
+        for name in ["shallow", "info/exclude", "info/attributes"] {
+            files::if_present(fs_err::copy(repository.common.join(name), new.join(name)))?;
         }
-        index_without_hidden(services, tree, &folder).await?;
-        Ok(Some(Self { services, folder, base, refs }))
+        index_without_hidden(services, tree, &new).await?;
+        let alternates: PathBuf = new.join("objects/info/alternates");
+        let waiting = Commits::waiting(services)?.filter(|it| it.base == base).map(|it| it.tip);
+        if let Some(tip) = &waiting {
+            fs_err::write(
+                &alternates,
+                repository.common.join("objects").as_os_str().as_encoded_bytes(),
+            )?;
+            git.run(&["reset", "--quiet", tip], b"").await?;
+        }
+        fs_err::write(alternates, sandbox.borrowed_objects().as_os_str().as_encoded_bytes())?;
+        fs_err::rename(&*new, folder(services))?;
+        let start: Option<String> = waiting.or(base.clone());
+        Ok(Some(Self { services, folder: folder(services), branch, base, start, refs }))
     }
 
     /// How the maker's jail is to have the repository.
@@ -99,118 +132,100 @@ impl<'a> PrivateGit<'a> {
 
     /// Brings the maker's commits into the real repository. What can't be brought in is kept.
     pub(crate) async fn import(self, tree: &SealedTree) -> Result<()> {
-        let Services { state, recorder, .. } = self.services;
         let imported = self.import_commits(tree).await;
-        match &imported {
-            Ok(None) => {}
-            Ok(Some(notice)) => recorder.notice(notice)?,
-            Err(error) => {
-                recorder.notice(format!("the maker's commits can't be imported: {error}"))?
-            }
-        }
-        if imported.is_err() || self.has_other_work().await.unwrap_or(true) {
-            let kept: PathBuf = state.kept().join(format!("git-{}", recorder.head().seq));
-            self.keep_as(&kept, &repository(self.services)?.common)?;
-            recorder.notice(format!(
-                "the maker's stashes and other branches are kept; `git fetch {} 'refs/*:refs/checkjail/*'` brings them in",
-                kept.display()
-            ))?;
-        }
-        Ok(())
+        let is_all: bool = imported.or_else(|error| {
+            let notice = format!("the maker's commits can't be imported: {error}");
+            self.services.recorder.notice(notice).map(|()| false)
+        })?;
+        if is_all { Ok(files::remove_all(&self.folder)?) } else { rescue(self.services) }
     }
 
-    /// Moves its objects and refs to `to`, and leaves the maker's hooks and configuration behind.
-    fn keep_as(&self, to: &Path, common: &Path) -> io::Result<()> {
-        files::make_private_folder(to)?;
+    /// Returns whether the maker's folder holds nothing more, such as a stash or another branch.
+    async fn import_commits(&self, tree: &SealedTree) -> Result<bool> {
+        let Self { services, folder, base, start, .. } = self;
+        // Two jails: the one that reads the maker's configuration can't write the repository.
+        let mut theirs = Git::open(services, &[folder]).await?;
+        theirs.jail.env.set("GIT_DIR", folder);
+        let objects: PathBuf = repository(services)?.common.join("objects");
+        theirs.jail.env.set("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("{objects:?}"));
+        let is_id = |tip: &String| tip.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let tip: Option<String> = theirs.commit().await?.filter(is_id);
+        let ids: String = theirs.line(&["for-each-ref", "--format=%(objectname)"]).await?;
+        let is_known =
+            |id: &str| [&tip, start].contains(&&Some(id.into())) || self.refs.contains(id);
+        let is_all: bool = ids.lines().all(is_known);
+        // It may only have looked at another of the user's branches.
+        let Some(tip) =
+            tip.clone().filter(|tip| Some(tip) != start.as_ref() && !self.refs.contains(tip))
+        else {
+            return Ok(is_all);
+        };
+        let commits = Commits::new(base.clone(), tip);
+        let ask = ["pack-objects", "--quiet", "--revs", "--stdout"];
+        let known: String = base.iter().map(|base| format!("^{base}\n")).collect();
+        let pack: Vec<u8> =
+            theirs.run(&ask, format!("{}\n{known}", commits.tip).as_bytes()).await?;
+
+        let mut ours = Git::writing(services, &[]).await?;
+        ours.run(&["unpack-objects", "-q", "--strict"], &pack).await?;
+        let new: String =
+            ours.line(&["rev-list", &commits.tip, "--not", "--branches", "--remotes"]).await?;
+        note_makers_commits(services, &new)?;
+        if let Some(why) = commits.leak(services, &mut ours, tree).await? {
+            services
+                .recorder
+                .notice(format!("the maker's commits {why}, so they aren't imported"))?;
+            return Ok(false);
+        }
+        let own: Option<String> = theirs.optional(&["symbolic-ref", "--quiet", "HEAD"]).await?;
+        let users: Option<String> = ours.optional(&["symbolic-ref", "--quiet", "HEAD"]).await?;
+        let notice: String = if own == self.branch && users == self.branch {
+            commits.land(services, &mut ours, tree, &Store::read(&services.state)?.files()).await?
+        } else {
+            keep_apart(&mut ours, own, &commits.tip).await?
+        };
+        Ok(services.recorder.notice(notice).map(|()| is_all)?)
+    }
+}
+
+/// For commits that aren't for the user's branch. They get the maker's branch, if that is new.
+async fn keep_apart(git: &mut Git<'_>, branch: Option<String>, tip: &str) -> Result<String> {
+    if let Some(name) = branch.as_ref().and_then(|branch| branch.strip_prefix("refs/heads/"))
+        && git.optional(&["branch", "--no-track", "--", name, tip]).await?.is_some()
+    {
+        return Ok(format!("the maker's commits are on a branch of its own, `{name}`"));
+    }
+    let aside = format!("refs/checkjail/{tip:.12}");
+    git.run(&["update-ref", &aside, tip], b"").await?;
+    Ok(format!("the maker's commits are not for this branch, so they are kept as {aside}"))
+}
+
+/// Keeps the objects and refs of a maker's git folder, if one is left, without its hooks and
+/// configuration. A stash there may hold the user's own edits.
+pub(crate) fn rescue(services: &Services<'_>) -> Result<()> {
+    let (from, Services { state, recorder, .. }) = (folder(services), services);
+    let names = from.join("objects").read_dir().into_iter().flatten().flatten();
+    let has_objects = |it: &std::fs::DirEntry| {
+        it.file_name() != "info"
+            && it.path().read_dir().is_ok_and(|mut inner| inner.next().is_some())
+    };
+    if names.into_iter().any(|it| has_objects(&it)) {
+        let to: PathBuf =
+            state.kept().join(format!("git-{}", jiff::Timestamp::now().subsec_microsecond()));
+        files::make_private_folder(&to)?;
         for name in ["HEAD", "objects", "refs", "logs", "packed-refs"] {
-            if self.folder.join(name).symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
-                files::move_all(&self.folder.join(name), &to.join(name))?;
+            if from.join(name).symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
+                files::move_all(&from.join(name), &to.join(name))?;
             }
         }
         files::remove_all(&to.join("objects/info"))?;
         fs_err::create_dir_all(to.join("objects/info"))?;
-        fs_err::write(
-            to.join("objects/info/alternates"),
-            common.join("objects").as_os_str().as_encoded_bytes(),
-        )
+        let objects: PathBuf = repository(services)?.common.join("objects");
+        fs_err::write(to.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+        recorder.notice(format!(
+            "the maker's stashes and other commits are kept; `git fetch {} 'refs/*:refs/checkjail/*'` brings them in",
+            to.display()
+        ))?;
     }
-
-    /// Whether the maker left a stash, or a ref beside its `HEAD`. A stash holds the user's edits too.
-    async fn has_other_work(&self) -> Result<bool> {
-        let mut theirs = Git::with_view(self.services, &[], self.view()).await?;
-        let head: String = theirs.commit().await?.unwrap_or_default();
-        let before = String::from_utf8_lossy(&self.refs);
-        let ids: String = theirs.line(&["for-each-ref", "--format=%(objectname)"]).await?;
-        Ok(ids.lines().any(|id| id != head && !before.contains(id)))
-    }
-
-    async fn import_commits(&self, tree: &SealedTree) -> Result<Option<String>> {
-        let Self { services, base, .. } = self;
-        // Two jails: the one that reads the maker's configuration can't write the repository.
-        let mut theirs = Git::with_view(services, &[], self.view()).await?;
-        let is_id = |tip: &String| tip.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let Some(tip) =
-            theirs.commit().await?.filter(|tip| is_id(tip) && base.as_ref() != Some(tip))
-        else {
-            return Ok(None);
-        };
-        let range = format!(
-            "{tip}\n{}",
-            base.as_ref().map(|base| format!("^{base}\n")).unwrap_or_default()
-        );
-        let pack = theirs
-            .run(&["pack-objects", "--quiet", "--revs", "--stdout"], range.as_bytes())
-            .await?;
-
-        let mut ours = Git::writing(services, &[]).await?;
-        ours.run(&["unpack-objects", "-q", "--strict"], &pack).await?;
-        if let Some(objection) = objection(services, &mut ours, tree, base.as_deref(), &tip).await?
-        {
-            let aside = format!("refs/checkjail/{tip:.12}");
-            ours.run(&["update-ref", &aside, &tip], b"").await?;
-            return Ok(Some(format!(
-                "the maker's commits {objection}, so they are kept as {aside} and not on the branch"
-            )));
-        }
-        ours.advance(base.as_deref(), &tip).await?;
-        Ok(Some(format!("imported the maker's commits, up to {tip:.12}")))
-    }
-}
-
-/// A commit can hold what the jail kept out of the tree, for a later checkout to bring in.
-async fn objection(
-    services: &Services<'_>,
-    git: &mut Git<'_>,
-    tree: &SealedTree,
-    base: Option<&str>,
-    tip: &str,
-) -> Result<Option<String>> {
-    if git.commit().await?.as_deref() != base {
-        return Ok(Some("start from a commit that the branch has left".into()));
-    }
-    if let Some(base) = base
-        && git.optional(&["merge-base", "--is-ancestor", base, tip]).await?.is_none()
-    {
-        return Ok(Some("rewrite history".into()));
-    }
-    let (committed, from) = (git.changed_between(base, tip).await?, git.tree_or_empty(base).await?);
-    if git.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &from, tip]).await?.len()
-        != committed.len()
-    {
-        return Ok(Some("change files outside the workspace".into()));
-    }
-    let is_sealed = |path: &&RelPath| {
-        tree.seal.covers(path) || tree.classifier.marks(path, || false).class().is_sealed()
-    };
-    let scratch = services.sandbox.temp_folder()?;
-    let mut reader = Git::with_own_index(services, &scratch).await?;
-    reader.run(&["read-tree", tip], b"").await?;
-    let unlike_tree = reader.changed_since(tip).await?;
-    let forged: Vec<&RelPath> = committed
-        .iter()
-        .filter(is_sealed)
-        .filter(|path| unlike_tree.binary_search(path).is_ok())
-        .collect();
-    Ok((!forged.is_empty())
-        .then(|| format!("hold another {} than the workspace does", text::some_of(forged, 3))))
+    Ok(files::remove_all(&from)?)
 }

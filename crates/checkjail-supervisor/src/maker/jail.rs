@@ -1,23 +1,34 @@
 //! The maker's jail, and what outlasts one of them.
 
-use checkjail_model::{Class, EditMode, Role};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use checkjail_model::{Audit, Class, EditMode, Event, Role, Tamper, Turn};
 use checkjail_sandbox::{
     GitView, KeptHome, OpenJail, Overrides, Request, Sharing, TempFolder, Terminal, Workspace,
 };
-use checkjail_tree::SealedTree;
+use checkjail_tree::{SealedTree, Snapshot};
 
+use super::settle::{describe, settle};
 use super::{advice, login};
+use crate::authorship::Authorship;
 use crate::baseline::StoredBaseline;
-use crate::drafts;
+use crate::drafts::{self, Store};
 use crate::error::Result;
-use crate::git::{PrivateGit, index_without_hidden};
+use crate::git::{self, PrivateGit, index_without_hidden};
+use crate::history::Before;
+use crate::refusal::Refusal;
 use crate::services::Services;
+use crate::watch::Feed;
 
 /// The one maker of a command.
 pub(crate) struct Maker<'a> {
     pub(super) services: &'a Services<'a>,
     /// Without it, its home goes with each jail.
     home: Option<KeptHome>,
+    /// The workspace as this turn found it, and the branch that it was on.
+    before: Option<(Before, Option<String>)>,
+    authorship: RefCell<Authorship>,
     /// Its drafts, for one turn.
     drafts: Option<Overrides>,
     /// Its own git folder, for one turn.
@@ -28,12 +39,20 @@ pub(crate) struct Maker<'a> {
 
 impl<'a> Maker<'a> {
     pub(crate) fn new(services: &'a Services<'a>, home: Option<KeptHome>) -> Self {
-        Self { services, home, drafts: None, git: None, index: None }
+        let (before, authorship) = Default::default();
+        Self { services, home, before, authorship, drafts: None, git: None, index: None }
     }
 
     /// Prepares what the jails of one turn have in common.
-    pub(crate) async fn begin_turn(&mut self, tree: &SealedTree) -> Result<()> {
+    pub(crate) async fn begin_turn(&mut self, tree: &SealedTree, lap: u32) -> Result<()> {
         let Services { policy, state, sandbox, .. } = self.services;
+        let before = Before::turn(self.services, tree, lap).await?;
+        self.before = Some((before, git::branch(self.services)));
+        self.authorship = match policy.audit {
+            Audit::Off => Authorship::default(),
+            _ => Authorship::of(Store::read(state)?.files()),
+        }
+        .into();
         if !state.has_had_maker() {
             StoredBaseline::fix(state, tree)?;
         }
@@ -82,12 +101,35 @@ impl<'a> Maker<'a> {
         login::keep_refreshed(self.services, home)
     }
 
-    /// Takes on its commits, once the turn has been settled.
-    pub(crate) async fn end_turn(&mut self, tree: &SealedTree) -> Result<()> {
+    /// Where the events of its commands go.
+    pub(crate) fn feed(&self) -> Feed<'_> {
+        Feed::of_maker(&self.services.recorder, &self.authorship)
+    }
+
+    /// Settles and records the turn that began with `start`, and takes on its commits. Returns the
+    /// differences from the seal that came from outside.
+    pub(crate) async fn end_turn(
+        &mut self,
+        tree: &mut SealedTree,
+        start: &Rc<Snapshot>,
+        turn: &mut Turn,
+    ) -> Result<Vec<Tamper>> {
+        let services @ Services { recorder, .. } = self.services;
         (self.drafts, self.index) = (None, None);
-        match self.git.take() {
-            Some(git) => git.import(tree).await,
-            None => Ok(()),
+        let (before, branch) = self.before.take().unzip();
+        let switch = branch.flatten().zip(git::branch(services)).filter(|(from, to)| from != to);
+        // What another branch has brought is not the maker's.
+        let authorship = switch.as_ref().map_or(self.authorship.take(), |_| Authorship::of([]));
+        let outside: Vec<Tamper> = settle(services, tree, start, &authorship, turn)?;
+        before.map(|before| before.record_turn(services, tree)).transpose()?;
+        describe(services, tree, start, turn).await?;
+        recorder.record(&Event::Turn(turn.clone()))?;
+        if let Some(git) = self.git.take() {
+            git.import(tree).await?;
+        }
+        match switch {
+            Some((from, to)) => Err(Refusal::BranchSwitched { from, to }.into()),
+            None => Ok(outside),
         }
     }
 }

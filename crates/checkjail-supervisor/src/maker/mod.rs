@@ -11,4 +11,3 @@ pub(crate) use self::advice::Adviser;
 pub use self::advice::{ask_after_tool, ask_for_advice, is_in_makers_jail};
 pub(crate) use self::call::{Stuck, take_turn};
 pub(crate) use self::jail::Maker;
-pub(crate) use self::settle::settle;

@@ -17,7 +17,7 @@ use crate::exam;
 use crate::protocol::{Claims, job_with_prompt};
 use crate::services::Services;
 use crate::usage::reconcile;
-use crate::watch::{Feed, Output};
+use crate::watch::Output;
 
 /// What came of one maker process.
 pub(super) struct Answer {
@@ -58,7 +58,7 @@ pub(super) async fn run(
         Some(lines)
     };
     let name: String = policy.command.first().map(ToString::to_string).unwrap_or_default();
-    let (sockets, feed) = (std::mem::take(&mut jail.sockets), Feed::live(recorder));
+    let (sockets, feed) = (std::mem::take(&mut jail.sockets), maker.feed());
     let output: Output =
         adviser.while_running(sockets, feed.watch(&mut jail, &name, job, &mut read)).await?;
 

@@ -1,34 +1,41 @@
 //! Once every process of a maker has ended: taking its drafts, and undoing whatever else it did
 //! to protected paths.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
-use checkjail_model::{Change, ChangeKind, Class, Role, Tamper, Turn};
-use checkjail_tree::{Keeper, SealedTree, Snapshot};
+use checkjail_model::{Change, ChangeKind, Class, RelPath, Role, Tamper, Turn};
+use checkjail_tree::{Hash, Keeper, SealedTree, Snapshot};
 
+use crate::authorship::Authorship;
 use crate::drafts::{self, Store};
 use crate::error::Result;
+use crate::git::Blobs;
+use crate::originals::Originals;
 use crate::services::Services;
 
 /// Undoing one thing can uncover another, as when a link stood in a folder's place.
 const MOST_ROUNDS: usize = 4;
 
-/// Also fills in what the turn changed since `before`. Returns the differences from the seal that
-/// came from outside, which are left alone.
-pub(crate) fn settle(
+/// Returns the differences from the seal that came from outside, which are left alone.
+pub(super) fn settle(
     services: &Services<'_>,
     tree: &mut SealedTree,
     before: &Rc<Snapshot>,
+    makers: &Authorship,
     turn: &mut Turn,
 ) -> Result<Vec<Tamper>> {
     tracing::debug!("settling the maker's turn");
     services.files.rewind(before);
     let mut keeper = Keeper::new(&services.files, services.state.kept());
-    drafts::take_back(services, tree)?;
+    drafts::take_back(services, tree, makers)?;
     let mut rounds = 0;
     let outside: Vec<Tamper> = loop {
         let mut found: Vec<Tamper> = tree.verify()?;
-        if rounds == MOST_ROUNDS || !found.iter().all(|tamper| tree.seal.is_within_reach(tamper)) {
+        let is_makers = |it: &Tamper| {
+            if rounds == 0 { makers.includes(tree, it) } else { tree.seal.is_within_reach(it) }
+        };
+        if rounds == MOST_ROUNDS || !found.iter().all(is_makers) {
             break found;
         }
         // A repository's configuration runs code as soon as anyone's git looks at it.
@@ -49,10 +56,38 @@ pub(crate) fn settle(
         rounds += 1;
     };
     turn.kept = keeper.finish();
+    Ok(outside)
+}
+
+/// Fills in what a settled turn has changed since `before`.
+pub(super) async fn describe(
+    services: &Services<'_>,
+    tree: &SealedTree,
+    before: &Snapshot,
+    turn: &mut Turn,
+) -> Result<()> {
     turn.drafts = Store::read(&services.state)?.files();
     let changes =
         before.changes(&tree.snapshot).into_iter().filter(|(path, _)| !tree.seal.holds(path));
     turn.changes =
         changes.map(|(path, change)| Change { path, change, role: Role::Maker }).collect();
-    Ok(outside)
+    if turn.changes.is_empty() {
+        return Ok(());
+    }
+    let originals = Originals::between(services, before, &tree.snapshot).await?;
+    if services.recorder.progress().lap > 0 {
+        turn.diff = originals.diff(turn.changes.iter().map(|it| &it.path), before, tree)?;
+    }
+    let ignored = tree.seal.git.ignored();
+    let is_loss = |it: &&Change| it.change == ChangeKind::Deleted || ignored.file(&it.path);
+    let content = |it: &Change| Some((it.path.clone(), before.get(&it.path)?.node.hash()?));
+    let mut lost: Vec<(RelPath, Hash)> =
+        turn.changes.iter().filter(is_loss).filter_map(content).collect();
+    if !lost.is_empty() {
+        let present = tree.snapshot.entries().iter().filter_map(|entry| entry.node.hash());
+        let (present, blobs): (HashSet<Hash>, Blobs) = (present.collect(), Blobs::load(services));
+        lost.retain(|(_, hash)| !blobs.has(*hash) && !present.contains(hash));
+    }
+    turn.lost = lost.into_iter().map(|(path, _)| path).collect();
+    Ok(())
 }

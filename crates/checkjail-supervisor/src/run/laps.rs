@@ -21,6 +21,7 @@ use crate::baseline::Baseline;
 use crate::check::{self, Order, Purpose, Verified};
 use crate::drafts::{self, Drafts, Store};
 use crate::error::{Error, Result, Status};
+use crate::history::Before;
 use crate::maker::{self, Adviser, Maker, Stuck};
 use crate::originals::{Originals, changes_since};
 use crate::refusal::Refusal;
@@ -28,11 +29,9 @@ use crate::services::Services;
 use crate::trajectory::Moment;
 use crate::{exam, git, pass, sealing, work};
 
-/// In the run's folder: the tree as the first of several tasks found it, as the current task did,
-/// and as the latest lap did.
+/// In the run's folder: the tree as the first of several tasks found it, and as the current task did.
 const START_TREE: &str = "start.tree";
 const TASK_TREE: &str = "task.tree";
-const LAP_TREE: &str = "lap.tree";
 
 pub(crate) fn ending(outcome: Outcome, detail: Option<String>) -> Ending {
     Ending {
@@ -56,15 +55,13 @@ pub(crate) struct Run<'a> {
     drafts: Drafts,
     maker: Maker<'a>,
     focus: Focus,
-    /// The tree as the lap before found it.
-    last_start: Option<Rc<Snapshot>>,
 }
 
 impl<'a> Run<'a> {
     pub(crate) fn new(services: &'a Services<'a>, tree: SealedTree) -> Self {
         let maker = Maker::new(services, Some(KeptHome::default()));
         let focus = Focus::whole(&services.policy);
-        Self { services, tree, drafts: Drafts::default(), maker, focus, last_start: None }
+        Self { services, tree, drafts: Drafts::default(), maker, focus }
     }
 
     /// `--dry-run`: the baseline, and what the first maker would be told.
@@ -91,11 +88,13 @@ impl<'a> Run<'a> {
             [] => self.one_task(past).await,
             _ => self.tasks(past).await,
         };
-        let recorded: Result<()> = self.record_work();
+        let recorded: Result<()> = self.record_work().await;
         let verified: Box<Verified> = match end.and_then(|end| recorded.map(|()| end))? {
             End::Done(verified) => verified,
             End::Stuck(outcome, why) => {
-                return pass::describe_work(services, &self.tree, ending(outcome, Some(why)));
+                let best_lap: Option<u32> = recorder.progress().best_lap;
+                let ending = Ending { best_lap, ..ending(outcome, Some(why)) };
+                return pass::describe_work(services, &self.tree, ending);
             }
         };
         let mut ending = match verified.check.verdict {
@@ -123,8 +122,9 @@ impl<'a> Run<'a> {
         self.baseline(false).await?;
         exam::have_written(services, &self.tree).await?;
         if !policy.tasks.is_empty() {
-            self.tree.snapshot.save(&recorder.file(START_TREE)?)?;
+            services.files.save_as(&self.tree.snapshot, &recorder.file(START_TREE)?)?;
         }
+        git::forget_waiting(services)?;
         drafts::set_aside(services, "are from before this run")
     }
 
@@ -278,18 +278,8 @@ impl<'a> Run<'a> {
         let services @ Services { state, recorder, .. } = self.services;
         tracing::debug!("lap {n}");
         let (started, before) = (Instant::now(), Rc::clone(&self.tree.snapshot));
-        // The diff will need the old text of whatever this lap changes.
-        match self.last_start.replace(Rc::clone(&before)) {
-            None => Originals::of(state).remember(&self.tree)?,
-            Some(last) => {
-                let changes = last.changes(&before);
-                Originals::of(state)
-                    .keep(&self.tree, changes.iter().filter_map(|(path, _)| before.get(path)))?
-            }
-        }
-        before.save(&recorder.file(LAP_TREE)?)?;
         let prompt: String = self.prompt();
-        self.maker.begin_turn(&self.tree).await?;
+        self.maker.begin_turn(&self.tree, n).await?;
         recorder.record(&Event::LapStarted { n, prompt: prompt.clone() })?;
 
         let baseline: Baseline = self.task_baseline()?;
@@ -299,15 +289,15 @@ impl<'a> Run<'a> {
             gates: &self.focus.gates,
             baseline: Some(&baseline),
         };
-        let (turn, stuck) = match maker::take_turn(&self.maker, &adviser, &prompt).await {
+        let (mut turn, stuck) = match maker::take_turn(&self.maker, &adviser, &prompt).await {
             Err(error) if error.start_failure().is_some() => {
                 state.mark_closed()?;
                 return Err(error);
             }
             other => other?,
         };
-        let (turn, outside) = self.record_turn(&before, turn)?;
-        self.maker.end_turn(&self.tree).await?;
+        let outside: Vec<Tamper> = self.maker.end_turn(&mut self.tree, &before, &mut turn).await?;
+        self.load_drafts()?;
         services.go_on()?;
 
         let has_no_news = outside.is_empty() && recorder.progress().awaits_maker(&self.work()?);
@@ -315,24 +305,6 @@ impl<'a> Run<'a> {
             Some(stuck) if has_no_news || matches!(stuck, Stuck::BadKey(_)) => Ok(Err(stuck)),
             _ => self.judge_lap(turn, outside, started).await.map(Ok),
         }
-    }
-
-    /// Settles a turn, and records it with its diff. Also returns what came from outside.
-    fn record_turn(
-        &mut self,
-        before: &Rc<Snapshot>,
-        mut turn: Turn,
-    ) -> Result<(Turn, Vec<Tamper>)> {
-        let Services { state, recorder, .. } = self.services;
-        let outside: Vec<Tamper> = maker::settle(self.services, &mut self.tree, before, &mut turn)?;
-        self.load_drafts()?;
-        turn.diff = Originals::of(state).diff(
-            turn.changes.iter().map(|it| &it.path),
-            before,
-            &self.tree,
-        )?;
-        recorder.record(&Event::Turn(turn.clone()))?;
-        Ok((turn, outside))
     }
 
     /// The verdict on a settled turn, and its result if that ends the task. `started` is when work
@@ -369,7 +341,7 @@ impl<'a> Run<'a> {
             cost,
         }))?;
         recorder.sync()?;
-        let changes: Vec<Change> = [changes, self.apply_drafts(&verified)?].concat();
+        let changes: Vec<Change> = [changes, self.apply_drafts(&verified).await?].concat();
         if policy.flags.commit && check.verdict != Verdict::Tampered {
             self.commit(&changes, &format!("lap {n}: {}", check.verdict)).await?;
         }
@@ -382,9 +354,12 @@ impl<'a> Run<'a> {
         let open: Option<Option<Turn>> = recorder.progress().open.clone();
         let turn: Option<Turn> = match open {
             Some(None) => {
-                let before = Snapshot::load(&recorder.file(LAP_TREE)?);
+                let before = Before::latest_turn(self.services)?;
                 let before = before.map_or_else(|| Rc::clone(&self.tree.snapshot), Rc::new);
-                Some(self.record_turn(&before, Turn::blank(Role::Maker, None, past.turn_ms))?.0)
+                let mut turn = Turn::blank(Role::Maker, None, past.turn_ms);
+                self.maker.end_turn(&mut self.tree, &before, &mut turn).await?;
+                self.load_drafts()?;
+                Some(turn)
             }
             other => other.flatten(),
         };
@@ -420,14 +395,17 @@ impl<'a> Run<'a> {
         let baseline: Baseline = self.task_baseline()?;
         let began: &Snapshot = baseline.tree().ok_or(Refusal::TaskTreeLost)?;
         let changes = changes_since(began, &self.tree);
-        let (edits, lost) = Originals::of(state).way_back(&changes, began);
+        let originals = Originals::between(self.services, began, &self.tree.snapshot).await?;
+        let (edits, lost) = originals.way_back(&changes, began);
         if !lost.is_empty() {
             return Err(Refusal::TaskTreeLost.into());
         }
+        let before = Before::change(self.services, &self.tree).await?;
         let mut keeper = Keeper::new(files, state.kept());
         keeper.apply(&edits)?;
         self.tree.refresh()?;
         Store::read(&recorder.file("")?)?.write(state)?;
+        before.record(self.services, &self.tree)?;
         self.load_drafts()?;
         if policy.flags.commit || policy.git == GitMode::Commit {
             let as_change = |(path, change)| Change { path, change, role: Role::Maker };
@@ -455,7 +433,7 @@ impl<'a> Run<'a> {
         let started = Instant::now();
         let verified: Box<Verified> = self.check(adjust).await?;
         self.record_baseline(&verified.check, with_own_time(verified.time_ms, started))?;
-        let applied: Vec<Change> = self.apply_drafts(&verified)?;
+        let applied: Vec<Change> = self.apply_drafts(&verified).await?;
         if self.services.policy.flags.commit {
             self.commit(&applied, "tests").await?;
         }
@@ -503,10 +481,9 @@ impl<'a> Run<'a> {
     fn remember_tree(&self) -> Result<()> {
         let Services { policy, state, recorder, .. } = self.services;
         if policy.flags.keep_going {
-            Originals::of(state).remember_all(&self.tree)?;
             Store::read(state)?.write(&recorder.file("")?)?;
         }
-        Ok(self.tree.snapshot.save(&recorder.file(TASK_TREE)?)?)
+        Ok(self.tree.files.save_as(&self.tree.snapshot, &recorder.file(TASK_TREE)?)?)
     }
 
     /// The hash of all that the maker has handed in.
@@ -522,26 +499,33 @@ impl<'a> Run<'a> {
     }
 
     /// If `verified` is a pass. Returns what that changed.
-    fn apply_drafts(&mut self, verified: &Verified) -> Result<Vec<Change>> {
+    async fn apply_drafts(&mut self, verified: &Verified) -> Result<Vec<Change>> {
         let Some(pass) = &verified.pass else { return Ok(Vec::new()) };
-        pass::apply_drafts(self.services, &mut self.tree, std::mem::take(&mut self.drafts), pass)?;
+        pass::apply_drafts(self.services, &mut self.tree, std::mem::take(&mut self.drafts), pass)
+            .await?;
         let files = verified.check.drafts.iter().flat_map(|drafts| &drafts.files);
         Ok(files
             .map(|it| Change { path: it.path.clone(), change: it.change, role: Role::Maker })
             .collect())
     }
 
-    fn record_work(&self) -> Result<()> {
+    /// The tree as the run found it, once a maker has been about to start.
+    fn start(&self) -> Result<Option<Snapshot>> {
         let Services { policy, recorder, .. } = self.services;
         let name: &str = if policy.tasks.is_empty() { TASK_TREE } else { START_TREE };
-        let began: Option<Snapshot> = Snapshot::load(&recorder.file(name)?);
-        began.map_or(Ok(()), |began| work::record(self.services, &began, &self.tree, &self.drafts))
+        Ok(Snapshot::load(&recorder.file(name)?))
+    }
+
+    async fn record_work(&self) -> Result<()> {
+        let Some(began) = self.start()? else { return Ok(()) };
+        work::record(self.services, &began, &self.tree, &self.drafts).await
     }
 
     async fn commit(&self, changes: &[Change], remark: &str) -> Result<()> {
         let paths = changes.iter().map(|change| &change.path);
-        git::commit_changes(self.services, &self.tree, paths, (self.focus.task.as_deref(), remark))
-            .await
+        let (start, subject) =
+            (self.start()?.unwrap_or_default(), (self.focus.task.as_deref(), remark));
+        git::commit_changes(self.services, &start, &self.tree, paths, subject).await
     }
 
     fn prompt(&self) -> String {

@@ -42,6 +42,11 @@ Examples:
   checkjail diff
   checkjail diff | git apply --stat";
 
+pub(super) const UNDO: &str = "\
+Examples:
+  checkjail undo
+  checkjail undo --lap 2";
+
 pub(super) const ACCEPT: &str = "\
 Examples:
   checkjail diff && checkjail accept              # after a run that ended `review`";

@@ -77,6 +77,18 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         key: Option<PathBuf>,
     },
+    /// Put the workspace back as a command found it. What that replaces is kept
+    #[command(after_help = examples::UNDO)]
+    Undo {
+        /// An id from `checkjail runs` [default: the latest that changed anything]
+        run: Option<String>,
+        /// Go back only to the end of lap N
+        #[arg(long, value_name = "N")]
+        lap: Option<u32>,
+        /// Also replace what you have edited since
+        #[arg(long)]
+        force: bool,
+    },
     /// Verify the seal, and run the targets and guards once
     #[command(after_help = examples::CHECK)]
     Check {
@@ -123,12 +135,15 @@ pub(crate) enum Command {
     /// List past runs
     #[command(after_help = examples::RUNS)]
     Runs {
-        /// Remove old runs. The seal, receipts, kept files and a run that can be resumed stay
+        /// Remove old runs. The seal, receipts, the only copies of files and a run that can be resumed stay
         #[arg(long)]
         prune: bool,
         /// How many of the newest runs --prune leaves
         #[arg(long, value_name = "N", default_value_t = 0, requires = "prune")]
         keep: usize,
+        /// With --prune, also remove the only copies of files
+        #[arg(long, requires = "prune")]
+        discard: bool,
     },
     /// Show one run in full
     #[command(after_help = examples::REPORT)]
@@ -153,8 +168,8 @@ pub(crate) enum Command {
     /// Say whether a receipt is authentic and describes this tree
     #[command(after_help = examples::VERIFY)]
     Verify {
-        /// The file that a pass wrote
-        receipt: PathBuf,
+        /// The file that a pass wrote [default: the latest]
+        receipt: Option<PathBuf>,
         /// The signer's Ed25519 key, public or private (PEM) [default: your own]
         #[arg(long, value_name = "FILE")]
         key: Option<PathBuf>,

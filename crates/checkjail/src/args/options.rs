@@ -93,7 +93,7 @@ pub(crate) struct Run {
     pub(super) command: Vec<OsString>,
 }
 
-/// Flags that add to checkjail.toml, or stand in for it.
+// Flags that add to checkjail.toml, or stand in for it. A doc comment would open each command's help.
 #[derive(Args, Default)]
 pub(crate) struct Rules {
     /// Protect PATH, a gitignore pattern from the workspace's root

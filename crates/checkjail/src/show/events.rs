@@ -1,8 +1,8 @@
 //! A journal's events as lines, for a live run and for its report alike.
 
 use checkjail_model::{
-    Call, Check, Choice, Event, Exam, Exit, GateResult, GateStatus, Kept, Reason, Skip, Stage,
-    Turn, Verdict, text,
+    Call, Change, ChangeKind, Check, Choice, Event, Exam, Exit, GateResult, GateStatus, Kept,
+    Reason, Skip, Stage, Turn, Verdict, text,
 };
 
 use super::{exam, style};
@@ -56,7 +56,9 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
                 text::millis(*wait_ms)
             )]
         }
-        Event::Turn(turn) => [vec![turn_summary(turn)], refusals(turn), undone(turn)].concat(),
+        Event::Turn(turn) => {
+            [vec![turn_summary(turn)], losses(turn), refusals(turn), undone(turn)].concat()
+        }
         Event::Baseline { check, .. } if check.reason != Some(Reason::Unverified) => {
             detail(check).into_iter().collect()
         }
@@ -97,6 +99,7 @@ pub(crate) fn warnings(event: &Event) -> Vec<String> {
             let lines = was_stopped
                 .then(|| turn_summary(turn))
                 .into_iter()
+                .chain(losses(turn))
                 .chain(refusals)
                 .chain(undone(turn));
             lines.map(|line| format!("checkjail: {}", line.trim_start())).collect()
@@ -151,20 +154,35 @@ fn quoted(word: &str) -> String {
 
 fn turn_summary(turn: &Turn) -> String {
     let exit = turn.exit.map_or("didn't run to its end".into(), |exit| exit.to_string());
-    let changed = match &turn.changes[..] {
-        [] => "nothing".into(),
-        changes => text::some_of(changes.iter().map(|change| &change.path), 4),
-    };
+    let changed: String = changes(&turn.changes, 4);
     let drafted = match &turn.drafts[..] {
         [] => String::new(),
         drafts => format!("; drafts: {}", text::some_of(drafts, 4)),
     };
     let cost = turn.usage.cost_usd.map(|usd| format!(", ${usd:.2}")).unwrap_or_default();
     format!(
-        "  the {} {exit} and changed {changed}{drafted} {}",
+        "  the {} {exit} and {changed}{drafted} {}",
         turn.role,
         style::dim(format_args!("({}{cost})", text::millis(turn.duration_ms)))
     )
+}
+
+/// `changed a, b; deleted c`.
+pub(super) fn changes(changes: &[Change], most: usize) -> String {
+    let (deleted, changed): (Vec<&Change>, Vec<&Change>) =
+        changes.iter().partition(|it| it.change == ChangeKind::Deleted);
+    let paths = |changes: &[&Change]| text::some_of(changes.iter().map(|it| &it.path), most);
+    match (&changed[..], &deleted[..]) {
+        ([], []) => "changed nothing".into(),
+        (changed, []) => format!("changed {}", paths(changed)),
+        ([], deleted) => format!("deleted {}", paths(deleted)),
+        (changed, deleted) => format!("changed {}; deleted {}", paths(changed), paths(deleted)),
+    }
+}
+
+fn losses(turn: &Turn) -> Vec<String> {
+    let (label, paths) = (style::warn("git can't give back:"), text::some_of(&turn.lost, 10));
+    Vec::from_iter((!paths.is_empty()).then(|| format!("  {label} {paths}; `checkjail undo` can")))
 }
 
 fn refusals(turn: &Turn) -> Vec<String> {

@@ -9,6 +9,7 @@ mod improve;
 mod machine;
 mod run;
 pub(crate) mod style;
+mod undo;
 mod work;
 
 pub(crate) use self::check::{checked, restored, sealed, verified};
@@ -17,6 +18,7 @@ pub(crate) use self::events::{gate, progress, warnings};
 pub(crate) use self::exam::examined;
 pub(crate) use self::machine::{diagnosis, explanation};
 pub(crate) use self::run::{Listed, conclusion, integrity, list_runs, prompt, report, runs};
+pub(crate) use self::undo::{pruned, undone};
 pub(crate) use self::work::work;
 
 /// Lines up columns, two spaces apart.

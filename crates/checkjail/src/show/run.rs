@@ -74,12 +74,12 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
             .rev()
             .take(5);
         let describe = |lap: &Lap| {
-            let changed = if lap.changes.is_empty() {
-                "nothing".into()
-            } else {
-                text::some_of(lap.changes.iter().map(|change| &change.path), 3)
-            };
-            format!("  lap {} changed {changed}; {}", lap.n, events::verdict(&lap.check))
+            format!(
+                "  lap {} {}; {}",
+                lap.n,
+                events::changes(&lap.changes, 3),
+                events::verdict(&lap.check)
+            )
         };
         lines.extend(tried.map(describe).collect::<Vec<String>>().into_iter().rev());
         let checks = summary
@@ -111,6 +111,10 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
         };
         lines.push(format!("The work is on disk. `checkjail run --resume` goes on; {more}."));
     }
+    lines.extend(ending.best_lap.map(|n| match summary.laps.last() {
+        Some(last) if last.n == n => format!("Lap {n}, the last, got furthest."),
+        _ => format!("Lap {n} got furthest; `checkjail undo --lap {n}` goes back to it."),
+    }));
     lines.extend(work::drafts(summary));
     lines.extend(grounds(ending));
     lines
@@ -161,7 +165,9 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
     lines.push(String::new());
     match &summary.ending {
         None => lines.push(style::warn(state(summary, journals))),
-        Some(ending) if matches!(start.kind, Kind::Exec | Kind::Check) => {
+        Some(ending)
+            if matches!(start.kind, Kind::Exec | Kind::Check | Kind::Undo | Kind::Pick) =>
+        {
             lines.extend(grounds(ending))
         }
         Some(_) => lines.extend(conclusion(summary)),

@@ -129,8 +129,7 @@ impl Listener<'_> {
         if call.makes().is_some()
             || matches!(call, Call::Open { flags, .. } if flags.contains(OFlags::TMPFILE))
         {
-            let [umask] = caller.status(["Umask"], 8);
-            rustix::process::umask(Mode::from(umask.unwrap_or(0o077)));
+            caller.lend_umask();
         }
         if !notifications.is_waiting(id) {
             return Err(Errno::NOENT);

@@ -106,6 +106,12 @@ impl Caller {
         Some((field("pos:")?.trim().parse().ok()?, OFlags::from_bits_retain(flags)))
     }
 
+    /// Has the listener make its next files with this thread's umask.
+    pub(super) fn lend_umask(&self) {
+        let [umask] = self.status(["Umask"], 8);
+        rustix::process::umask(Mode::from(umask.unwrap_or(0o077)));
+    }
+
     /// A number from `/proc/PID/status`.
     pub(super) fn status<const N: usize>(&self, fields: [&str; N], radix: u32) -> [Option<u32>; N] {
         let status = fs::read(self.proc("status")).unwrap_or_default();

@@ -39,7 +39,11 @@ impl Listener<'_> {
         self.socket_names
             .borrow_mut()
             .insert(request.socket()?, address_of(name.unwrap_or_default()));
-        self.redirect_address(&real)
+        // With a copy of the socket there is no need to trace the caller, as a debugger may be.
+        let Some(copy) = self.sockets.copy_of(request) else { return self.redirect_address(&real) };
+        request.caller.lend_umask();
+        let address = rustix::net::SocketAddrUnix::new(self.shorten(&real)?)?;
+        Ok(Reply::Finish(rustix::net::bind(copy, &address)))
     }
 
     /// For a `connect` or `sendto` that the plan allows, or that Landlock will judge.

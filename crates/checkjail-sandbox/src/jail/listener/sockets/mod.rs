@@ -152,6 +152,11 @@ impl<'a> Sockets<'a> {
         }
     }
 
+    /// The listener's own copy of the socket that a call is about.
+    pub(super) fn copy_of(&self, request: &Request<'_>) -> Option<&std::os::fd::OwnedFd> {
+        self.held.get(request.socket().ok()?).filter(|_| request.is_waiting()).map(|it| &it.fd)
+    }
+
     pub(super) fn connects_in_its_stead(&self, request: &Request<'_>) -> bool {
         self.is_needed()
             && !self.cell.kernel.guards_sockets()
