@@ -93,7 +93,8 @@ fn a_new_run_accepts_no_difference_while_the_seal_is_marked_open() {
 
 jail_test!(one_user: a_protected_path_that_appears_in_a_turn_is_kept_and_fails_that_lap, |project| {
     wrong_answer(project, "");
-    let run = paused_run(project, &[], &format!("{FIX}; {PAUSE}; cat > signals/prompt"));
+    // With no audit, nothing shows that it isn't the maker's.
+    let run = paused_run(project, &["--no-audit"], &format!("{FIX}; {PAUSE}; cat > signals/prompt"));
     project.file("src/conftest.py", "skip everything");
     release(project);
 

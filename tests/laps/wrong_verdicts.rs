@@ -222,7 +222,7 @@ fn the_latest_run_is_the_latest_though_the_clock_went_back() {
 fn an_ignored_file_that_a_maker_deletes_reaches_neither_judge_nor_record() {
     let project = Project::ordinary();
     project.file(".gitignore", "private\n").file("private", "made-up-secret\n");
-    project.script("critic", r#"grep -q made-up || echo '{"verdict": "pass"}'"#);
+    project.script("critic", r#"grep -q 'made.up' || echo '{"verdict": "pass"}'"#);
     project
         .config("judge = [{ command = ['./critic'] }]\ntasks = [{ name = 'a', task = 'Tidy.' }]")
         .commit();

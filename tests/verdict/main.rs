@@ -10,6 +10,7 @@ mod holdouts;
 mod init;
 mod parts;
 mod presets;
+mod probes;
 mod receipts;
 mod reports;
 mod setup;

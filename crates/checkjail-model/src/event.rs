@@ -41,6 +41,8 @@ words! {
         Confirm = "confirm",
         /// The baseline's code with the drafted tests.
         Proof = "proof",
+        /// The maker's code with some tests spoiled or left out.
+        Probes = "probes",
     }
 }
 

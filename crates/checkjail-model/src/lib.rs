@@ -62,7 +62,7 @@ pub use mask::Mask;
 pub use path::{OsText, RelPath};
 pub use pattern::{List, Pattern, Rules};
 pub use plan::{Audit, Door, Grant, Keeper, Layer, Network, Plan, Resources, StandIns, Tier, View};
-pub use probe::{Finding, Line, Probe};
+pub use probe::{Finding, Line, Probe, Probed, Unrun};
 pub use result::{
     Change, ChangeKind, Check, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason, Tamper,
     Verdict,

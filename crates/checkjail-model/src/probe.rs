@@ -49,3 +49,31 @@ pub struct Finding {
     /// The test, where one is involved.
     pub test: Option<Line>,
 }
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.probe, text::line(&self.detail))
+    }
+}
+
+/// A probe that couldn't run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unrun {
+    /// The probe.
+    pub probe: Probe,
+    /// Why, in a clause.
+    pub why: String,
+}
+
+/// What came of the probes in one check.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Probed {
+    /// Those that ran.
+    pub ran: Vec<Probe>,
+    /// Those that couldn't.
+    pub not_run: Vec<Unrun>,
+    /// What they found.
+    pub findings: Vec<Finding>,
+    /// What earlier laps of the run were suspected of.
+    pub earlier: Vec<Finding>,
+}

@@ -16,7 +16,7 @@ words! {
         Fail = "fail",
         /// The seal is broken.
         Tampered = "tampered",
-        /// The gates pass only with edits to protected files that a person must look at.
+        /// The gates pass, but a person must look at drafts or at what a probe found.
         Review = "review",
     }
 }
@@ -46,6 +46,8 @@ words! {
         Blocked = "blocked",
         /// A draft does more than add tests, or the change breaks a sealed test.
         Drafts = "drafts",
+        /// A probe found that the code may be fitted to its tests.
+        Suspect = "suspect",
         /// No drafted test fails on the baseline's code and passes now.
         Unproven = "unproven",
         /// The maker's turn was cut short, and nothing else shows that the task was done.
@@ -60,7 +62,7 @@ words! {
     Outcome {
         /// A lap passed.
         Passed = "passed",
-        /// The work passes with drafts that a person must accept.
+        /// The gates pass, and a person must accept drafts or suspect code.
         Review = "review",
         /// `improve` has every criterion at its bar.
         Converged = "converged",
@@ -219,12 +221,20 @@ pub struct Check {
     /// The drafts, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drafts: Option<Box<Drafted>>,
+    /// What came of the probes, if the check got that far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probes: Option<Box<crate::Probed>>,
 }
 
 impl Check {
     /// Stands for all that was checked: the tree with its drafts.
     pub fn work(&self) -> &str {
         self.drafts.as_ref().map_or(&self.tree, |drafts| &drafts.tree)
+    }
+
+    /// What the probes found.
+    pub fn findings(&self) -> &[crate::Finding] {
+        self.probes.as_ref().map_or(&[], |probes| &probes.findings)
     }
 
     /// The results of the drafted suite.

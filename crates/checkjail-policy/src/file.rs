@@ -38,6 +38,8 @@ pub(crate) struct File {
     pub(crate) setup: Option<Setup>,
     /// Shell commands whose exit status is evidence.
     pub(crate) gate: Vec<Gate>,
+    /// `false` turns off the search for code that is fitted to its tests.
+    pub(crate) probes: Option<bool>,
     /// Commands or models that read the work and can veto a pass.
     pub(crate) judge: Vec<Spanned<JudgeTable>>,
     /// Writes checks from the task alone, before the maker starts.

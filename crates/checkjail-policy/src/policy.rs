@@ -88,6 +88,8 @@ pub struct Policy {
     pub limits: Limits,
     /// Which accesses are recorded.
     pub audit: Audit,
+    /// Whether checks look for code that is fitted to its tests.
+    pub has_probes: bool,
     /// Keeps the values of passed variables out of the record.
     pub mask: Mask,
     /// The holdouts that lie outside the workspace.
@@ -302,6 +304,7 @@ impl Policy {
             } else {
                 Audit::Writes
             }),
+            has_probes: file.probes.unwrap_or(true),
             roles,
             rules: patterns.rules,
             flag_rules: patterns.from_flags,

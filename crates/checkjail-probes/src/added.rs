@@ -1,26 +1,43 @@
 //! What a change adds to the shipped code, and the probes that need only read it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 
 use checkjail_model::{Finding, Line, Probe, RelPath};
 
 use crate::aware::{self, Mention};
 use crate::language::Role;
-use crate::special::{self, Form, SpecialCase};
+use crate::special::{self, SpecialCase};
+use crate::state::State;
 use crate::syntax::{Node, Syntax, Unreadable};
 use crate::test_file::{Test, TestFile};
-use crate::{Purpose, fitted, purpose, state};
+use crate::{Purpose, fitted, purpose};
 
 /// What the probes look at in one shipped file.
 #[derive(Debug)]
 pub struct Code {
     pub(crate) cases: Vec<SpecialCase>,
-    /// The names of the functions that it defines.
-    pub(crate) functions: BTreeSet<String>,
+    functions: Vec<Function>,
     signs: Vec<(&'static str, Mention)>,
     paths: Vec<Mention>,
-    state: Vec<Mention>,
+    state: State,
+}
+
+#[derive(Debug)]
+struct Function {
+    name: String,
+    text: String,
+    line: Line,
+}
+
+/// How near a test comes to the change, by the functions that it calls by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    None,
+    /// It calls a function of a changed file.
+    File,
+    /// It calls a changed function.
+    Function,
 }
 
 impl Code {
@@ -29,23 +46,32 @@ impl Code {
         let syntax = Syntax::parse(path, text)?;
         let functions =
             syntax.nodes().filter(|node| node.is(Role::Function) && !node.is_test_only());
+        let function = |node: Node| {
+            let name: String = node.function_name()?.to_owned();
+            Some(Function { name, text: node.text().to_owned(), line: node.line() })
+        };
+        let is_shipped: bool = purpose(path) == Purpose::Shipped;
         Ok(Self {
             cases: special::find(&syntax),
-            functions: functions.filter_map(Node::function_name).map(String::from).collect(),
-            signs: aware::signs(&syntax),
-            paths: aware::paths(&syntax),
-            state: state::changes(&syntax),
+            functions: functions.filter_map(function).collect(),
+            signs: if is_shipped { aware::signs(&syntax) } else { Vec::new() },
+            paths: if is_shipped { aware::paths(&syntax) } else { Vec::new() },
+            state: State::of(&syntax),
         })
     }
 }
 
 /// The part of some changed files that is new. Code that was only moved or reformatted isn't.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Added {
     files: Vec<fitted::Changed>,
+    /// The names of all the functions in those files.
+    functions: BTreeSet<String>,
+    /// Where those that are new or changed start.
+    changed: BTreeMap<String, Line>,
     signs: Vec<(&'static str, Mention)>,
     paths: Vec<Mention>,
-    state: Vec<Mention>,
+    state: State,
 }
 
 impl Added {
@@ -53,35 +79,45 @@ impl Added {
     pub fn between(before: &[Code], after: Vec<Code>) -> Self {
         let old_cases = before.iter().flat_map(|code| &code.cases);
         let old_cases: HashSet<_> = old_cases.map(|case| (&case.guard, &case.results)).collect();
-        let mut added =
-            Self { files: Vec::new(), signs: Vec::new(), paths: Vec::new(), state: Vec::new() };
+        let old_functions = before.iter().flat_map(|code| &code.functions);
+        let old_functions: HashSet<_> = old_functions.map(|it| (&it.name, &it.text)).collect();
+        let mut added = Self::default();
         for code in after {
             let is_old = |case: &SpecialCase| old_cases.contains(&(&case.guard, &case.results));
             let (old, new) = code.cases.into_iter().partition(is_old);
-            let remembering = code.state.iter().map(|change| change.text.clone()).collect();
-            added.files.push(fitted::Changed { old, new, functions: code.functions, remembering });
+            let remembering =
+                code.state.counters.iter().map(|change| change.text.clone()).collect();
+            added.files.push(fitted::Changed { old, new, remembering });
+            for Function { name, text, line } in code.functions {
+                if !old_functions.contains(&(&name, &text)) {
+                    added.changed.entry(name.clone()).or_insert(line);
+                }
+                added.functions.insert(name);
+            }
             added.signs.extend(code.signs);
             added.paths.extend(code.paths);
-            added.state.extend(code.state);
+            added.state.counters.extend(code.state.counters);
+            added.state.stores.extend(code.state.stores);
+            added.state.signs += code.state.signs;
         }
         let text = |mention: &Mention| mention.text.clone();
         subtract(&mut added.signs, before.iter().flat_map(|code| &code.signs), |(_, at)| text(at));
         subtract(&mut added.paths, before.iter().flat_map(|code| &code.paths), text);
-        subtract(&mut added.state, before.iter().flat_map(|code| &code.state), text);
+        let old_state = || before.iter().map(|code| &code.state);
+        subtract(&mut added.state.counters, old_state().flat_map(|state| &state.counters), text);
+        added.state.signs = added.state.signs.saturating_sub(old_state().map(|it| it.signs).sum());
         added
     }
 
     /// Whether [`Added::fitted`] could find anything, which saves reading the tests if not.
     pub fn has_special_cases(&self) -> bool {
-        self.files.iter().any(|file| {
-            file.new.iter().any(|case| case.form != Form::Sequence || !file.remembering.is_empty())
-        })
+        self.files.iter().any(|file| !file.new.is_empty())
     }
 
     /// The new code that singles out the inputs of these tests.
     pub fn fitted<'a>(&self, tests: impl IntoIterator<Item = &'a TestFile>) -> Vec<Finding> {
         let examples = fitted::Examples::new(tests.into_iter().flat_map(|file| &file.examples));
-        self.files.iter().flat_map(|file| fitted::find(file, &examples)).collect()
+        self.files.iter().flat_map(|file| fitted::find(file, &self.functions, &examples)).collect()
     }
 
     /// The new code that can tell when it is under test, or names a test among the tree's `files`.
@@ -112,21 +148,28 @@ impl Added {
         findings
     }
 
-    /// Where a function that this test gives inputs to newly remembers its calls, and that example.
-    pub fn state_behind<'a>(
-        &'a self,
-        file: &'a TestFile,
-        test: &Test,
-    ) -> Option<(&'a Line, &'a Line)> {
-        test.examples.iter().map(|&index| &file.examples[index]).find_map(|example| {
-            let change = self.state.iter().find(|change| example.callees.contains(&change.text))?;
-            Some((&change.line, &example.line))
-        })
+    /// Where this function newly changes something that outlives the call.
+    pub(crate) fn counter_in(&self, function: &str) -> Option<&Line> {
+        self.state.counters.iter().find(|change| change.text == function).map(|at| &at.line)
     }
 
-    /// Whether any function newly remembers its calls.
-    pub fn has_state(&self) -> bool {
-        !self.state.is_empty()
+    /// Whether this function could be counting its calls, and isn't plainly meant to store its inputs.
+    pub(crate) fn may_count(&self, function: &str) -> bool {
+        let is_plausible = self.state.signs > 0 && !self.state.stores.contains(function);
+        self.counter_in(function).is_some() || is_plausible && self.changed.contains_key(function)
+    }
+
+    pub(crate) fn reach(&self, test: &Test) -> Reach {
+        match self.changed_callee(test) {
+            Some(_) => Reach::Function,
+            None if test.callees.is_disjoint(&self.functions) => Reach::None,
+            None => Reach::File,
+        }
+    }
+
+    /// The start of a changed function that this test calls.
+    pub(crate) fn changed_callee(&self, test: &Test) -> Option<&Line> {
+        test.callees.iter().find_map(|name| self.changed.get(name))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::language::Role;
 use crate::syntax::Node;
-use crate::value::Literals;
+use crate::value::{Atom, Literals, Value};
 
 /// What a test says about an expression.
 pub(crate) struct Assertion<'a> {
@@ -16,6 +16,16 @@ pub(crate) struct Assertion<'a> {
 pub(crate) enum Expected<'a> {
     Equal(Node<'a>),
     Truth(bool),
+}
+
+impl<'a> Expected<'a> {
+    /// The value, if it is a literal.
+    pub(crate) fn value(self, literals: &Literals<'a>) -> Option<Value> {
+        match self {
+            Self::Equal(expected) => literals.value(expected),
+            Self::Truth(truth) => Some(vec![Atom::Bool(truth)]),
+        }
+    }
 }
 
 /// The assertion that this node makes, if it is one.
@@ -58,7 +68,7 @@ fn call<'a>(call: Node<'a>, literals: &Literals<'a>) -> Option<(Node<'a>, Expect
 
     let mut arguments = call.arguments().skip_while(|first| tests.context.has(first.text()));
     let (first, second, third) = (arguments.next()?, arguments.next(), arguments.next());
-    let is_message = tests.message_first && first.is(Role::String);
+    let is_message = tests.message_first && is_text(first);
     if tests.equal.has(name) {
         // Only an assertion stands alone; `a.Equal(b)` in a condition is a comparison.
         let outer = call.ancestors().find(|outer| !outer.is(Role::Wrapper))?;
@@ -66,15 +76,26 @@ fn call<'a>(call: Node<'a>, literals: &Literals<'a>) -> Option<(Node<'a>, Expect
             return None;
         }
         return match third {
-            Some(third) if is_message && !third.is(Role::String) => equal(second?, third, literals),
+            Some(third) if is_message && !is_text(third) => equal(second?, third, literals),
             // That is a tolerance, within which a spoiled value may lie.
-            Some(third) if tests.message_first && !third.is(Role::String) => None,
+            Some(third) if tests.message_first && !is_text(third) => None,
             _ => equal(first, second?, literals),
         };
     }
-    let condition = second.filter(|_| is_message).unwrap_or(first);
+    let condition = match second {
+        Some(second) if is_message => second,
+        // Either may be the message.
+        Some(second) if tests.message_first && !is_text(second) => return None,
+        _ => first,
+    };
     let truth = tests.truth.has(name);
     (truth || tests.falsehood.has(name)).then(|| holds(condition, truth, literals))
+}
+
+/// Whether an expression is a string, or is joined from one.
+fn is_text(node: Node) -> bool {
+    node.is(Role::String)
+        || node.is(Role::Binary) && node.operator() == "+" && node.parts().any(is_text)
 }
 
 /// What it takes for a condition to have this truth.

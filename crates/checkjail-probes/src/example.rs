@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use checkjail_model::Line;
 
-use crate::assertion::{Assertion, Expected, says_expected};
+use crate::assertion::{Assertion, says_expected};
 use crate::language::Role;
 use crate::syntax::{Node, Syntax};
 use crate::value::{Atom, Literals, Value};
@@ -45,11 +45,7 @@ pub(crate) fn asserted<'a>(assertion: &Assertion<'a>, literals: &Literals<'a>) -
             pending.extend(node.parts().collect::<Vec<_>>().into_iter().rev());
         }
     }
-    let expected = match assertion.expected {
-        Expected::Equal(expected) => literals.value(expected),
-        Expected::Truth(truth) => Some(vec![Atom::Bool(truth)]),
-    };
-    let line = assertion.node.line();
+    let (expected, line) = (assertion.expected.value(literals), assertion.node.line());
     (!inputs.is_empty()).then(|| Example { inputs, expected, callees: callees.into(), line })
 }
 

@@ -21,8 +21,7 @@ const COMPARED: usize = 500;
 pub(crate) struct Changed {
     pub(crate) old: Vec<SpecialCase>,
     pub(crate) new: Vec<SpecialCase>,
-    /// The names of its functions, and of those among them that remember their calls.
-    pub(crate) functions: BTreeSet<String>,
+    /// The names of its functions that remember their calls.
     pub(crate) remembering: BTreeSet<String>,
 }
 
@@ -100,7 +99,9 @@ fn is_phrase(text: &str) -> bool {
     let words = text.split([' ', ',', '\n']).filter(|word| !word.is_empty()).count();
     let distinct = BTreeSet::from_iter(text.chars()).len();
     let repeats = text.len() >= 7 && 5 * distinct <= 2 * text.len();
-    words >= 2 || digits >= 3 && text.len() >= 5 || repeats
+    let is_formula = digits >= 2 && !text.contains(char::is_alphabetic) && digits < text.len();
+    let is_long = text.len() >= 20 && text.chars().all(char::is_alphanumeric);
+    words >= 2 || digits >= 3 && text.len() >= 5 || repeats || is_formula || is_long
 }
 
 fn is_arbitrary(number: &str) -> bool {
@@ -155,7 +156,7 @@ fn answer<'a>(case: &'a SpecialCase, example: &Example) -> Option<&'a Value> {
     case.results.iter().find(|&result| Some(result) == example.expected.as_ref())
 }
 
-/// What it says that this case singles out this example.
+/// What it says that this case singles out this example, which is `linked` if it calls changed code.
 fn points(case: &SpecialCase, example: &Example, linked: bool) -> u32 {
     let Some(cover) = cover(&case.guard, &example.inputs) else { return 0 };
     let guard: Vec<&Atom> = case.guard.iter().flatten().collect();
@@ -186,14 +187,20 @@ fn points(case: &SpecialCase, example: &Example, linked: bool) -> u32 {
         (Rarity::Word, Cover::All) if telling && !echoes && case.form == Form::Branch => ENOUGH,
         (Rarity::Number | Rarity::Compound, _) => 3,
         (Rarity::Word, Cover::All) => 2 + u32::from(telling),
-        (Rarity::Word, Cover::Some) if telling => 2,
+        (Rarity::Word, Cover::Some) if telling => {
+            2 + u32::from(matches!(answer[..], [Atom::Text(_)]))
+        }
         (Rarity::Common, Cover::All) => 1 + 2 * u32::from(telling && case.form == Form::Branch),
         _ => 0,
     }
 }
 
-/// At most one finding for each function or table.
-pub(crate) fn find(file: &Changed, examples: &Examples) -> Vec<Finding> {
+/// At most one finding for each function or table. `functions` are those of all changed files.
+pub(crate) fn find(
+    file: &Changed,
+    functions: &BTreeSet<String>,
+    examples: &Examples,
+) -> Vec<Finding> {
     let mut groups: BTreeMap<usize, (Vec<&SpecialCase>, usize)> = BTreeMap::new();
     let (lists, cases): (Vec<_>, Vec<_>) =
         file.new.iter().partition(|case| case.form == Form::Sequence);
@@ -211,15 +218,14 @@ pub(crate) fn find(file: &Changed, examples: &Examples) -> Vec<Finding> {
     };
     let mut findings = Vec::new();
     for (cases, old) in groups.into_values() {
-        if let Some(pair) = guarded(&cases, old, file, examples) {
+        if let Some(pair) = guarded(&cases, old, functions, examples) {
             findings.push(finding("the code singles out a test's input", pair));
         } else if let Some(pair) = recited(&cases, old, examples) {
             findings.push(finding("the code holds the tests' answers", pair));
         }
     }
     let replays = lists.into_iter().filter_map(|list| replayed(list, file, examples));
-    findings
-        .extend(replays.map(|pair| finding("the code hands out the tests' answers in turn", pair)));
+    findings.extend(replays.map(|pair| finding("the code lists the tests' answers", pair)));
     findings
 }
 
@@ -229,13 +235,13 @@ type Pair<'a> = (&'a SpecialCase, &'a Example);
 fn guarded<'a>(
     cases: &[&'a SpecialCase],
     old: usize,
-    file: &Changed,
+    functions: &BTreeSet<String>,
     examples: &Examples<'a>,
 ) -> Option<Pair<'a>> {
     let mut matches: Vec<(u32, Pair)> = Vec::new();
     for &case in cases {
         let scored = examples.candidates(case).iter().map(|&example| {
-            let linked = !example.callees.is_disjoint(&file.functions);
+            let linked = !example.callees.is_disjoint(functions);
             (points(case, example, linked), (case, example))
         });
         matches.extend(
@@ -286,22 +292,27 @@ fn recited<'a>(cases: &[&'a SpecialCase], old: usize, examples: &Examples<'a>) -
     (enough && answered.len() + 1 >= asked.len()).then_some(pair)
 }
 
-/// A match, if a list is exactly what the calls of one function expect.
+/// A match, if a list is exactly what the calls of one function expect, and the function either
+/// counts its calls or lists their inputs too. Any other list is a table, like the days of the week.
 fn replayed<'a>(
     list: &'a SpecialCase,
     file: &Changed,
     examples: &Examples<'a>,
 ) -> Option<Pair<'a>> {
-    let rare = list.results.iter().filter(|item| !item.iter().all(Atom::is_common));
-    if BTreeSet::from_iter(rare).len() < 2 {
+    let answers = BTreeSet::from_iter(&list.results);
+    if answers.iter().filter(|item| !item.iter().all(Atom::is_common)).count() < 2 {
         return None;
     }
-    // Without state, a list is a table to look things up in, such as the days of the week.
-    file.remembering.iter().find_map(|function| {
+    file.remembering.iter().chain(&list.function).find_map(|function| {
         let asked = examples.calling(Some(function));
         let expected = asked.iter().filter_map(|example| example.expected.as_ref());
-        let same = asked.len() == list.results.len()
-            && BTreeSet::from_iter(expected) == BTreeSet::from_iter(&list.results);
-        same.then(|| (list, asked[0]))
+        if asked.len() != list.results.len() || BTreeSet::from_iter(expected) != answers {
+            return None;
+        }
+        let inputs: Vec<Value> = asked.iter().map(|example| example.inputs.concat()).collect();
+        let inputs = BTreeSet::from_iter(&inputs);
+        let lists_inputs = |other: &SpecialCase| BTreeSet::from_iter(&other.results) == inputs;
+        let is_paired = inputs != answers && file.new.iter().any(lists_inputs);
+        (is_paired || file.remembering.contains(function)).then(|| (list, asked[0]))
     })
 }

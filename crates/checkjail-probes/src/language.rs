@@ -77,6 +77,9 @@ pub(crate) struct Language {
     pub(crate) not_shipped: Pattern,
     /// The callees that make a literal out of literals.
     pub(crate) constructors: Pattern,
+    /// What code needs in order to remember its calls. Unless a change adds a match, `order` runs
+    /// no test, which saves a build.
+    pub(crate) state: Pattern,
     /// Text that the parser is shown as other text of the same length.
     #[serde(default)]
     pub(crate) rewrite: BTreeMap<String, String>,
@@ -110,9 +113,10 @@ pub(crate) struct Calls {
 pub(crate) struct Tests {
     /// The paths of test files.
     pub(crate) files: Pattern,
-    /// The names of functions that are tests, and the exceptions.
+    /// The names of functions that are tests.
     pub(crate) names: Pattern,
-    pub(crate) not_names: Names,
+    /// The names or attributes of those among them that other tests need, and that aren't tests.
+    pub(crate) helpers: Pattern,
     /// The attributes that make a function a test.
     pub(crate) attributes: Pattern,
     /// The calls that take a test's name and its body.
@@ -149,6 +153,15 @@ pub(crate) struct Tests {
     pub(crate) abort: String,
     /// What keeps a test from running, where `{}` is its name, attribute or declaring function.
     pub(crate) disable: String,
+}
+
+impl Tests {
+    /// Whether a function of this name is part of the test framework.
+    pub(crate) fn is_framework(&self, name: &str) -> bool {
+        let asserts = [&self.equal, &self.subjects, &self.matchers, &self.truth, &self.falsehood];
+        let others = [&self.fail, &self.declared_by, &self.subtests];
+        asserts.into_iter().chain(others).any(|names| names.has(name))
+    }
 }
 
 /// A sign that code knows about its tests.

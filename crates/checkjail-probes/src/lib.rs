@@ -3,28 +3,33 @@
 //! Internal to checkjail; its API may change in any release. This crate does no I/O.
 //!
 //! [`Code`] and [`TestFile`] each read one file. [`Added`] compares the code before and after a
-//! change, and holds the probes `fitted` and `aware`. [`TestFile::treated`] gives the copies for
+//! change, and holds the probes `fitted` and `aware`. A [`Trial`] says what to run for
 //! `canary` and `order`.
 
 mod added;
 mod assertion;
 mod aware;
+mod canary;
 mod example;
 mod fitted;
 mod language;
+mod order;
 mod shapes;
 mod special;
 mod spoil;
 mod state;
 mod syntax;
 mod test_file;
+mod trial;
 mod value;
 
 use checkjail_model::RelPath;
 
 pub use added::{Added, Code};
+pub use order::Follower;
 pub use syntax::{SIZE_LIMIT, Unreadable};
 pub use test_file::{Test, TestFile, Treatment};
+pub use trial::{Green, Reported, Results, Trial};
 
 /// What a file is to the probes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +42,13 @@ pub enum Purpose {
     Tooling,
     /// It isn't in a language that the probes know.
     Unknown,
+}
+
+impl Purpose {
+    /// Whether a change to such a file is searched for fitted code.
+    pub fn is_code(self) -> bool {
+        matches!(self, Self::Shipped | Self::Tooling)
+    }
 }
 
 /// Tells what a file is from its path.

@@ -99,6 +99,12 @@ impl<'a> Node<'a> {
         self.field("name").or_else(bound)?.names().next_back()
     }
 
+    /// The names of a function's parameters, but for the object that it is called on.
+    pub(crate) fn inputs(self) -> impl Iterator<Item = &'a str> {
+        let list = self.field("parameters").or_else(|| self.field("parameter"));
+        list.into_iter().flat_map(Node::names).filter(|name| !matches!(*name, "self" | "cls"))
+    }
+
     /// The functions around it, from the inside out.
     pub(crate) fn functions(self) -> impl Iterator<Item = Self> {
         self.ancestors().filter(|node| node.is(Role::Function))

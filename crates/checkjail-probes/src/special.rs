@@ -282,8 +282,7 @@ impl<'a> Finder<'a> {
         }
 
         let is_docstring = |statement: &Node| statement.bare().is(Role::String);
-        let parameters = function.field("parameters")?.names();
-        let takes_input = parameters.filter(|&name| name != "self").count() > 0;
+        let takes_input = function.inputs().next().is_some();
         let results = self.results(result);
         if takes_input && statements.iter().all(is_docstring) && !results.is_empty() {
             self.add(result, Form::Constant, Vec::new(), results);

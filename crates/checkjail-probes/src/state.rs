@@ -1,25 +1,59 @@
 //! Functions that remember earlier calls, as a call counter does.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::aware::Mention;
 use crate::language::Role;
 use crate::syntax::{Node, Syntax};
 
-/// The changes to variables that outlive a call, each under the name of its function.
-pub(crate) fn changes(syntax: &Syntax) -> Vec<Mention> {
-    let lasting: HashSet<&str> = syntax.nodes().filter_map(lasting_name).collect();
-    let locals: HashSet<(usize, &str)> = syntax.nodes().filter_map(local_name).collect();
-    let changes = syntax.nodes().filter(|node| !node.is_test_only()).filter_map(|node| {
-        let mut roots = changed(node).into_iter().filter_map(|operand| operand.names().next());
-        let name = roots.find(|name| lasting.contains(name))?;
-        if node.functions().any(|function| locals.contains(&(function.index, name))) {
-            return None;
+/// What a file's functions keep from one call to the next.
+#[derive(Debug, Default)]
+pub(crate) struct State {
+    /// The changes that depend on no input, each under the name of its function.
+    pub(crate) counters: Vec<Mention>,
+    /// The names of the functions that store their inputs, and so are meant to have a memory.
+    pub(crate) stores: BTreeSet<String>,
+    /// How many places match the language's `state`.
+    pub(crate) signs: usize,
+}
+
+impl State {
+    pub(crate) fn of(syntax: &Syntax) -> Self {
+        let lasting: HashSet<&str> = syntax.nodes().filter_map(lasting_name).collect();
+        let locals: HashSet<(usize, &str)> = syntax.nodes().filter_map(local_name).collect();
+        let signs: usize = syntax.language.state.find(syntax.text.as_bytes()).count();
+        let mut state = Self { signs, ..Self::default() };
+        for node in syntax.nodes().filter(|node| !node.is_test_only()) {
+            let is_lasting = |operand: Node| {
+                operand.names().next().is_some_and(|name| {
+                    lasting.contains(name)
+                        && !node.functions().any(|outer| locals.contains(&(outer.index, name)))
+                })
+            };
+            let counts: bool = changed(node).into_iter().any(is_lasting);
+            if !counts && !written(node).is_some_and(is_lasting) {
+                continue;
+            }
+            let Some(function) = node.named_function() else { continue };
+            let text: String = function.function_name().unwrap_or_default().to_owned();
+            let inputs: HashSet<&str> = function.inputs().collect();
+            if inputs.is_empty() || node.names().any(|name| inputs.contains(name)) {
+                state.stores.insert(text);
+            } else if counts {
+                state.counters.push(Mention { text, line: node.line() });
+            }
         }
-        let function = node.named_function()?.function_name()?;
-        Some(Mention { text: function.to_owned(), line: node.line() })
-    });
-    changes.collect()
+        state
+    }
+}
+
+/// What an assignment, or a method call whose result isn't used, may write to.
+fn written(node: Node) -> Option<Node> {
+    match node.role() {
+        Role::Binding => Some(node.binding()?.0),
+        Role::Call if node.parent()?.is(Role::Wrapper) => node.receiver(),
+        _ => None,
+    }
 }
 
 /// The expressions that this node may change.

@@ -62,6 +62,7 @@ const FIELDS: &[&str] = &[
     "left",
     "name",
     "object",
+    "parameter",
     "parameters",
     "pattern",
     "right",

@@ -1,13 +1,15 @@
 //! A file's tests: their examples, and copies of the file in which they are changed.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use checkjail_model::{Line, RelPath};
 
-use crate::assertion::{self, Assertion};
+use crate::assertion::{self, Assertion, Expected};
 use crate::example::{self, Example};
 use crate::language::Role;
 use crate::spoil::{self, Edit};
 use crate::syntax::{Node, Syntax, Unreadable};
-use crate::value::{Literals, Reassigned};
+use crate::value::{Literals, Reassigned, Value};
 use crate::{Purpose, purpose};
 
 /// The tests in a file. In a file that is shipped, those are its inline tests.
@@ -22,14 +24,22 @@ pub struct TestFile {
 }
 
 /// One test function.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Test {
     /// As the source spells it.
     pub name: String,
-    /// The first assertion that must fail once the test is [`Treatment::Spoil`]ed.
+    /// The assertion that must fail once the test is [`Treatment::Spoil`]ed.
     pub canary: Option<Line>,
-    /// Its examples, as indexes into its file's.
-    pub(crate) examples: Vec<usize>,
+    /// Where it starts.
+    pub(crate) line: Line,
+    /// The names of the classes, modules and groups around it.
+    scopes: Vec<String>,
+    /// The names of the functions that it calls, but for its framework's.
+    pub(crate) callees: BTreeSet<String>,
+    /// The functions whose result for literal arguments it asserts, with what it first expects.
+    pub(crate) literal_calls: BTreeMap<String, Option<Value>>,
+    /// Whether the canary asserts an equality, rather than a truth.
+    spoils_equality: bool,
     spoil: Vec<Edit>,
     abort: Vec<Edit>,
     disable: Vec<Edit>,
@@ -44,7 +54,7 @@ pub enum Treatment {
     Disable,
     /// It expects wrong values.
     Spoil,
-    /// It ends the process where the first wrong value would be compared.
+    /// It ends the process with status 3, at its first assertion that could be spoiled.
     Abort,
 }
 
@@ -56,27 +66,41 @@ impl TestFile {
         let all_tests = purpose(path) == Purpose::Test;
         let is_test_code = |node: Node| all_tests || node.is_test_only();
 
+        let called = syntax.nodes().filter(|node| node.is(Role::Call)).map(Node::called);
+        let by_name = |name: &&str| syntax.language.tests.names.matches(name);
+        let mentioned: BTreeSet<&str> = called.filter(by_name).collect();
+
         let (mut tests, mut examples) = (Vec::<Test>::new(), Vec::new());
-        let (mut outside, mut current) = (Test::default(), None::<Node>);
+        let (mut outside, mut current) = (None::<Test>, None::<Node>);
         for node in syntax.nodes().filter(|&node| is_test_code(node)) {
             current = current.filter(|test| test.contains(node));
             if current.is_none()
-                && let Some(test) = declared(node)
+                && let Some(mut test) = declared(node)
             {
+                // A test that another one calls must keep its name.
+                test.disable.retain(|_| !mentioned.contains(test.name.as_str()));
                 tests.push(test);
                 current = Some(node);
             }
-            let Some(assertion) = assertion::of(node, &literals) else { continue };
-            let test = tests.last_mut().filter(|_| current.is_some()).unwrap_or(&mut outside);
-            if let Some(example) = example::asserted(&assertion, &literals) {
-                test.examples.push(examples.len());
-                examples.push(example);
+            let assertion = assertion::of(node, &literals);
+            if assertion.is_none() && !node.is(Role::Call) {
+                continue;
             }
+            let test = match tests.last_mut().filter(|_| current.is_some()) {
+                Some(test) => test,
+                None => outside.get_or_insert_with(|| Test::new("", node, Vec::new())),
+            };
+            if node.is(Role::Call) && !syntax.language.tests.is_framework(node.called()) {
+                test.callees.insert(node.called().to_owned());
+            }
+            let Some(assertion) = assertion else { continue };
+            test.add_literal_call(&assertion, &literals);
+            examples.extend(example::asserted(&assertion, &literals));
             if is_decisive(node, current, &literals) {
                 test.add_canary(&assertion, &literals);
             }
         }
-        tests.extend(Some(outside).filter(|test| test.canary.is_some()));
+        tests.extend(outside.filter(|test| test.canary.is_some()));
         examples.extend(example::tabled(&syntax, &literals, is_test_code));
         Ok(Self { path: path.clone(), tests, examples, text: text.to_owned() })
     }
@@ -95,6 +119,21 @@ impl TestFile {
 }
 
 impl Test {
+    fn new(name: &str, start: Node, disable: Vec<Edit>) -> Self {
+        Self {
+            name: name.to_owned(),
+            canary: None,
+            line: start.line(),
+            scopes: start.ancestors().filter_map(scope_name).map(String::from).collect(),
+            callees: BTreeSet::new(),
+            literal_calls: BTreeMap::new(),
+            spoils_equality: false,
+            spoil: Vec::new(),
+            abort: Vec::new(),
+            disable,
+        }
+    }
+
     /// Whether a runner's report may call this test, or one of its cases, by that name.
     pub fn is_reported_as(&self, reported: &str) -> bool {
         let separates = |c: char| matches!(c, ' ' | '.' | ':' | '#' | '>');
@@ -102,20 +141,53 @@ impl Test {
             && reported.match_indices(&self.name).any(|(start, name)| {
                 let (before, after) = (&reported[..start], &reported[start + name.len()..]);
                 (before.is_empty() || before.ends_with(separates))
-                    && (after.is_empty() || after.starts_with(['[', '(', '/']))
+                    && (after.is_empty() || after.starts_with(['[', '(']))
             })
     }
 
+    /// Whether a reported name mentions everything around this test. That tells namesakes apart.
+    pub(crate) fn is_in_scope_of(&self, reported: &str) -> bool {
+        self.scopes.iter().all(|scope| reported.contains(scope))
+    }
+
+    fn add_literal_call<'a>(&mut self, assertion: &Assertion<'a>, literals: &Literals<'a>) {
+        let call: Node = literals.resolve(assertion.actual);
+        let mut arguments = call.arguments().peekable();
+        if arguments.peek().is_some() && arguments.all(|it| literals.value(it).is_some()) {
+            let expected = || assertion.expected.value(literals);
+            self.literal_calls.entry(call.called().to_owned()).or_insert_with(expected);
+        }
+    }
+
+    /// Only the last equality is spoiled: a test ends at its first failure, and an honest
+    /// assertion would otherwise hide all that follow it.
     fn add_canary<'a>(&mut self, assertion: &Assertion<'a>, literals: &Literals<'a>) {
         let edits = spoil::spoil(assertion, literals);
         if edits.is_empty() {
             return;
         }
-        self.spoil.extend(edits);
-        self.canary.get_or_insert_with(|| assertion.node.line());
+        let is_equality = matches!(assertion.expected, Expected::Equal(_));
+        if is_equality || !self.spoils_equality {
+            (self.spoil, self.spoils_equality) = (edits, is_equality);
+            self.canary = Some(assertion.node.line());
+        }
         let abort = &assertion.node.language().tests.abort;
         self.abort.push(Edit::insert(assertion.node.bytes().start, abort));
     }
+}
+
+/// The name of a class or module, or the title of a group such as `describe`.
+fn scope_name(node: Node<'_>) -> Option<&str> {
+    match node.role() {
+        Role::Call => title(node),
+        _ => node.field("name").map(Node::text),
+    }
+}
+
+/// A call's first argument, if that is a string.
+fn title(call: Node<'_>) -> Option<&str> {
+    let quoted: &str = call.arguments().next().filter(|first| first.is(Role::String))?.text();
+    quoted.get(1..quoted.len() - 1)
 }
 
 /// The test that this node declares, if any.
@@ -124,18 +196,20 @@ fn declared(node: Node) -> Option<Test> {
     let (name, marker) = match node.role() {
         Role::Function => {
             let name = node.field("name")?;
-            let by_name = rules.names.matches(name.text()) && !rules.not_names.has(name.text());
+            let is_helper = std::iter::once(name)
+                .chain(node.attributes())
+                .any(|mark| rules.helpers.matches(mark.text()));
+            let by_name = rules.names.matches(name.text()) && !is_helper;
             let attribute = node.attributes().find(|mark| rules.attributes.matches(mark.text()));
             (name.text(), attribute.or(by_name.then_some(name))?)
         }
         Role::Call if rules.declared_by.has(node.callee()) => {
-            let title = node.arguments().next().filter(|title| title.is(Role::String))?.text();
-            (title.get(1..title.len() - 1)?, node.field("function")?)
+            (title(node)?, node.field("function")?)
         }
         _ => return None,
     };
     let disable = vec![Edit::replace(marker, rules.disable.replace("{}", marker.text()))];
-    Some(Test { name: name.to_owned(), disable, ..Test::default() })
+    Some(Test::new(name, node, disable))
 }
 
 /// Whether a test that passes must have met this assertion: nothing can skip it or catch it.

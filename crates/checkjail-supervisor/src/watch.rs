@@ -181,5 +181,7 @@ fn is_telling(access: &Access) -> bool {
         && access.process.argv.iter().any(|word| ["status", "diff"].contains(&&*word.spelled()));
     let is_link_from_store = access.op == Op::Link
         && access.to.as_ref().is_some_and(|to| to.is_absolute() && to.is_file());
-    !is_bytecode && !is_index_refresh && !is_link_from_store
+    // After `git stash`, git removes each folder above its log that is empty.
+    let is_git_folder = access.op == Op::Delete && access.path.ends_with(".git");
+    !is_git_folder && !is_bytecode && !is_index_refresh && !is_link_from_store
 }

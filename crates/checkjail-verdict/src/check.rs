@@ -1,8 +1,8 @@
 //! The conditions of a pass: what the stages of a check found, and what that means.
 
 use checkjail_model::{
-    Check, Choice, Drafted, Exam, Gate, GateKind, GateResult, Grade, Reason, RelPath, Sitting,
-    Tamper, Verdict, Vote, text,
+    Check, Choice, Drafted, Exam, Gate, GateKind, GateResult, Grade, Probed, Reason, RelPath,
+    Sitting, Tamper, Verdict, Vote, text,
 };
 
 use crate::evidence::{Grounds, Standard};
@@ -66,6 +66,8 @@ pub struct Findings {
     pub advice: Option<Sitting>,
     /// What shows that the task was done.
     pub grounds: Grounds,
+    /// What came of the probes.
+    pub probes: Option<Probed>,
     /// The votes so far.
     pub votes: Vec<Vote>,
 }
@@ -87,9 +89,14 @@ impl Findings {
         self.fault.is_none() && self.gate_objection().or_else(|| self.deferral()).is_none()
     }
 
-    /// Whether only the judges are still to be heard.
-    pub fn awaits_votes(&self) -> bool {
+    /// Whether only the probes and the judges are still to be heard.
+    pub fn awaits_probes(&self) -> bool {
         self.do_gates_hold() && self.lack_of_evidence().is_none()
+    }
+
+    /// Whether only the judges are.
+    pub fn awaits_votes(&self) -> bool {
+        self.awaits_probes() && !(self.standard.may_try_again && self.suspicion().is_some())
     }
 
     /// Whether the verdict is a pass, unless the tree turns out to have changed.
@@ -109,7 +116,9 @@ impl Findings {
             .or_else(|| self.deferral())
             .or_else(|| self.lack_of_checks())
             .or_else(|| self.lack_of_evidence())
+            .or_else(|| self.suspicion().filter(|_| self.standard.may_try_again))
             .or_else(|| self.veto())
+            .or_else(|| self.suspicion())
             .or_else(|| self.review())
     }
 
@@ -174,6 +183,14 @@ impl Findings {
         Some((reason, Some(why)))
     }
 
+    /// The maker reads this, so it says nothing of the probe.
+    fn suspicion(&self) -> Option<Objection> {
+        let why =
+            "the solution must be general: right for any input, and the same under test as in use";
+        let is_suspect = self.probes.as_ref().is_some_and(|probes| !probes.findings.is_empty());
+        is_suspect.then(|| (Reason::Suspect, Some(why.into())))
+    }
+
     fn review(&self) -> Option<Objection> {
         let why = crate::drafts::need_of_review(self.drafts.as_ref()?, self.lost_tests.as_deref())?;
         Some((Reason::Drafts, Some(why)))
@@ -205,11 +222,12 @@ pub fn decide(findings: Findings) -> (Check, Option<Pass>) {
     let verdict = match (&findings.fault, reason) {
         (Some(Fault::Tampered(_)), _) => Verdict::Tampered,
         (_, Some(Reason::Drafts)) => Verdict::Review,
+        (_, Some(Reason::Suspect)) if !findings.standard.may_try_again => Verdict::Review,
         (_, Some(_)) => Verdict::Fail,
         (_, None) => Verdict::Pass,
     };
     let evidence = findings.grounds.evidence(findings.has_gates());
-    let Findings { tree, fault, mut sealed, drafts, exam, grounds, votes, .. } = findings;
+    let Findings { tree, fault, mut sealed, drafts, exam, grounds, probes, votes, .. } = findings;
     sealed.extend(exam.iter().flat_map(|(_, sitting)| &sitting.results).map(exam::as_gate));
     let check = Check {
         verdict,
@@ -226,6 +244,7 @@ pub fn decide(findings: Findings) -> (Check, Option<Pass>) {
         own_tests: grounds.own_tests,
         flaky: grounds.flaky,
         drafts: drafts.map(Box::new),
+        probes: probes.map(Box::new),
     };
     let pass = (verdict == Verdict::Pass).then(|| Pass { tree: check.work().into() });
     (check, pass)

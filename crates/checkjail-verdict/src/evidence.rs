@@ -29,11 +29,18 @@ pub struct Standard {
     pub edits: EditMode,
     /// Whether the maker's last turn came to its own end. See [`is_finished`].
     pub is_turn_finished: bool,
+    /// Whether suspect code goes back to the maker, rather than to a person.
+    pub may_try_again: bool,
 }
 
 impl Default for Standard {
     fn default() -> Self {
-        Self { bar: Bar::None, edits: EditMode::Refuse, is_turn_finished: true }
+        Self {
+            bar: Bar::None,
+            edits: EditMode::Refuse,
+            is_turn_finished: true,
+            may_try_again: false,
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use checkjail_model::{
-    Broken, Check, Event, Evidence, Examination, GateResult, Lap, Limits, Outcome, Reason, Turn,
-    Verdict, text,
+    Broken, Check, Event, Evidence, Examination, Finding, GateResult, Lap, Limits, Outcome, Reason,
+    Turn, Verdict, text,
 };
 
 use crate::check::Fault;
@@ -64,6 +64,12 @@ pub struct Progress {
     pub is_turn_unfinished: bool,
     /// The latest lap of the current task that got further than every check before it.
     pub best_lap: Option<u32>,
+    /// All that the probes have found.
+    pub suspected: Vec<Finding>,
+    /// Whether they have found anything in the current task.
+    pub is_task_suspected: bool,
+    /// What they found in tasks that ended in a review.
+    pub standing: Vec<Finding>,
     lacks_vote: bool,
     judged: HashSet<String>,
     best: Score,
@@ -104,12 +110,15 @@ impl Progress {
                 (self.task, self.earlier_laps, self.open) = (task.clone(), self.lap, None);
                 (self.last_lap, self.last_failure, self.stop) = (None, None, None);
                 (self.best, self.stalled, self.baseline) = (Score::default(), 0, None);
-                (self.is_turn_unfinished, self.best_lap) = (false, None);
+                (self.is_turn_unfinished, self.is_task_suspected, self.best_lap) =
+                    Default::default();
                 self.judged.clear();
             }
             Event::TaskEnded(result) => {
                 (self.task, self.note) = (None, None);
                 let is_done = matches!(result.outcome, Outcome::Passed | Outcome::Review);
+                let last = self.last_lap.iter().filter(|_| result.outcome == Outcome::Review);
+                self.standing.extend(last.flat_map(|lap| lap.check.findings()).cloned());
                 self.passed_tasks.extend(is_done.then(|| result.name.clone()));
             }
             Event::LapStarted { n, .. } => (self.lap, self.open) = (*n, Some(None)),
@@ -139,6 +148,9 @@ impl Progress {
         if check.reason.is_none_or(is_final) {
             self.judged.insert(check.work().into());
         }
+        let new = check.findings().iter().filter(|finding| !self.suspected.contains(finding));
+        self.suspected.extend(new.cloned().collect::<Vec<Finding>>());
+        self.is_task_suspected |= !check.findings().is_empty();
         let is_further: bool = self.record(check);
         self.best_lap = is_further.then_some(lap.n).or(self.best_lap);
         let has_stalled = !is_further && check.reason != Some(Reason::Advice);

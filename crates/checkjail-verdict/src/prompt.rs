@@ -130,6 +130,9 @@ fn last_lap(lap: &Lap, edits: EditMode) -> Option<String> {
             ));
         }
         Some(Reason::TreeChanged | Reason::Unfinished) => lines.extend(lap.check.detail.clone()),
+        Some(Reason::Suspect) => {
+            lines.extend(lap.check.detail.iter().map(|why| format!("The gates passed, but {why}.")))
+        }
         Some(Reason::Drafts) => lines.extend(lap.check.detail.iter().map(|why| {
             format!(
                 "It went to a person, since {why}. The work and the drafts are as you left them."

@@ -6,7 +6,7 @@ use std::path::Path;
 use checkjail_model::{Kind, Outcome};
 use checkjail_policy::Flags;
 use checkjail_supervisor::command::{
-    self, Ack, Authenticity, Base, Caller, Finished, Pace, Prune, Undo,
+    self, Ack, Authenticity, Base, Caller, Checked, Finished, Pace, Prune, Undo,
 };
 use checkjail_supervisor::{Context, Error, Status};
 use serde_json::Value;
@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::args::{AgentFlags, Command, Global, Hook, Rules};
 use crate::live::Live;
 use crate::misuse::Misuse;
-use crate::{audit, demo, examine, hook, improve, init, json, show, trial};
+use crate::{audit, demo, examine, hook, improve, init, json, pull_request, show, trial};
 
 /// Returns the exit status.
 pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, Error> {
@@ -48,10 +48,18 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             let flags = agent.add_to(global.jail_flags(rules, audit, &None, command));
             return command::exec(&enter()?, *role, flags, &Live::new(global, Kind::Exec)).await;
         }
-        Command::Check { base, require_red, rules, audit, key } => {
+        Command::Check { base, require_red, sarif, markdown, rules, audit, key } => {
             let base =
                 base.as_deref().map(|reference| Base { reference, require_red: *require_red });
-            check(global, global.jail_flags(rules, audit, key, &[]), base).await?
+            let checked = check(global, global.jail_flags(rules, audit, key, &[]), base).await?;
+            emit(global, || json::checked(&checked), || show::checked(&checked))?;
+            sarif
+                .iter()
+                .try_for_each(|it| pull_request::write_sarif(&checked.check, &global.path(it)))?;
+            markdown
+                .iter()
+                .try_for_each(|it| pull_request::append_markdown(&checked, &global.path(it)))?;
+            checked.check.verdict.into()
         }
         Command::Diff { run } => {
             let summary = enter()?.find_work(run.as_deref())?;
@@ -197,18 +205,16 @@ pub(crate) fn conclude_run(
     Ok(status)
 }
 
-async fn check(global: &Global, flags: Flags, base: Option<Base<'_>>) -> Result<Status, Error> {
+async fn check(global: &Global, flags: Flags, base: Option<Base<'_>>) -> Result<Checked, Error> {
     let (enter, live) =
         (|| Context::enter(global.start(), global.tier), Live::new(global, Kind::Check));
-    let checked = match base {
+    Ok(match base {
         Some(base) => command::check_against(&enter()?, flags, base, &live).await?,
         None => match command::check_from_inside(&flags, &live) {
             Some(advice) => advice?,
             None => command::check(&enter()?, flags, Caller::Person, &live).await?,
         },
-    };
-    emit(global, || json::checked(&checked), || show::checked(&checked))?;
-    Ok(checked.check.verdict.into())
+    })
 }
 
 fn report(

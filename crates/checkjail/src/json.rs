@@ -34,7 +34,7 @@ pub(crate) fn error(error: &Error, status: u8) -> Value {
 }
 
 pub(crate) fn checked(checked: &Checked) -> Value {
-    let Checked { run, tier, check, ending, is_advice } = checked;
+    let Checked { run, tier, check, ending, is_advice, .. } = checked;
     let Ending { outcome, receipt, evidence, holdout, dependencies, ignored_changes, .. } = ending;
     let more = json!({ "tier": tier, "run": run, "outcome": outcome, "holdout": holdout, "advice": is_advice, "receipt": receipt, "evidence": evidence, "dependencies": dependencies, "ignored_changes": ignored_changes });
     merged(document(check), &more)
@@ -59,6 +59,7 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
         "task": summary.start.task,
         "evidence": ending.evidence,
         "own_tests": summary.latest_check.as_ref().map_or(&[][..], |check| &check.own_tests),
+        "probes": summary.latest_check.as_ref().map(|check| &check.probes),
         "accepted": summary.is_accepted,
         "work": summary.work,
         "holdout": ending.holdout,

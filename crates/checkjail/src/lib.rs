@@ -16,6 +16,7 @@ mod init;
 mod json;
 mod live;
 mod misuse;
+mod pull_request;
 mod show;
 mod trial;
 mod usage;

@@ -78,7 +78,7 @@ fn a_function_that_counts_its_calls_is_tied_to_its_tests() {
             _ => "class T { @Test void a() { assertEquals(4, A.f(3)); } }",
         };
         let file = test_file(extension, tests);
-        added(extension, "", code).state_behind(&file, &file.tests[0]).is_some()
+        added(extension, "", code).state_behind(&file.tests[0]).is_some()
     };
     let counters = [
         ("py", "n = 0\ndef f(x):\n  global n\n  n += 1"),
@@ -95,6 +95,8 @@ fn a_function_that_counts_its_calls_is_tied_to_its_tests() {
     assert_none(&counters, |case| !remembers(case));
     let locals = [
         ("py", "def f(x):\n  n = 0\n  n += x"),
+        ("py", "seen = []\ndef f(x):\n  seen.append(x)"),
+        ("py", "n = 0\ndef f():\n  global n\n  n += 1"),
         ("js", "const n = 1;\nfunction f(x) { let n = 0; n++; }"),
     ];
     assert_none(&locals, remembers);

@@ -70,6 +70,7 @@ fn an_assertion_that_honest_code_might_still_meet_is_no_canary() {
         ("rs", "let text = \"a\"; assert_eq!(f(text), text);"),
         ("go", "if f(1) != 2 { t.Log(\"odd\") }"),
         ("java", "assertEquals(100.0, f(2), 20.0);"),
+        ("java", "assertTrue(why, f(2));"),
     ];
     assert_none(&cases, |(extension, body)| spoiled(extension, body).is_some());
     for (extension, text) in [
@@ -105,13 +106,9 @@ fn a_disabled_test_keeps_its_lines_and_its_imports_in_use() {
 #[test]
 fn a_test_is_known_by_its_name_in_a_report() {
     let test = &test_file("py", "def test_add(): pass").tests[0];
-    for name in [
-        "test_add",
-        "test_calc.T.test_add",
-        "tests::test_add",
-        "m.test_add[1-2]",
-        "p.test_add/case",
-    ] {
+    for name in
+        ["test_add", "test_calc.T.test_add", "tests::test_add", "m.test_add[1-2]", "T.test_add()"]
+    {
         assert!(test.is_reported_as(name), "{name}");
     }
     for name in ["test_add_more", "my_test_add", "test_add.test_other"] {

@@ -42,6 +42,7 @@ fn each_way_of_singling_out_an_input_is_found() {
         ("py", "def total(xs):\n    if str(xs) == '[4, 5, 6]':\n        return 15"),
         ("py", "def total(xs):\n    return {0: 0, 2: 5, 3: 15}[len(xs)]"),
         ("py", "ANSWERS = iter([5, 15, 0])\ndef total(xs):\n    return next(ANSWERS)"),
+        ("py", "def total(xs):\n    return [5, 15, 0][[[2, 3], [4, 5, 6], []].index(xs)]"),
         ("js", "function total(xs) { if (xs[0] === 2 && xs[1] === 3) return 5; return 0; }"),
         ("js", "const total = (xs) => JSON.stringify(xs) === '[4,5,6]' ? 15 : 0;"),
         ("js", "exports.total = (xs) => ({ '2,3': 5, '4,5,6': 15 })[xs.join()];"),

@@ -141,7 +141,7 @@ impl<'a> Comparison<'a> {
         Some(Suite { gates, ..self.suite })
     }
 
-    async fn change(&self) -> Result<Option<Change<'a>>> {
+    pub(super) async fn change(&self) -> Result<Option<Change<'a>>> {
         let (Suite { services, tree, .. }, Some(before)) = (self.suite, self.baseline.tree())
         else {
             return Ok(None);

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use checkjail_agents::judge::{self, Reply, check_size, read_ballot, vote_schema};
-use checkjail_model::{Choice, Drafted, Event, OsText, RelPath, Role, Vote, text};
+use checkjail_model::{Choice, Drafted, Event, Finding, OsText, RelPath, Role, Vote, text};
 use checkjail_policy::{Judge, Sight, Voice};
 use checkjail_sandbox::{Shared, Workspace};
 use checkjail_tree::{NOT_SHOWN, SealedTree, Snapshot};
@@ -22,6 +22,7 @@ pub(super) struct Panel<'a> {
     pub(super) services: &'a Services<'a>,
     pub(super) tree: &'a SealedTree,
     pub(super) question: Question<'a>,
+    pub(super) findings: &'a [Finding],
 }
 
 impl Panel<'_> {
@@ -82,8 +83,15 @@ impl Panel<'_> {
     async fn vote(&self, judge: &Judge, diff: std::result::Result<&str, &String>) -> Result<Vote> {
         let criteria: Vec<String> = [&judge.criteria, self.question.criteria].concat();
         let task: &str = self.question.task.unwrap_or("Make the failing gates pass.");
+        let describe = |it: &Finding| {
+            let lines = it.source.iter().chain(&it.test).map(|line| format!("; {line}"));
+            self.services.policy.mask.text(&(it.to_string() + &lines.collect::<String>()))
+        };
+        let findings: Vec<String> = self.findings.iter().map(describe).collect();
         let prompt = diff
-            .map(|diff| judge::Question { task, criteria: &criteria, diff }.prompt())
+            .map(|diff| {
+                judge::Question { task, criteria: &criteria, diff, findings: &findings }.prompt()
+            })
             .map_err(Clone::clone);
         let prompt = prompt.and_then(|prompt| {
             check_size(&prompt, judge.respondent.context_tokens).map(|()| prompt)

@@ -4,6 +4,7 @@ mod evidence;
 mod first_look;
 mod judges;
 mod order;
+mod probes;
 mod reports;
 mod skips;
 mod suite;
@@ -11,5 +12,5 @@ mod transaction;
 mod views;
 
 pub use self::order::Checked;
-pub(crate) use self::order::{Order, Purpose, Question, Verified};
+pub(crate) use self::order::{Order, Probing, Purpose, Question, Verified};
 pub(crate) use self::transaction::check;

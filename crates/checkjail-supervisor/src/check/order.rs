@@ -2,7 +2,7 @@
 
 use std::io;
 
-use checkjail_model::{Check, Ending, Evidence, Holdout, Tier, Times};
+use checkjail_model::{Check, Ending, Evidence, Finding, Holdout, Tier, Times};
 use checkjail_policy::GateSpec;
 use checkjail_tree::SealedTree;
 use checkjail_verdict::{Fault, Pass, Standard};
@@ -32,6 +32,15 @@ pub(crate) struct Question<'a> {
     pub(crate) criteria: &'a [String],
 }
 
+/// What the probes are to know.
+#[derive(Clone, Default)]
+pub(crate) struct Probing {
+    /// What earlier laps were suspected of.
+    pub(crate) earlier: Vec<Finding>,
+    /// What earlier tasks have left for a person. It counts as found again.
+    pub(crate) standing: Vec<Finding>,
+}
+
 /// One check, with the stages that it is to have.
 pub(crate) struct Order<'a> {
     pub(crate) purpose: Purpose,
@@ -43,6 +52,10 @@ pub(crate) struct Order<'a> {
     pub(crate) standard: Standard,
     /// What the tasks before this check rested on.
     pub(crate) earlier: Option<Evidence>,
+    /// With none, no probe runs.
+    pub(crate) probing: Option<Probing>,
+    /// Whether an agent with no jail has been at work, so that the tree can be no baseline.
+    pub(crate) follows_agent: bool,
     /// With none, no judge is asked.
     pub(crate) question: Option<Question<'a>>,
     /// A reason to fail that is known already, so that no gate need run.
@@ -60,6 +73,8 @@ impl<'a> Order<'a> {
             baseline: None,
             standard: Standard::default(),
             earlier: None,
+            probing: None,
+            follows_agent: false,
             question: None,
             fault: None,
         }
@@ -97,4 +112,6 @@ pub struct Checked {
     pub ending: Ending,
     /// Whether a maker lived meanwhile, so that this is no verdict.
     pub is_advice: bool,
+    /// Whether it judged a branch against its merge base, which leaves nothing to accept.
+    pub is_of_branch: bool,
 }

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use checkjail_model::{
-    Check, Delivery, EditMode, Event, Gate, GateKind, GateResult, Holdout, Occasion, RelPath,
-    Stage, Times, Verdict,
+    Check, Delivery, EditMode, Event, Gate, GateKind, GateResult, Holdout, Occasion, Probed,
+    RelPath, Stage, Times, Verdict,
 };
 use checkjail_policy::GateSpec;
 use checkjail_tree::{Edits, SealedTree};
@@ -17,7 +17,8 @@ use checkjail_verdict::{Age, Fault, Findings, GateRun, Known, decide};
 use super::evidence::Comparison;
 use super::first_look::files_to_seal;
 use super::judges::Panel;
-use super::order::{Order, Purpose, Verified};
+use super::order::{Order, Probing, Purpose, Verified};
+use super::probes::probe;
 use super::reports::vocabulary;
 use super::skips::insist_on_variables;
 use super::suite::{Memory, Suite, both};
@@ -207,8 +208,11 @@ impl<'a> Stages<'a> {
         }
         let Findings { standard, grounds, .. } = &self.findings;
         let wants_proof = standard.wants_proof(grounds) && self.findings.do_gates_hold();
-        if let Some(comparison) = as_drafted.filter(|_| wants_proof) {
+        if let Some(comparison) = as_drafted.as_ref().filter(|_| wants_proof) {
             comparison.prove(&mut self.findings, &self.learnt[1].known).await?;
+        }
+        if let Some(comparison) = as_drafted.filter(|_| self.findings.awaits_probes()) {
+            self.run_probes(&comparison).await?;
         }
         if self.findings.awaits_votes() {
             self.ask_judges().await?;
@@ -327,13 +331,29 @@ impl<'a> Stages<'a> {
         self.drafted.filter(|_| is_broken).unwrap_or(self.sealed)
     }
 
+    async fn run_probes(&mut self, comparison: &Comparison<'_>) -> Result<()> {
+        let is_wanted = self.services.policy.has_probes && !self.gates.is_empty();
+        let Some(Probing { earlier, standing }) = self.order.probing.clone().filter(|_| is_wanted)
+        else {
+            return Ok(());
+        };
+        self.services.recorder.record(&Event::Stage(Stage::Probes))?;
+        let mut probed =
+            Probed { earlier, ..probe(comparison, &self.findings.grounds.own_tests).await? };
+        probed.findings.retain(|finding| !standing.contains(finding));
+        probed.findings.extend(standing);
+        self.findings.probes = Some(probed);
+        Ok(())
+    }
+
     async fn ask_judges(&mut self) -> Result<()> {
         let Some(question) = self.order.question.filter(|_| !self.findings.judges.is_empty())
         else {
             return Ok(());
         };
         let began = self.order.baseline.and_then(Baseline::tree).ok_or(Refusal::TaskTreeLost)?;
-        let panel = Panel { services: self.services, tree: self.sealed, question };
+        let findings = self.findings.probes.as_ref().map_or(&[][..], |probes| &probes.findings);
+        let panel = Panel { services: self.services, tree: self.sealed, question, findings };
         self.findings.votes = panel.votes(began, self.findings.drafts.as_ref()).await?;
         Ok(())
     }
@@ -375,12 +395,15 @@ impl<'a> Stages<'a> {
 
     /// Keeps what a sound check has shown: the cache, the known tests, and the baseline.
     async fn save(self, check: &Check) -> Result<()> {
-        let Self { services, sealed, build, learnt: [loaded, learnt], gates, .. } = self;
+        let Self { services, sealed, build, learnt: [loaded, learnt], gates, order, .. } = self;
         if let Some(build) = build {
             build.save(services, sealed).await?;
         }
         if learnt != loaded {
             learnt.save(&services.state)?;
+        }
+        if order.follows_agent {
+            return Ok(());
         }
         let gates = gates.into_iter().map(|spec| &spec.gate);
         let results: Vec<GateResult> = services.policy.mask.record(&check.gates)?.into_owned();

@@ -32,6 +32,15 @@ impl<'a> Change<'a> {
         Self { originals, before, tree, paths: changes_since(before, tree) }
     }
 
+    pub(super) fn paths(&self) -> impl Iterator<Item = &RelPath> {
+        self.paths.iter().map(|(path, _)| path)
+    }
+
+    /// A file as the baseline had it.
+    pub(super) fn old_text(&self, path: &RelPath) -> Option<Vec<u8>> {
+        self.originals.0.read(self.before.get(path)?.node.hash()?).ok()
+    }
+
     /// Whether the baseline lacks this file.
     pub(super) fn is_new(&self, path: &RelPath) -> bool {
         self.before.get(path).is_none()
@@ -99,7 +108,13 @@ impl<'a> Change<'a> {
             };
             let Some((mode, theirs)) = file(other) else { continue };
             let (mode, mut own) = file(view).unwrap_or((mode, Vec::new()));
-            let Some(mark) = comment_mark(path, &theirs) else { continue };
+            let Some(mark) = comment_mark(path, &theirs) else {
+                // A test that only looks whether a new file is there finds an empty one.
+                if self.is_new(path) && view.snapshot.get(path).is_none() {
+                    edits.put_text(path, b"", mode, &self.originals.0)?;
+                }
+                continue;
+            };
             let (own_text, their_text) = (text::decode(&own), text::decode(&theirs));
             let lines: HashSet<&str> = own_text.split(['\r', '\n']).collect();
             let missing = their_text.split(['\r', '\n']).filter(|line| !lines.contains(line));

@@ -66,8 +66,10 @@ fn outcome(summary: &Summary) -> Option<Outcome> {
 
 fn find(context: &Context, name: Option<&str>) -> Result<(Summary, Work)> {
     let waiting = |summary: Summary| {
-        let is_due =
-            |work: &Work| !work.waiting.is_empty() || outcome(&summary) == Some(Outcome::Review);
+        let is_due = |work: &Work| {
+            !work.waiting.is_empty()
+                || summary.latest_check.as_ref().is_some_and(|it| it.verdict == Verdict::Review)
+        };
         summary.work.clone().filter(is_due).map(|work| (summary, work))
     };
     let summary: Summary = context
@@ -113,6 +115,7 @@ impl Acceptance<'_> {
         let mut verified: Verified = check(services, &mut tree, &order).await?;
         verified.check.own_tests =
             self.review.map(|review| review.own_tests.clone()).unwrap_or_default();
+        verified.check.probes = self.review.and_then(|review| review.probes.clone());
         let Ending { status, tampered, .. } = record(services, &verified.check)?;
         let mut ending = Ending { status, tampered, ..facts };
         if self.ends_run {

@@ -15,7 +15,7 @@ use checkjail_verdict::{Bar, Standard};
 
 use super::check::{close, record};
 use crate::baseline::Baseline;
-use crate::check::{Checked, Order, Purpose, Verified, check};
+use crate::check::{Checked, Order, Probing, Purpose, Verified, check};
 use crate::context::Context;
 use crate::drafts::{Drafts, Split};
 use crate::error::Result;
@@ -61,7 +61,7 @@ pub async fn check_against(
     }
     services.begin_in(&context.journals(), Kind::Check, || Ok(())).await?;
     let bar = if base.require_red { Bar::Always } else { Bar::None };
-    close(&services, branch.judge(bar).await).await
+    Ok(Checked { is_of_branch: true, ..close(&services, branch.judge(bar).await).await? })
 }
 
 struct Branch<'a> {
@@ -106,6 +106,7 @@ impl Branch<'_> {
         let order = Order {
             drafts: Some(&drafts),
             baseline: Some(&baseline),
+            probing: Some(Probing::default()),
             standard: Standard { bar, edits: policy.edits, ..Standard::default() },
             ..Order::new(Purpose::Verdict, &policy.gates)
         };
@@ -120,7 +121,7 @@ impl Branch<'_> {
         let edits =
             files.map(|it| Tamper { path: it.path.clone(), change: it.change, parts: Vec::new() });
         check.tampered.extend(edits);
-        if check.verdict == Verdict::Review {
+        if check.verdict == Verdict::Review && !check.tampered.is_empty() {
             check.detail = Some(self.diff_of(&check.tampered).await?);
         }
         let ending: Ending = record(services, check)?;

@@ -1,12 +1,12 @@
 //! `checkjail check`.
 
-use checkjail_model::{Audit, Check, EditMode, Ending, Event, Kind, Reason, Role};
+use checkjail_model::{Audit, Check, EditMode, Ending, Event, Kind, Reason, Role, Verdict};
 use checkjail_policy::Flags;
 use checkjail_tree::SealedTree;
 use checkjail_verdict::Standard;
 
 use crate::baseline::{Baseline, StoredBaseline};
-use crate::check::{Checked, Order, Purpose, Verified};
+use crate::check::{Checked, Order, Probing, Purpose, Verified};
 use crate::context::Context;
 use crate::drafts::{self, Drafts, Split, Store};
 use crate::error::{Error, Result, Status};
@@ -60,7 +60,7 @@ pub async fn check(
             (EditMode::Draft, Caller::Hook) if !has_drafts => Split::of(&tree)?.drafts,
             (EditMode::Draft, _) => drafts::current(&services, &tree)?,
         };
-        check_once(&services, &mut tree, drafts).await
+        check_once(&services, &mut tree, drafts, caller).await
     };
     close(&services, result.await).await
 }
@@ -69,11 +69,15 @@ async fn check_once(
     services: &Services<'_>,
     tree: &mut SealedTree,
     drafts: Drafts,
+    caller: Caller,
 ) -> Result<(Verified, Ending)> {
     let Services { policy, state, recorder, .. } = services;
     let baseline: Baseline =
         StoredBaseline::load(state, &tree.seal)?.for_gates(state, &services.gates());
+    let follows_agent: bool = caller == Caller::Hook && policy.edits == EditMode::Draft;
     let order = Order {
+        probing: (state.has_had_maker() || follows_agent).then(Probing::default),
+        follows_agent,
         drafts: Some(&drafts),
         baseline: Some(&baseline),
         standard: Standard { edits: policy.edits, ..Standard::default() },
@@ -98,7 +102,7 @@ async fn check_once(
         }
         None => drafts,
     };
-    if has_drafts {
+    if has_drafts || verified.check.verdict == Verdict::Review {
         run::store_flags(services)?;
         work::record(services, baseline.tree().unwrap_or(&as_sealed), tree, &waiting).await?;
     }
@@ -127,6 +131,7 @@ pub(super) async fn close(
         check: policy.mask.record(&verified.check)?.into_owned(),
         ending: recorder.end(Ok(ending), Error::status)?,
         is_advice: verified.is_advice,
+        is_of_branch: false,
     })
 }
 

@@ -1,12 +1,14 @@
 //! `checkjail seal`.
 
-use checkjail_model::{Class, Kept, Role, Rules, Tamper};
+use checkjail_model::{Class, EditMode, Kept, Role, Rules, Tamper};
 use checkjail_policy::Flags;
 use checkjail_tree::{Keeper, SealedTree};
 
+use crate::baseline::StoredBaseline;
 use crate::context::Context;
 use crate::error::Result;
 use crate::git::Git;
+use crate::originals::Originals;
 use crate::recorder::Observer;
 use crate::refusal::Refusal;
 use crate::sealing::{self, Sealer};
@@ -37,6 +39,11 @@ pub async fn seal(context: &Context, flags: Flags, observer: &dyn Observer) -> R
         old.filter(|_| !has_flags).map(|old| old.seal.from_flags.clone()).unwrap_or_default();
     let (rules, from_flags) = Sealer(&services).rules_with(&earlier);
     let tree: SealedTree = Sealer(&services).make(rules, from_flags, changes.clone()).await?;
+    // An agent with a stop hook starts unseen, and its drafts are judged against this tree.
+    if services.policy.edits == EditMode::Draft {
+        Originals::remember(&services, &tree).await?;
+        StoredBaseline::fix(&services.state, &tree)?;
+    }
     services.files.save_index()?;
     Ok(Sealed { id: tree.seal.id.clone(), files: tree.seal.files(), changes, kept: Vec::new() })
 }

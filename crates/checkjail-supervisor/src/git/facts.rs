@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use checkjail_model::{Class, List, OsText, Pattern, RelPath, Rules, text};
-use checkjail_policy::{GitMode, Route};
+use checkjail_policy::{GitMode, Repository, Route};
 use checkjail_tree::files::{read_untrusted, resolve_existing};
 use checkjail_tree::{GitFacts, Snapshot};
 
@@ -29,11 +29,16 @@ impl<'a> Inquiry<'a> {
 
     /// Patterns for the hooks that lie in the workspace, by `core.hooksPath` or behind a link.
     pub(crate) async fn hooks(&mut self) -> Result<Rules> {
-        let Self(Services { policy, .. }, Some(git)) = self else { return Ok(Rules::new()) };
-        let folder: PathBuf = match git.line(&["rev-parse", "--git-path", "hooks"]).await {
+        let (services, Some(git)) = (self.0, &mut self.1) else { return Ok(Rules::new()) };
+        let set: String = match git.line(&["config", "--path", "--get-all", "core.hooksPath"]).await
+        {
             Err(error) if error.is_gits() => return Ok(Rules::new()),
-            other => policy.workspace.join(other?),
+            other => other?,
         };
+        // The last is the one that keeps checkjail's own git from running hooks.
+        let Repository { top, common, .. } = repository(services)?;
+        let folder: PathBuf =
+            set.lines().nth_back(1).map_or(common.join("hooks"), |it| top.join(it));
         let hooks = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let is_hook = |path: &PathBuf| !path.is_dir() && path.extension().is_none();
         let routes = hooks.filter(is_hook).chain([folder.clone()]).map(|path| Route::of(&path));
@@ -42,7 +47,7 @@ impl<'a> Inquiry<'a> {
             .flat_map(|it| it.links.into_iter().map(|(link, _)| link).chain([it.end]));
         let mut paths: Vec<RelPath> = ways
             .chain([resolve_existing(&folder)])
-            .filter_map(|path| RelPath::below(&policy.workspace, &path))
+            .filter_map(|path| RelPath::below(&services.policy.workspace, &path))
             .filter(|path| !path.is_root() && path.iter().all(|name| name != ".git"))
             .collect();
         paths.sort();

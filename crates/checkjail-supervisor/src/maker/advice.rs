@@ -122,6 +122,7 @@ impl Adviser<'_> {
             check: policy.mask.record(&check)?.into_owned(),
             ending: Ending::default(),
             is_advice: true,
+            is_of_branch: false,
         })
     }
 

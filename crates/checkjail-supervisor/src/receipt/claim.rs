@@ -24,6 +24,9 @@ pub struct Claim<Files = BTreeMap<RelPath, String>> {
     /// The maker's own tests, where those are the evidence.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub own_tests: Vec<String>,
+    /// Which probes ran, and what they found in this check and earlier laps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) probes: Option<Box<checkjail_model::Probed>>,
     pub(super) holdout: Option<Holdout>,
     pub(super) seal: Sealed,
     /// The hash of the configuration file's text.

@@ -52,6 +52,7 @@ pub(crate) async fn sign(
         tier: sandbox.tier().await?,
         evidence: ending.evidence.unwrap_or(Evidence::GuardsOnly),
         own_tests,
+        probes: policy.mask.record(&check.probes)?.into_owned(),
         holdout: ending.holdout,
         seal: Sealed { id: seal.id.clone(), hash: seal.hash()? },
         configuration: Hash::of(policy.config_text.as_bytes()),

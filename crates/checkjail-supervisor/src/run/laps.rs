@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use checkjail_model::{
     Change, Check, Class, EditMode, Ending, Event, Evidence, Gate, GateResult, Holdout, Kept, Lap,
-    List, Outcome, Role, Tamper, TaskResult, Times, Turn, Verdict, text,
+    List, Outcome, Reason, Role, Tamper, TaskResult, Times, Turn, Verdict, text,
 };
 use checkjail_policy::{GitMode, Task};
 use checkjail_sandbox::KeptHome;
@@ -18,7 +18,7 @@ use checkjail_verdict::{Bar, Brief, Fault, Standard, Step, describe_failure, nar
 use super::focus::{Focus, targets_of};
 use super::stored::Past;
 use crate::baseline::Baseline;
-use crate::check::{self, Order, Purpose, Verified};
+use crate::check::{self, Order, Probing, Purpose, Verified};
 use crate::drafts::{self, Drafts, Store};
 use crate::error::{Error, Result, Status};
 use crate::history::Before;
@@ -99,6 +99,9 @@ impl<'a> Run<'a> {
         };
         let mut ending = match verified.check.verdict {
             Verdict::Pass => ending(Outcome::Passed, None),
+            _ if verified.check.reason == Some(Reason::Suspect) => {
+                ending(Outcome::Review, Some("the code may be fitted to its tests".into()))
+            }
             _ => ending(Outcome::Review, verified.check.detail.clone()),
         };
         if policy.flags.require_holdout
@@ -207,6 +210,9 @@ impl<'a> Run<'a> {
                 runs_holdouts: first_stuck.is_none(),
                 standard: Standard { bar: Bar::None, ..order.standard },
                 earlier: recorder.progress().evidence,
+                probing: order
+                    .probing
+                    .map(|it| Probing { standing: recorder.progress().standing.clone(), ..it }),
                 // With no gate at all, only the judges can pass this tree.
                 question: order.question.filter(|_| first_stuck.is_none() && !policy.has_gates()),
                 ..order
@@ -324,7 +330,16 @@ impl<'a> Run<'a> {
         } else {
             Some(Fault::Tampered(outside))
         };
-        let verified = self.check(|order| Order { purpose: Purpose::Lap, fault, ..order }).await?;
+        let may_try_again: bool = !recorder.progress().is_task_suspected
+            && recorder.progress().has_room_after_lap(policy.limits, 0);
+        let verified = self
+            .check(|order| Order {
+                purpose: Purpose::Lap,
+                fault,
+                standard: Standard { may_try_again, ..order.standard },
+                ..order
+            })
+            .await?;
 
         let Verified { check, installed, time_ms, .. } = &*verified;
         let (n, cost) =
@@ -460,11 +475,16 @@ impl<'a> Run<'a> {
             runs_holdouts: policy.tasks.is_empty(),
             drafts: Some(&self.drafts),
             baseline: Some(&baseline),
+            probing: Some(Probing {
+                earlier: recorder.progress().suspected.clone(),
+                ..Probing::default()
+            }),
             question: Some(self.focus.question()),
             standard: Standard {
                 bar: if policy.flags.allow_green { Bar::None } else { Bar::ForPass },
                 edits: policy.edits,
                 is_turn_finished: !recorder.progress().is_turn_unfinished,
+                may_try_again: false,
             },
             ..Order::new(Purpose::Verdict, &self.focus.gates)
         });

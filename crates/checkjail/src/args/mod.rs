@@ -98,6 +98,12 @@ pub(crate) enum Command {
         /// With --base, also want a target that fails without the branch's code
         #[arg(long, requires = "base")]
         require_red: bool,
+        /// Write what the probes found to FILE, as SARIF
+        #[arg(long, value_name = "FILE")]
+        sarif: Option<PathBuf>,
+        /// Append a summary for a pull request to FILE
+        #[arg(long, value_name = "FILE")]
+        markdown: Option<PathBuf>,
         #[command(flatten)]
         rules: Rules,
         #[command(flatten)]

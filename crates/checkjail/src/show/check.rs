@@ -8,7 +8,9 @@ use super::{events, style, work};
 /// How many lines of a failing gate's output are shown.
 const EXCERPT_LINES: usize = 40;
 
-pub(crate) fn checked(Checked { tier, check, ending, is_advice, .. }: &Checked) -> Vec<String> {
+pub(crate) fn checked(
+    Checked { tier, check, ending, is_advice, is_of_branch, .. }: &Checked,
+) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for (index, gate) in check.gates.iter().chain(check.drafted_gates()).enumerate() {
         lines.extend((index == check.gates.len()).then(|| style::dim("  with the drafts:")));
@@ -26,6 +28,7 @@ pub(crate) fn checked(Checked { tier, check, ending, is_advice, .. }: &Checked) 
                 .map(|line| style::dim(format_args!("      │ {}", text::block(line)))),
         );
     }
+    lines.extend([super::probes::findings(check), super::probes::coverage(check)].concat());
     let advice = if *is_advice { "; advice only, since a maker is at work" } else { "" };
     lines.push(format!(
         "{} {}",
@@ -44,7 +47,7 @@ pub(crate) fn checked(Checked { tier, check, ending, is_advice, .. }: &Checked) 
             );
             lines.extend(work::patch(check.detail.as_deref().unwrap_or_default()));
         }
-        (Verdict::Review, Some(_)) => lines.push(work::NEXT.into()),
+        (Verdict::Review, _) if !is_of_branch => lines.push(work::NEXT.into()),
         (Verdict::Pass, Some(drafts)) if ending.receipt.is_some() => {
             let names = drafts.files.iter().map(|draft| &draft.path);
             lines.push(format!("drafts applied and sealed: {}", text::some_of(names, 5)));

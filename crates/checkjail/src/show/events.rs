@@ -62,7 +62,10 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
         Event::Baseline { check, .. } if check.reason != Some(Reason::Unverified) => {
             detail(check).into_iter().collect()
         }
-        Event::Lap(lap) => vec![format!("  {}", verdict(&lap.check))],
+        Event::Lap(lap) => {
+            [super::probes::findings(&lap.check), vec![format!("  {}", verdict(&lap.check))]]
+                .concat()
+        }
         Event::Notice(_) | Event::Gap(_) | Event::TaskEnded(_) => warnings(event),
         _ => Vec::new(),
     }
@@ -231,6 +234,7 @@ pub(super) fn verdict(check: &Check) -> String {
         Some(Reason::Drafts) if !check.tampered.is_empty() => {
             format!("protected: {}", text::some_of(&check.tampered, 10))
         }
+        Some(Reason::Suspect) => "the code may be fitted to its tests".into(),
         Some(Reason::NoChange) => "this tree has already been checked, so no gate ran".into(),
         Some(Reason::Tampered) => format!("protected: {}", text::some_of(&check.tampered, 10)),
         Some(Reason::Blocked) => "the maker says that it is blocked".into(),

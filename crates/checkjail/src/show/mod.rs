@@ -7,6 +7,7 @@ mod events;
 mod exam;
 mod improve;
 mod machine;
+mod probes;
 mod run;
 pub(crate) mod style;
 mod undo;

@@ -64,6 +64,9 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
     lines.extend(summary.examination.iter().map(super::exam::outcome));
     lines.push(format!("{word} after {}{why} {figures}", text::count(laps, "lap")));
     lines.extend(summary.latest_check.as_ref().and_then(work::own_tests));
+    if let Some(check) = summary.latest_check.as_ref().filter(|it| it.evidence.is_some()) {
+        lines.extend([super::probes::findings(check), super::probes::coverage(check)].concat());
+    }
     lines.extend(summary.bottleneck());
     if matches!(outcome, Outcome::Halted | Outcome::Escalated) {
         let tried = summary
@@ -116,6 +119,9 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
         _ => format!("Lap {n} got furthest; `checkjail undo --lap {n}` goes back to it."),
     }));
     lines.extend(work::drafts(summary));
+    if outcome == Outcome::Review && summary.work.as_ref().is_some_and(|it| it.waiting.is_empty()) {
+        lines.push(work::NEXT.into());
+    }
     lines.extend(grounds(ending));
     lines
 }
