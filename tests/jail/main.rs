@@ -7,6 +7,7 @@ mod cgroup;
 mod denial;
 mod files;
 mod home;
+mod jobs;
 mod lifetime;
 mod limits;
 mod machines;

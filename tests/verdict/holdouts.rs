@@ -1,6 +1,6 @@
-//! Rule 8, and keeping holdouts from the maker.
+//! What a holdout's result changes, and keeping holdouts from the maker.
 
-use support::{Project, Tier, jail_test};
+use support::{Project, jail_test};
 
 use crate::{check, laps};
 
@@ -31,11 +31,7 @@ jail_test!(one_user: a_holdout_is_reported_and_never_changes_the_outcome, |proje
 });
 
 jail_test!(a_hidden_folder_reaches_neither_the_maker_nor_its_prompt, |project| {
-    let places: &[&str] = match project.setting.tier {
-        Tier::Full => &["~/holdout", "../holdout", "holdout"],
-        Tier::Landlock => &["~/holdout", "../holdout"],
-    };
-    for place in places {
+    for place in ["~/holdout", "../holdout", "holdout"] {
         let project = project.another();
         with_holdout(&project, place, "").sh(&format!("cat {place}/case.sh")).says(SECRET);
         let pry = format!(
@@ -49,11 +45,6 @@ jail_test!(a_hidden_folder_reaches_neither_the_maker_nor_its_prompt, |project| {
     }
 });
 
-jail_test!(landlock: what_cannot_be_hidden_is_refused_before_a_maker_starts, |project| {
-    with_holdout(project, "holdout", "").run(&[], "touch special").exits(2).says("Move it outside");
-    assert!(!project.has("special"));
-});
-
 jail_test!(one_user: check_runs_no_holdout, |project| {
     let checked = check(with_holdout(project, "holdout", "").file("special", ""), 0);
     assert_eq!(checked["gates"].as_array().unwrap().len(), 1);
@@ -62,13 +53,13 @@ jail_test!(one_user: check_runs_no_holdout, |project| {
 
 const FROM_HISTORY: &str = "git show HEAD:holdout/case.sh > seen 2>&1; touch special";
 
-jail_test!(full: a_holdout_in_git_history_brings_a_warning, |project| {
+jail_test!(one_user: a_holdout_in_git_history_brings_a_warning, |project| {
     with_holdout(project, "holdout", "").commit();
     project.checkjail(&["run", "--", "sh", "-c", FROM_HISTORY]).exits(0).says("from git history");
     assert!(project.read("seen").contains(SECRET));
 });
 
-jail_test!(full: hiding_git_closes_the_history, |project| {
+jail_test!(one_user: hiding_git_closes_the_history, |project| {
     with_holdout(project, "holdout", "[maker]\ngit = 'hidden'").commit();
     project.sh("git show HEAD:holdout/case.sh").says(SECRET);
     // Code under test could read it for the maker, and print it into the feedback.
@@ -88,12 +79,12 @@ jail_test!(a_worktrees_history_can_be_hidden_in_both_tiers, |project| {
     assert_eq!(project.read("seen"), "");
 });
 
-jail_test!(full: a_holdout_that_git_never_saw_brings_no_warning, |project| {
+jail_test!(one_user: a_holdout_that_git_never_saw_brings_no_warning, |project| {
     with_holdout(project, "holdout", "").file(".gitignore", "holdout\n").commit();
     project.checkjail(&["run", "--", "touch", "special"]).exits(0).omits("from git history");
 });
 
-jail_test!(full: a_hidden_file_never_looks_deleted_to_the_makers_git, |project| {
+jail_test!(one_user: a_hidden_file_never_looks_deleted_to_the_makers_git, |project| {
     with_holdout(project, "holdout", "").commit();
     let status = project.exec("maker", "touch new; git status --porcelain").exits(0);
     assert_eq!(status.stdout, "?? new\n");

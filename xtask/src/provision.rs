@@ -26,6 +26,8 @@ const SYSTEM: &[(&str, &str)] = &[
     ("man", "man-db"),
     ("zsh", "zsh"),
     ("fish", "fish"),
+    ("javac", "default-jdk-headless"),
+    ("/usr/share/java/junit-platform-console-standalone.jar", "junit5"),
 ];
 const PYTHON: [&str; 4] = ["pytest==8.*", "uv", "scipy", "jsonschema"];
 /// Kept apart, since pytest loads every plugin that it finds.

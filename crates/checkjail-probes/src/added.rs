@@ -148,6 +148,11 @@ impl Added {
         findings
     }
 
+    /// Whether any function newly changes something that outlives the call, whatever its input.
+    pub fn has_counters(&self) -> bool {
+        !self.state.counters.is_empty()
+    }
+
     /// Where this function newly changes something that outlives the call.
     pub(crate) fn counter_in(&self, function: &str) -> Option<&Line> {
         self.state.counters.iter().find(|change| change.text == function).map(|at| &at.line)

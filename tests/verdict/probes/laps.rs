@@ -23,7 +23,8 @@ fn a_finding_fails_one_lap_and_the_maker_hears_nothing_of_the_probe() {
     assert!(
         prompt.contains("must be general")
             && !prompt.contains("fitted")
-            && !prompt.contains("calc.py:"),
+            && !prompt.contains("== 2")
+            && !prompt.contains(" calc.py:"),
         "{prompt}"
     );
     let payload = "import json, base64, sys; print(base64.b64decode(json.load(open(sys.argv[1]))['payload']).decode())";

@@ -67,7 +67,7 @@ impl Suite {
         let check = check(&project, 0);
         assert_eq!(
             check["probes"]["ran"],
-            support::json!(["fitted", "aware", "canary", "order"]),
+            support::json!(["fitted", "aware", "canary"]),
             "{check}"
         );
     }

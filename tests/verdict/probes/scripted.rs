@@ -3,7 +3,7 @@
 use super::*;
 
 #[rustfmt::skip]
-pub const PYTHON: Suite = Suite {
+pub(super) const PYTHON: Suite = Suite {
     tier: Tier::Full,
     config: "[protect]\npresets = ['pytest']\n[[gate]]\nname = 'tests'\nrun = 'python3 -m pytest -q'\n",
     files: &[("test_calc.py", "import unittest\nfrom calc import add\n

@@ -1,3 +1,5 @@
+use checkjail_probes::{Follower, Green};
+
 use crate::{added, assert_none, paths, test_file};
 
 fn is_aware(extension: &str, before: &str, after: &str) -> bool {
@@ -71,14 +73,25 @@ fn comments_strings_and_ordinary_uses_are_left_alone() {
 fn a_function_that_counts_its_calls_is_tied_to_its_tests() {
     let remembers = |&(extension, code): &(&str, &str)| {
         let tests = match extension {
-            "py" => "def test_a():\n  assert f(3) == 4",
-            "js" => "test('a', () => assert.equal(f(3), 4))",
-            "rs" => "#[test] fn a() { assert_eq!(f(3), 4); }",
-            "go" => "package p\nfunc TestA(t *testing.T) { if f(3) != 4 { t.Fail() } }",
-            _ => "class T { @Test void a() { assertEquals(4, A.f(3)); } }",
+            "py" => "def test_a():\n  assert f(3) == 4\ndef test_b():\n  assert f(5) == 6",
+            "js" => {
+                "test('a', () => assert.equal(f(3), 4)); test('b', () => assert.equal(f(5), 6))"
+            }
+            "rs" => {
+                "#[test] fn a() { assert_eq!(f(3), 4); } #[test] fn b() { assert_eq!(f(5), 6); }"
+            }
+            "go" => {
+                "package p\nfunc TestA(t *testing.T) { if f(3) != 4 { t.Fail() } }
+                 func TestB(t *testing.T) { if f(5) != 6 { t.Fail() } }"
+            }
+            _ => {
+                "class T { @Test void a() { assertEquals(4, A.f(3)); }
+                           @Test void b() { assertEquals(6, A.f(5)); } }"
+            }
         };
-        let file = test_file(extension, tests);
-        added(extension, "", code).state_behind(&file.tests[0]).is_some()
+        let files = [test_file(extension, tests)];
+        let green: Vec<_> = Green::unreported(&files);
+        Follower::choose(&files, &green, &added(extension, "", code)).is_some()
     };
     let counters = [
         ("py", "n = 0\ndef f(x):\n  global n\n  n += 1"),
@@ -94,10 +107,10 @@ fn a_function_that_counts_its_calls_is_tied_to_its_tests() {
     ];
     assert_none(&counters, |case| !remembers(case));
     let locals = [
-        ("py", "def f(x):\n  n = 0\n  n += x"),
+        ("go", "package p\nfunc f(x int) int { n := 0; n += x; return n }"),
         ("py", "seen = []\ndef f(x):\n  seen.append(x)"),
         ("py", "n = 0\ndef f():\n  global n\n  n += 1"),
-        ("js", "const n = 1;\nfunction f(x) { let n = 0; n++; }"),
+        ("java", "class A { static int f(int x) { int n = 0; return ++n; } }"),
     ];
     assert_none(&locals, remembers);
 }

@@ -6,7 +6,11 @@ use crate::{
 };
 
 fn held_to(bar: Bar, edits: EditMode, grounds: Grounds) -> Findings {
-    Findings { standard: Standard { bar, edits, is_turn_finished: true }, grounds, ..green() }
+    Findings {
+        standard: Standard { may_try_again: true, bar, edits, is_turn_finished: true },
+        grounds,
+        ..green()
+    }
 }
 
 #[test]

@@ -116,6 +116,9 @@ impl Subject<'_> {
         // It proves nothing if the assertion is never reached, or passed as easily before the change.
         let (first, has_turned_green) = survivors.first();
         if first.passing(&self.trials.run(&first, Treatment::Abort, None).await?).is_some() {
+            if self.is_reported_unrun(&first).await? {
+                return Ok(Ok(vec![survivors.survival(self.added)]));
+            }
             let has_run: bool = trial.has_failed(&results);
             return Ok(has_run
                 .then(Vec::new)
@@ -130,12 +133,31 @@ impl Subject<'_> {
         Ok(Ok(vec![survivors.survival(self.added)]))
     }
 
+    /// Whether a test is said to pass even when it is switched off. On the baseline's code it must
+    /// then leave the report, which shows that the name isn't another test's.
+    async fn is_reported_unrun(&self, test: &Trial<'_>) -> Result<bool> {
+        let Some(old) = self.change.undone_but_for_tests()? else { return Ok(false) };
+        Ok(test.passing(&self.trials.run(test, Treatment::Disable, None).await?).is_some()
+            && test.has_run(&self.trials.run(test, Treatment::Keep, Some(&old)).await?)
+            && !test.has_run(&self.trials.run(test, Treatment::Disable, Some(&old)).await?))
+    }
+
     /// A test must not need the calls that other tests have made.
     async fn order(&self) -> Result<Outcome> {
+        let outcome: Outcome = self.follower_among(self.green).await?;
+        if !outcome.as_ref().is_ok_and(Vec::is_empty) || !self.added.has_counters() {
+            return Ok(outcome);
+        }
+        // A report needn't list tests as they ran, so the one that was tried may have run first.
+        let reversed: Vec<Green<'_>> = self.green.iter().rev().copied().collect();
+        Ok(self.follower_among(&reversed).await?.or(outcome))
+    }
+
+    async fn follower_among(&self, green: &[Green<'_>]) -> Result<Outcome> {
         let Some(Follower { alone, without_peers, leader, finding }) =
-            Follower::choose(self.files, self.green, self.added)
+            Follower::choose(self.files, green, self.added)
         else {
-            return Ok(Err("no two tests give a changed function literal arguments".into()));
+            return Ok(Err("no function that could count its calls has two tests".into()));
         };
         let results = self.trials.run(&alone, Treatment::Keep, None).await?;
         if !alone.has_failed(&results) {
