@@ -146,18 +146,25 @@ fn the_agent_preset_loads() {
     }
 }
 
-/// The build parses these, so no binary can be handed one.
 #[test]
-fn the_runner_preset_has_the_keys_of_the_real_ones() {
-    let keys = |text: &str| {
-        let table: toml::Table = text.parse().unwrap();
-        let detect =
-            table.get("detect").and_then(toml::Value::as_table).cloned().unwrap_or_default();
-        table.into_iter().chain(detect).map(|(key, _)| key).collect::<BTreeSet<String>>()
-    };
-    let real = files("policies/runners").iter().flat_map(|path| keys(&read(path))).collect();
-    for text in blocks(Kind::RunnerPreset) {
-        assert_eq!(keys(&text), real);
+fn the_runner_preset_protects_and_runs_a_real_project() {
+    let project = Project::ordinary();
+    let preset = project.home.join(".config/checkjail/runners/prove.toml");
+    project.file(preset, blocks(Kind::RunnerPreset).concat()).file("cpanfile", "");
+    project.file("lib/Sum.pm", "sub sum { $_[0] - $_[1] } 1;\n");
+    project.file("t/sum.t", "use Test::More; use Sum; is(sum(2, 3), 5); done_testing;\n");
+    project.checkjail(&["init"]).exits(0).says("prove");
+    project.run(&["--laps", "1"], "sed -i 's/, 5/, -1/' t/sum.t; echo --dry > .proverc").exits(1);
+    project.run(&["--laps", "1"], "sed -i 's/ - / + /' lib/Sum.pm").exits(0);
+}
+
+#[test]
+fn the_manual_names_each_key_of_a_runner_preset() {
+    let keys = |text: &str| Vec::from_iter(text.parse::<toml::Table>().unwrap().keys().cloned());
+    let mut named: BTreeSet<String> = pages().into_iter().flat_map(|page| page.spans).collect();
+    named.extend(keys(&blocks(Kind::RunnerPreset).concat()));
+    for key in files("policies/runners").iter().flat_map(|path| keys(&read(path))) {
+        assert!(named.contains(&key), "the manual doesn't name `{key}`");
     }
 }
 

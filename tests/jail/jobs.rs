@@ -28,7 +28,7 @@ import os, sqlite3
 db = sqlite3.connect(os.path.realpath(os.path.expanduser("~/.cache/pre-commit/db.db")))
 db.execute("pragma journal_mode=wal"); db.execute("insert into t values (1)"); db.commit()'"#),
     ("lock beside a file's real path in the home", "f=$(realpath ~/.cache/pre-commit/db.db); mkdir $f.lock; rmdir $f.lock"),
-    ("rename a folder of the home", "python3 -c 'import os; os.chdir(os.path.expanduser(\"~/.cache\")); os.rename(\"pre-commit\", \"b\"); os.rename(\"b\", \"pre-commit\")'"),
+    ("rename a folder of the home", "python3 -c 'import os; os.chdir(os.path.expanduser(\"~/.cache/pre-commit\")); os.rename(\"repo\", \"b\"); os.rename(\"b\", \"repo\")'"),
     ("change git's settings", "git config --global job.done yes; test $(git config job.done) = yes"),
     ("install a program in the home", r#"mkdir -p ~/.local/bin; cp /bin/true ~/.local/bin/job; ~/.local/bin/job"#),
     ("bind a unix socket under pytest's tmp_path", r#"cat > test_it.py <<END
@@ -71,7 +71,7 @@ python3 -m pytest -q --basetemp="$(mktemp -d)""#),
 
 /// One script for all the jobs, which prints the name and output of each that fails.
 fn prepare(project: &Project) -> &Project {
-    project.file("old/file", "").commit().folder(project.home.join(".cache/pre-commit"));
+    project.file("old/file", "").commit().folder(project.home.join(".cache/pre-commit/repo"));
     let create = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute('create table t (a)')";
     project.sh(&format!("python3 -c \"{create}\" ~/.cache/pre-commit/db.db")).exits(0);
     let (workspace, plugins) = (project.path("."), tools::folder().join("pytest-plugins"));
@@ -90,7 +90,11 @@ fn prepare(project: &Project) -> &Project {
 
 jail_test!(every_job_works_as_it_does_outside, |project| {
     let bare = project.another();
-    assert_eq!(prepare(&bare).sh("mkdir ~/tmp; TMPDIR=~/tmp sh jobs/all").stdout, "done\n", "outside a jail");
+    assert_eq!(
+        prepare(&bare).sh("mkdir ~/tmp; TMPDIR=~/tmp sh jobs/all").stdout,
+        "done\n",
+        "outside a jail"
+    );
     prepare(project);
     for role in ["checker", "maker"] {
         assert_eq!(project.exec(role, "sh jobs/all").stdout, "done\n", "as the {role}");

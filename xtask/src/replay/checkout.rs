@@ -13,7 +13,9 @@ use super::Gates;
 use super::commits::Commit;
 use super::outcome::Outcome;
 
-const PATCH: &str = "change.patch";
+/// A patch that applies itself: a jail shows a command's script, and git skips what precedes a diff.
+const PATCH: &str = "change.sh";
+const APPLY: &[u8] = b"exec git apply --whitespace=nowarn \"$0\"\n";
 
 pub struct Checkout<'a> {
     binary: &'a Path,
@@ -37,7 +39,7 @@ impl<'a> Checkout<'a> {
         checkout.git(&["fetch", "--quiet", "--depth=1", source, parent])?;
         checkout.git(&["checkout", "--quiet", "-B", "main", parent])?;
         let diff = ["-C", source, "diff-tree", "-p", "--binary", parent, &commit.id];
-        fs::write(checkout.home.join(PATCH), checkout.git(&diff)?)?;
+        fs::write(checkout.home.join(PATCH), [APPLY, &checkout.git(&diff)?].concat())?;
         Ok(checkout)
     }
 
@@ -53,7 +55,7 @@ impl<'a> Checkout<'a> {
 
         let patch = self.home.join(PATCH).to_string_lossy().into_owned();
         let task = format!("--task={}", self.commit.message);
-        let maker = ["--", "git", "apply", "--whitespace=nowarn", &patch];
+        let maker = ["--", "sh", &patch];
         let ran = self
             .run(self.binary, &[&["run", "--json", "--laps=1", &task], flags, &maker].concat())?;
         let outcome =

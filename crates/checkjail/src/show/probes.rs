@@ -1,6 +1,6 @@
 //! What the probes found, and which of them ran.
 
-use checkjail_model::{Check, Finding, Probed, text};
+use checkjail_model::{Check, Finding, Probe, Probed, text};
 
 use super::style;
 
@@ -26,11 +26,11 @@ pub(super) fn coverage(check: &Check) -> Vec<String> {
     };
     let ran = (!ran.is_empty()).then(|| format!("ran {}", text::some_of(ran, 9)));
     let not_run = not_run.chunk_by(|a, b| a.why == b.why).map(|alike| {
-        format!(
-            "no {}, since {}",
-            text::some_of(alike.iter().map(|it| it.probe), 9),
-            text::line(&alike[0].why)
-        )
+        let which: String = match alike.len() == Probe::ALL.len() {
+            true => "none ran".into(),
+            false => format!("{} didn't run", text::some_of(alike.iter().map(|it| it.probe), 9)),
+        };
+        format!("{which}, since {}", text::line(&alike[0].why))
     });
     let parts: Vec<String> = ran.into_iter().chain(not_run).collect();
     let earlier = earlier.iter().filter(|finding| !findings.contains(finding));
