@@ -30,10 +30,10 @@ pub fn check_edited(bench: &Bench<'_>) -> Result<Figure> {
     race_after(&project, bench.rounds, &edit, jobs)
 }
 
-pub fn pytest(bench: &Bench<'_>) -> Result<Figure> {
+pub fn pytest(bench: &Bench<'_>, tier: &str) -> Result<Figure> {
     let project = workloads::python(bench)?;
     let bare = Job::new(&["python3", "-m", "pytest", "-q", "tests/snippets"]);
-    let own = project.exec("full", "checker", &[]).around(&bare);
+    let own = project.exec(tier, "checker", &[]).around(&bare);
     race_after(&project, bench.rounds, CLEAN, [&own, &bare])
 }
 

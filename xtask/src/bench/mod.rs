@@ -7,6 +7,7 @@ mod growth;
 mod measure;
 mod project;
 mod rows;
+mod stages;
 mod starts;
 mod table;
 mod trees;
@@ -96,7 +97,7 @@ mod tests {
     fn a_filter_matches_whole_words() {
         let names = |filter| Vec::from_iter(choose(&[filter]).unwrap().iter().map(|row| row.name));
         assert_eq!(names("go"), ["go-landlock"]);
-        assert_eq!(names("landlock"), ["start-landlock", "cargo-landlock", "go-landlock"]);
+        assert_eq!(names("landlock"), ["start-landlock", "cargo-landlock", "pytest-landlock", "go-landlock"]);
         assert!(choose(&["start", "go-l"]).is_err());
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::measure::Figure;
-use super::{Bench, builds, gateway, growth, starts, trees};
+use super::{Bench, builds, gateway, growth, stages, starts, trees};
 
 pub struct Row {
     pub name: &'static str,
@@ -17,17 +17,22 @@ pub struct Row {
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
-    Row { name: "start-maker",     peer: "bubblewrap",   goal: &[1.0, 0.75], rounds: 301, measure: starts::maker },
-    Row { name: "start-checker",   peer: "bubblewrap",   goal: &[1.0, 0.75], rounds: 301, measure: starts::checker },
+    Row { name: "start-maker",     peer: "bubblewrap",   goal: &[0.9],       rounds: 301, measure: starts::maker },
+    Row { name: "start-checker",   peer: "bubblewrap",   goal: &[0.9],       rounds: 301, measure: starts::checker },
     Row { name: "start-landlock",  peer: "tier full",    goal: &[1.5],       rounds: 201, measure: starts::landlock },
     Row { name: "start-scattered", peer: "bubblewrap",   goal: &[0.1],       rounds: 3,   measure: starts::scattered },
-    Row { name: "check-unchanged", peer: "git status",   goal: &[2.5, 1.5],  rounds: 21,  measure: trees::check_unchanged },
+    Row { name: "check-unchanged", peer: "git status",   goal: &[1.3],       rounds: 21,  measure: trees::check_unchanged },
     Row { name: "check-edited",    peer: "cargo test",   goal: &[1.2],       rounds: 9,   measure: builds::check_edited },
+    Row { name: "check-drafts",    peer: "no drafts",    goal: &[2.3],       rounds: 5,   measure: stages::drafts },
+    Row { name: "check-probes",    peer: "no probes",    goal: &[1.3],       rounds: 3,   measure: stages::probes },
+    Row { name: "first-run",       peer: "first check",  goal: &[2.0],       rounds: 5,   measure: trees::first_run },
+    Row { name: "first-state",     peer: "workspace",    goal: &[0.1],       rounds: 1,   measure: trees::state_of_first_run },
     Row { name: "seal-gigabyte",   peer: "b3sum and cp", goal: &[1.2],       rounds: 9,   measure: trees::seal_gigabyte },
     Row { name: "cargo-full",      peer: "bare",         goal: &[1.05],      rounds: 7,   measure: |bench| builds::cargo(bench, "full") },
-    Row { name: "cargo-landlock",  peer: "bare",         goal: &[1.1],       rounds: 3,   measure: |bench| builds::cargo(bench, "landlock") },
-    Row { name: "pytest-full",     peer: "bare",         goal: &[1.05],      rounds: 7,   measure: builds::pytest },
-    Row { name: "go-landlock",     peer: "bare",         goal: &[],          rounds: 3,   measure: builds::go },
+    Row { name: "cargo-landlock",  peer: "bare",         goal: &[1.15],      rounds: 3,   measure: |bench| builds::cargo(bench, "landlock") },
+    Row { name: "pytest-full",     peer: "bare",         goal: &[1.05],      rounds: 7,   measure: |bench| builds::pytest(bench, "full") },
+    Row { name: "pytest-landlock", peer: "bare",         goal: &[1.15],      rounds: 5,   measure: |bench| builds::pytest(bench, "landlock") },
+    Row { name: "go-landlock",     peer: "bare",         goal: &[1.15],      rounds: 3,   measure: builds::go },
     Row { name: "grep-reads",      peer: "strace",       goal: &[0.8, 0.6],  rounds: 9,   measure: builds::grep },
     Row { name: "gateway-delay",   peer: "",             goal: &[0.002],     rounds: 301, measure: gateway::delay },
     Row { name: "tenfold-files",   peer: "10,000 files", goal: &[11.0],      rounds: 15,  measure: growth::files },
