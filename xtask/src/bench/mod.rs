@@ -97,7 +97,10 @@ mod tests {
     fn a_filter_matches_whole_words() {
         let names = |filter| Vec::from_iter(choose(&[filter]).unwrap().iter().map(|row| row.name));
         assert_eq!(names("go"), ["go-landlock"]);
-        assert_eq!(names("landlock"), ["start-landlock", "cargo-landlock", "pytest-landlock", "go-landlock"]);
+        assert_eq!(
+            names("landlock"),
+            ["start-landlock", "cargo-landlock", "pytest-landlock", "go-landlock"]
+        );
         assert!(choose(&["start", "go-l"]).is_err());
     }
 }

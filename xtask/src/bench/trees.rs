@@ -28,7 +28,12 @@ fn one_lap(project: &Project) -> Job {
 
 pub fn first_run(bench: &Bench<'_>) -> Result<Figure> {
     let project = workloads::large(bench)?;
-    race_after(project, bench.rounds, AFRESH, [&one_lap(project), &project.check(&["--gate", "true"])])
+    race_after(
+        project,
+        bench.rounds,
+        AFRESH,
+        [&one_lap(project), &project.check(&["--gate", "true"])],
+    )
 }
 
 pub fn state_of_first_run(bench: &Bench<'_>) -> Result<Figure> {
