@@ -82,6 +82,14 @@ jail_test!(one_user: a_build_into_the_folder_of_tests_works_once_it_is_scratch, 
     check(project, 0);
 });
 
+jail_test!(one_user: a_tool_that_writes_among_its_packages_gets_a_throwaway_copy, |project| {
+    with_gate(project, "python3 -m unittest -v", "[protect]\npresets = ['node']");
+    project.file("node_modules/tool/index.js", "");
+    project.file("test_calc.py", format!("open('node_modules/tool/cache', 'w')\n{SUM}"));
+    is_mended_by(project, "the jail refused", "[checker]", r#"write = ["node_modules"]"#);
+    assert!(!project.has("node_modules/tool/cache"));
+});
+
 jail_test!(a_database_in_a_folder_of_tests_gets_a_throwaway_copy, |project| {
     with_gate(project, "python3 -m unittest discover -v tests", "[protect]\npaths = ['tests']");
     let open = "import sqlite3; db = sqlite3.connect('tests/rows.db')";

@@ -25,6 +25,8 @@ pub struct Surroundings<'a> {
     pub runners: &'a Catalog,
     /// Whether the tree has this path.
     pub has: &'a dyn Fn(&RelPath) -> bool,
+    /// The folder of installed packages that holds this path, if one does.
+    pub packages_around: &'a dyn Fn(&RelPath) -> Option<RelPath>,
     /// Whether the checker has no network at all.
     pub is_offline: bool,
 }
@@ -83,7 +85,10 @@ impl Surroundings<'_> {
                 let folder = denial.path.parent().filter(|folder| folder.parent().is_some());
                 for_checker("write", [&*folder.map_or(path.clone(), |it| it.to_string_lossy())])
             }
-            (_, Some(inside)) => self.allowance(&[inside]),
+            (_, Some(inside)) => match (self.packages_around)(&inside) {
+                Some(packages) => for_checker("write", [&*packages.to_string_lossy()]),
+                None => self.allowance(&[inside]),
+            },
         };
         Some((format!("the jail refused what its tests need: {denial}"), fix))
     }

@@ -42,6 +42,10 @@ pub(super) fn examine(
     let surroundings = Surroundings {
         runners: &load_runners(&policy.host)?,
         has: &|path| tree.snapshot.get(path).is_some(),
+        packages_around: &|path| {
+            let mut folders = tree.snapshot.roots(Class::Installed).map(|entry| &entry.path);
+            folders.find(|folder| folder.covers(path)).cloned()
+        },
         is_offline: table.network == Network::Off && table.hosts.is_empty(),
     };
     run.result.obstacle = surroundings.obstacle(gate, run);
