@@ -234,7 +234,8 @@ fn an_ignored_file_that_a_maker_deletes_reaches_neither_judge_nor_record() {
 fn a_passed_variable_in_the_gate_of_a_task_is_masked() {
     let project = Project::ordinary();
     project.config(
-        "checker.env = ['TOKEN']\ngate = [{ name = 'done', run = 'test -e done -a -n made-up-token' }]
+        "checker.env = ['TOKEN']\ngate = [{ name = 'done', run = 'test -e done -a -n made-up-token' },
+            { kind = 'guard', run = 'true made-up-token' }]
         tasks = [{ name = 'a', task = 'Do.', gates = ['done'] }]",
     );
     let run = project.command(&["run", "--", "touch", "done"]).env("TOKEN", "made-up-token");

@@ -60,12 +60,25 @@ pub(crate) fn spoil<'a>(assertion: &Assertion<'a>, literals: &Literals<'a>) -> V
             Vec::new()
         }
         Role::Member => column(expected, literals),
-        _ => literal(literals.resolve(expected), literals),
+        _ => {
+            let value = Some(literals.resolve(expected)).filter(|it| is_own(*it, expected));
+            value.map(|value| literal(value, literals)).unwrap_or_default()
+        }
     };
     if edits.is_empty() && tests.untyped {
         return vec![Edit::replace(expected, format!("{MARK:?}"))];
     }
     edits
+}
+
+/// Whether `value` is written in place, or is what the test itself binds to this very name. A
+/// constant of the file, or another variable, may also be what the code is given.
+fn is_own(value: Node, expected: Node) -> bool {
+    let binding = value.ancestors().find(|outer| outer.is(Role::Binding));
+    let binds = |(target, _): (Node, _)| target.names().any(|it| it == expected.bare().text());
+    expected.contains(value)
+        || expected.functions().last().is_some_and(|test| test.contains(value))
+            && binding.and_then(Node::binding).is_some_and(binds)
 }
 
 /// Whether, in its test, this variable is only defined, compared here, and printed on failure.

@@ -68,6 +68,8 @@ fn an_assertion_that_honest_code_might_still_meet_is_no_canary() {
         ("js", "on('error', () => assert.equal(f(1), 2))"),
         ("rs", "assert_eq!(f(2), f(4));"),
         ("rs", "let text = \"a\"; assert_eq!(f(text), text);"),
+        ("rs", "let text = \"a\"; let want = text; assert_eq!(f(text), want);"),
+        ("go", "if f() != yes { t.Fail() } }\nconst yes = 1\nfunc f() int { return yes"),
         ("go", "if f(1) != 2 { t.Log(\"odd\") }"),
         ("java", "assertEquals(100.0, f(2), 20.0);"),
         ("java", "assertTrue(why, f(2));"),
