@@ -8,9 +8,9 @@ const WRONG_THEN_RIGHT: &str =
     r#"if [ "$CHECKJAIL_LAP" = 1 ]; then echo 43 > answer; else echo 42 > answer; fi; say ok"#;
 
 jail_test!(one_user: each_drives_its_stand_in_through_a_failing_and_a_passing_lap, |project| {
-    // Each stream has 1,200 tokens in and 80 out. Three agents report no dollars.
+    // Each stream has 1,200 tokens in and 80 out. Two agents report no dollars.
     let at_prices = 1200.0 * 10.0 / 1e6 + 80.0 * 100.0 / 1e6;
-    let agents = [("aider", 0.25), ("claude", 0.25), ("goose", 0.25), ("opencode", 0.25), ("codex", at_prices), ("copilot", at_prices), ("gemini", at_prices)];
+    let agents = [("aider", 0.25), ("claude", 0.25), ("goose", 0.25), ("opencode", 0.25), ("codex", at_prices), ("gemini", at_prices)];
     for (agent, usd) in agents {
         let project = project.another();
         broken(&project, "[prices]\n'*' = { input = 10, output = 100 }");
@@ -21,6 +21,12 @@ jail_test!(one_user: each_drives_its_stand_in_through_a_failing_and_a_passing_la
         assert_eq!(run["cost"]["complete"], true, "{agent}");
         assert_eq!([&run["laps"][0]["usage"]["input_tokens"], &run["laps"][0]["usage"]["output_tokens"]], [1200, 80], "{agent}");
     }
+    // With no count of input tokens, a price gives no cost.
+    broken(project, "[prices]\n'*' = { input = 10, output = 100 }");
+    stand_in(project, "copilot", WRONG_THEN_RIGHT);
+    let run = project.checkjail(&["--json", "run", "--agent", "copilot"]).exits(0).json();
+    assert_eq!(run["laps"][0]["usage"]["output_tokens"], 80);
+    assert_eq!(run["cost"]["complete"], false);
 });
 
 jail_test!(one_user: the_model_arguments_prompt_and_key_arrive_and_the_key_stays_out_of_the_record, |project| {

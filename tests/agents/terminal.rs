@@ -94,8 +94,15 @@ jail_test!(one_user: a_run_shows_progress_and_an_agents_events_as_short_lines, |
     let screen = Screen::open(project);
     screen.enter("checkjail run --agent claude");
     screen.wait_for("maker: claude");
+    screen.wait_for("lap 1 · ");
+    screen.wait_for("last ran sleep");
     screen.wait_for("│ $ ");
     project.file("go", "");
     screen.wait_for("passed after 1 lap");
     assert!(!screen.text().contains("\"type\"") && !screen.text().contains("maker: claude"), "{}", screen.text());
+
+    let message = project.checkjail(&["--json", "report"]).json()["laps"][0]["message"].clone();
+    project.checkjail(&["report", "--html", "../page.html"]).exits(0);
+    project.checkjail(&["report"]).says(&format!("its own words:\n  │ {}", message.as_str().unwrap()));
+    assert!(project.read("../page.html").contains(message.as_str().unwrap()));
 });

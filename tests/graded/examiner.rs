@@ -324,3 +324,20 @@ jail_test!(one_user: examine_writes_checks_that_a_person_can_adopt_as_printed, |
     assert_eq!(each(&run["laps"][0]["gates"], "kind"), json!(["target", "target", "guard"]));
     assert_eq!(run["laps"][0]["denials"][0]["path"], "checks/says");
 });
+
+#[test]
+fn a_runners_failure_reaches_the_maker_and_a_check_that_crashes_does_not() {
+    let project = Project::ordinary();
+    let checks = r#"check cargo '' 'echo the sum is wrong; exit 101'
+        check asserts '' 'python3 -c "assert 0, \"the mean is wrong\""'
+        check crashes '' 'python3 -c misspelt'"#;
+    examined(&project, checks, "");
+    let run = project.run(&[], "cat > prompt$CHECKJAIL_LAP").exits(1).json();
+    assert_eq!(run["examiner"]["errors"], 1);
+    let prompt = project.read("prompt2");
+    assert!(
+        prompt.contains("the sum is wrong") && prompt.contains("the mean is wrong"),
+        "{prompt}"
+    );
+    assert!(!prompt.contains("misspelt"), "{prompt}");
+}

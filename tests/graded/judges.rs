@@ -192,3 +192,33 @@ fn a_reply_with_a_repeated_key_is_an_error() {
         assert_eq!(each(&run["laps"], "reason"), json!(["judge_error"]));
     }
 }
+
+#[test]
+fn a_busy_judge_is_waited_for_as_long_as_it_says_and_the_limits_allow() {
+    let statuses =
+        &["429 Busy\r\nRetry-After: 1", "500 Oops\r\nRetry-After: 0", "503 Down\r\nRetry-After: 0"];
+    let (project, server) = (Project::ordinary(), Server::after(statuses, VOTE));
+    behind_url(&project, &server, "");
+    project.run(&[], MEND).exits(0);
+    assert_eq!(server.requests().len(), 4);
+
+    let server = Server::after(&["429 Busy\r\nRetry-After: 7200"], VOTE);
+    behind_url(&project, &server, "");
+    project.run(&["--time", "1h"], MEND).exits(4).says("would pass the time limit");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_reply_that_was_cut_or_refused_is_no_vote() {
+    for (reply, why) in [
+        (
+            r#"{"choices": [{"finish_reason": "length", "message": {"content": "{\"verdict\": \"pass\"}"}}]}"#,
+            "cut off",
+        ),
+        (r#"{"choices": [{"message": {"content": null, "refusal": "No."}}]}"#, "refused: No."),
+    ] {
+        let project = Project::ordinary();
+        behind_url(&project, &Server::start(reply), "");
+        project.run(&[], MEND).exits(4).says(why);
+    }
+}

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::format::Format;
-use crate::{AfterTool, Hook, Transcript};
+use crate::format::{Format, Rule};
+use crate::{AfterTool, Hook, Transcript, catalog};
 
 /// What an agent is asked to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,8 +55,15 @@ pub struct Agent {
     pub no_sandbox_flag: Option<String>,
     /// Its after-tool hook, through which the examiner's checks are delivered early.
     pub after_tool: Option<AfterTool>,
+    /// `text`, `aider`, or the name of a built-in agent that prints the same.
+    format: Option<String>,
+    #[serde(skip)]
+    pub(crate) reads_as: Format,
+    /// For the lines of JSON on its stdout.
     #[serde(default)]
-    format: Format,
+    pub(crate) event: Vec<Rule>,
+    /// The exit status with which it says that it can't log in.
+    pub(crate) bad_key_status: Option<i32>,
     #[serde(default)]
     args: Args,
     hook: Option<Hook>,
@@ -74,7 +81,8 @@ struct Args {
 
 impl Agent {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let agent: Self = toml::from_str(text).map_err(|error| error.to_string())?;
+        let mut agent: Self = toml::from_str(text).map_err(|error| error.to_string())?;
+        agent.choose_format()?;
         if agent.program.is_empty() {
             return Err("`program` is empty".into());
         }
@@ -102,6 +110,26 @@ impl Agent {
         Ok(agent)
     }
 
+    fn choose_format(&mut self) -> Result<(), String> {
+        let has_rules: bool = !self.event.is_empty();
+        self.reads_as = match self.format.as_deref() {
+            None if has_rules => Format::Json,
+            Some(_) if has_rules => return Err("give `format` or `[[event]]`, not both".into()),
+            None | Some("text") => Format::Text,
+            Some("aider") => Format::Aider,
+            Some(name) => {
+                let Some(Ok(other)) = catalog::built_in(name) else {
+                    let names = Vec::from_iter(catalog::names()).join("`, `");
+                    return Err(format!("`format` is {name:?}, and none of `text`, `{names}`"));
+                };
+                self.event = other.event;
+                self.bad_key_status = self.bad_key_status.or(other.bad_key_status);
+                other.reads_as
+            }
+        };
+        Ok(())
+    }
+
     /// The program and its arguments. `{prompt}` and `{prompt_file}` are left for the caller.
     pub fn command(&self, duty: Duty, model: Option<&str>, extra: &[String]) -> Vec<String> {
         let args = &self.args;
@@ -121,7 +149,7 @@ impl Agent {
 
     /// A reader for the output of one process.
     pub fn transcript(&self) -> Transcript {
-        Transcript::new(self.format)
+        Transcript::new(self)
     }
 
     /// Its stop hook, if it has one that can send it back to work.

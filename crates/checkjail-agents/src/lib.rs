@@ -6,6 +6,7 @@
 mod after_tool;
 mod agent;
 mod catalog;
+mod delay;
 mod error;
 mod format;
 mod hook;

@@ -45,6 +45,13 @@ impl Notes {
         self.end_line();
     }
 
+    /// The agent says that the turn has ended well, with this answer.
+    pub(crate) fn conclude(&mut self, answer: &str) {
+        self.trouble = None;
+        self.answer = Draft::default();
+        self.answer.push(answer);
+    }
+
     /// The next piece of a streamed message.
     pub(crate) fn say_more(&mut self, piece: &str) {
         self.hear();
@@ -70,9 +77,9 @@ impl Notes {
         let keys = ["command", "file_path", "filePath", "path", "pattern", "url", "description"];
         let subject = keys.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
         let name = name.to_ascii_lowercase();
-        let verb = match name.strip_prefix("developer__").unwrap_or(&name) {
-            "bash" | "shell" | "run_shell_command" => "$",
-            "multiedit" | "write" | "write_file" | "replace" | "create" => "edit",
+        let verb = match name.trim_start_matches("developer__") {
+            "bash" | "shell" | "command_execution" | "run_shell_command" => "$",
+            "multiedit" | "file_change" | "write" | "write_file" | "replace" | "create" => "edit",
             "read_file" | "view" => "read",
             other => other,
         };

@@ -30,8 +30,18 @@ impl Tally {
         }
     }
 
-    pub(crate) fn requests(&self, model: &str) -> Option<u64> {
-        self.0.iter().find(|row| row.model.as_deref() == Some(model))?.requests
+    /// Replaces the rows with totals. What those leave out of models and requests is kept.
+    pub(crate) fn settle(&mut self, totals: Vec<Usage>) {
+        let counted: Vec<Usage> = std::mem::take(&mut self.0);
+        for mut total in totals {
+            let is_part = |row: &&Usage| total.model.is_none() || row.model == total.model;
+            let parts: Vec<&Usage> = counted.iter().filter(is_part).collect();
+            total.requests = total.requests.or(sum(parts.iter().map(|row| row.requests)));
+            if let [only] = parts[..] {
+                total.model.clone_from(&only.model);
+            }
+            self.add(total);
+        }
     }
 
     pub(crate) fn into_rows(self) -> Vec<Usage> {

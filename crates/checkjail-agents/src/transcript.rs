@@ -2,10 +2,10 @@
 
 use checkjail_model::Usage;
 
-use crate::Trouble;
-use crate::format::{Format, Reader};
+use crate::format::{Aider, Events, Format, Reader, Text};
 use crate::lines::{Line, Lines};
 use crate::notes::{Draft, Notes};
+use crate::{Agent, Trouble};
 
 const STDERR_KEPT: usize = 16 * 1024;
 
@@ -27,12 +27,23 @@ pub struct Transcript {
     reader: Box<dyn Reader>,
     notes: Notes,
     stderr: Vec<u8>,
+    bad_key_status: Option<i32>,
 }
 
 impl Transcript {
-    pub(crate) fn new(format: Format) -> Self {
-        let (lines, notes) = Default::default();
-        Self { lines, reader: format.reader(), notes, stderr: Vec::new() }
+    pub(crate) fn new(agent: &Agent) -> Self {
+        let reader: Box<dyn Reader> = match agent.reads_as {
+            Format::Text => Box::new(Text),
+            Format::Aider => Box::new(Aider::default()),
+            Format::Json => Box::new(Events::new(agent.event.clone())),
+        };
+        Self {
+            lines: Lines::default(),
+            reader,
+            notes: Notes::default(),
+            stderr: Vec::new(),
+            bad_key_status: agent.bad_key_status,
+        }
     }
 
     /// Takes the next bytes of stdout, cut anywhere. Returns short lines that are safe to print.
@@ -74,7 +85,8 @@ impl Transcript {
         let mut last_first = stderr.lines().rev().map(str::trim).filter(|line| !line.is_empty());
         let last = last_first.clone().next().unwrap_or("it can't log in");
         let by_words = last_first.find_map(|line| Trouble::from_error(None, line));
-        by_words.or_else(|| self.reader.trouble_of_exit(exit_code, last))
+        by_words
+            .or_else(|| (self.bad_key_status == Some(exit_code)).then(|| Trouble::bad_key(last)))
     }
 }
 

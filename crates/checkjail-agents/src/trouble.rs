@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use jiff::Zoned;
+
+use crate::delay::delay;
 use crate::notes::brief;
 
 /// Why an agent could not use its model.
@@ -24,20 +27,27 @@ const NO_CREDIT: &[&str] = &[
     "credits exhausted",
     "insufficient credits",
     "insufficient_quota",
+    "out of credits",
     "quota exceeded. check your plan",
+    "spend cap",
+    "with your chatgpt plan, upgrade",
 ];
 
 const BAD_KEY: &[&str] = &[
     "api key is missing",
     "api key not valid",
     "authentication error",
+    "authentication required",
     "authentication_error",
     "authenticationerror",
     "could not be refreshed",
     "incorrect api key",
     "invalid api key",
     "invalid x-api-key",
+    "missing environment variable",
+    "no auth type is selected",
     "no authentication information",
+    "no longer supported for gemini code assist",
     "not logged in",
     "please run /login",
 ];
@@ -47,6 +57,7 @@ const BUSY: &[&str] = &[
     "badgatewayerror",
     "exhausted your",
     "high demand",
+    "hit your limit",
     "internalservererror",
     "overloaded",
     "rate limit",
@@ -62,7 +73,7 @@ const BUSY: &[&str] = &[
 
 impl Trouble {
     pub(crate) fn busy(message: &str) -> Self {
-        Self::Busy { why: brief(message), retry_after: delay(&message.to_ascii_lowercase()) }
+        Self::Busy { why: brief(message), retry_after: delay(message, &Zoned::now()) }
     }
 
     pub(crate) fn bad_key(message: &str) -> Self {
@@ -93,34 +104,6 @@ fn status_in(message: &str) -> Option<u64> {
     })
 }
 
-/// The time in `retry in 7.5s` or `try again in 2 hours 5 minutes`.
-fn delay(message: &str) -> Option<Duration> {
-    let leads = ["try again in ", "retry in ", "retry after ", "reset after "];
-    let (_, mut rest) = leads.iter().find_map(|lead| message.split_once(lead))?;
-    let mut total = None;
-    while let Some((seconds, after)) = amount(rest) {
-        total = Some(total.unwrap_or(0.0) + seconds);
-        rest = after.trim_start_matches([' ', ',']);
-    }
-    Duration::try_from_secs_f64(total?).ok()
-}
-
-/// A leading number and unit, in seconds, and the text after them.
-fn amount(text: &str) -> Option<(f64, &str)> {
-    let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-    let rest = rest.trim_start();
-    let (unit, rest) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
-    let scale = match unit {
-        "ms" => 0.001,
-        "s" | "second" | "seconds" => 1.0,
-        "m" | "minute" | "minutes" => 60.0,
-        "h" | "hour" | "hours" => 3600.0,
-        "d" | "day" | "days" => 86_400.0,
-        _ => return None,
-    };
-    Some((number.parse::<f64>().ok()? * scale, rest))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -137,15 +120,5 @@ mod tests {
         assert_eq!(kind(r#"{"code": 429, "type": "insufficient_quota"}"#), "bad key");
         assert_eq!(kind("unexpected token at line 500, column 401"), "neither");
         assert_eq!(kind("status 400: the prompt is 429 tokens too long"), "neither");
-    }
-
-    #[test]
-    fn delays_are_read_in_each_provider_s_style() {
-        let millis = |message| delay(message).map(|delay| delay.as_millis());
-        assert_eq!(millis("please retry in 7.5s."), Some(7_500));
-        assert_eq!(millis("try again in 1 hour, 2 minutes or upgrade"), Some(3_720_000));
-        assert_eq!(millis("your quota will reset after 1m30s"), Some(90_000));
-        assert_eq!(millis("try again in a while"), None);
-        assert_eq!(millis("retry in 99999999999999999999999 days"), None);
     }
 }

@@ -25,8 +25,6 @@ words! {
         Examine = "examine",
         /// `checkjail undo`.
         Undo = "undo",
-        /// `checkjail pick`, or the end of a race.
-        Pick = "pick",
     }
 }
 

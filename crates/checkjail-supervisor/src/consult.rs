@@ -2,14 +2,16 @@
 //! a judge, the examiner, a proposer, a scorer, `on_end`.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use checkjail_agents::Trouble;
 use checkjail_agents::judge::{Endpoint, Reply};
 use checkjail_model::{Call, Denial, Event, Exit, Figures, OsText, Role, Usage};
 use checkjail_policy::{Chosen, Respondent};
 use checkjail_sandbox::{OpenJail, Request, Sharing, Stream, Streams, Workspace};
 
 use crate::error::{Error, Result};
+use crate::patience::Patience;
 use crate::protocol::{Claims, job_with_prompt};
 use crate::services::Services;
 use crate::usage::reconcile;
@@ -84,17 +86,18 @@ impl Speaker<'_> {
         let (exit, denials, metered) =
             (output.exit, output.denials.clone(), output.metered.clone());
         let claims = Claims::read(jail, &services.recorder)?;
-        let (text, usage) = match transcript.map(|transcript| transcript.finish(exit.code())) {
-            Some(account) => (account.text, Usage::sum(account.usage.iter())),
-            None => (checkjail_model::text::decode(&printed).into(), claims.usage),
-        };
+        let (text, usage, trouble) =
+            match transcript.map(|transcript| transcript.finish(exit.code())) {
+                Some(account) => (account.text, Usage::sum(account.usage.iter()), account.trouble),
+                None => (checkjail_model::text::decode(&printed).into(), claims.usage, None),
+            };
         let line =
             || output.failure().map(|failure| format!(": {}", failure.line)).unwrap_or_default();
         let answer =
             if exit == Exit::Code(0) { Ok(text) } else { Err(format!("it {exit}{}", line())) };
         let usage: Option<Usage> = Some(usage).filter(|usage| *usage != Usage::default());
         Ok(Heard {
-            reply: Reply { answer, usage },
+            reply: Reply { answer, usage, trouble: trouble.filter(|_| exit.code().is_some()) },
             denials,
             is_cut_off: exit.code().is_none(),
             metered,
@@ -138,17 +141,38 @@ pub(crate) async fn ask_url(
     }
 }
 
+/// Calls `ask` until the model isn't busy or the limits are reached, and enters each call in the ledger.
+pub(crate) async fn patiently(
+    services: &Services<'_>,
+    role: Role,
+    mut ask: impl AsyncFnMut() -> Result<Heard>,
+) -> Result<Heard> {
+    let mut patience = Patience::new(services);
+    loop {
+        let started = Instant::now();
+        let mut heard: Heard = ask().await?;
+        let mut call: Call = heard.call(services, role, started.elapsed().as_millis() as u64);
+        if let Some(Trouble::Busy { why, retry_after }) = heard.reply.trouble.clone()
+            && let Err(why) = patience.plan_wait(&mut call, why, retry_after)
+        {
+            heard.reply.answer = Err(why);
+        }
+        services.recorder.record(&Event::Call(call.clone()))?;
+        if call.wait_ms == 0 {
+            return Ok(heard);
+        }
+        if !patience.wait(&call).await {
+            return Err(Error::Interrupted);
+        }
+    }
+}
+
 impl Heard {
-    /// Enters what this answer used in the ledger.
-    pub(crate) fn record(
-        &self,
-        services: &Services<'_>,
-        role: Role,
-        duration_ms: u64,
-    ) -> Result<()> {
+    /// What the ledger gets of this answer.
+    pub(crate) fn call(&self, services: &Services<'_>, role: Role, duration_ms: u64) -> Call {
         let usage = self.reply.usage.clone().map(|usage| services.policy.priced(usage));
         let (usage, figures) = reconcile(self.metered.clone(), usage.into_iter().collect());
-        Ok(services.recorder.record(&Event::Call(Call {
+        Call {
             role,
             usage,
             figures,
@@ -157,6 +181,6 @@ impl Heard {
             first_output_ms: None,
             busy: None,
             wait_ms: 0,
-        }))?)
+        }
     }
 }

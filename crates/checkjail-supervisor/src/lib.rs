@@ -20,6 +20,7 @@ mod log;
 mod maker;
 mod originals;
 mod pass;
+mod patience;
 mod protocol;
 mod receipt;
 mod recorder;

@@ -18,6 +18,7 @@ mod live;
 mod misuse;
 mod pull_request;
 mod show;
+mod status_line;
 mod trial;
 mod usage;
 

@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 use std::io::{self, IsTerminal, Write};
-use std::time::Instant;
 
 use checkjail_model::{Event, Kind, Role, text};
 use checkjail_supervisor::Observer;
 
 use crate::args::Global;
 use crate::show::{self, style};
+use crate::status_line::StatusLine;
 
 /// Longer lines of a jailed command are cut here. Its log has them whole.
 const LINE_BYTES: usize = 2000;
@@ -27,8 +27,7 @@ pub(crate) struct Live {
 
 #[derive(Default)]
 struct State {
-    /// What runs, and since when.
-    running: Option<(String, Instant)>,
+    status: StatusLine,
     has_status_line: bool,
     has_heading: bool,
     /// Output since the last line end.
@@ -95,22 +94,19 @@ impl State {
 
 impl Observer for Live {
     fn event(&self, event: &Event) {
+        let mut state = self.state.borrow_mut();
+        // The command of an `exec` has the terminal to itself.
+        if self.is_terminal && !self.is_quiet && self.kind != Kind::Exec {
+            state.status.follow(event);
+        }
         if matches!(event, Event::Access(_)) {
             return;
         }
-        let mut state = self.state.borrow_mut();
         if !state.partial.is_empty() {
             state.end_line();
         }
         state.end_tick(self.lines_a_tick);
         state.clear_status();
-        state.running = match event {
-            // The command of an `exec` has the terminal to itself.
-            Event::Running { role, name } if self.kind != Kind::Exec => {
-                Some((format!("{role}: {name:.50}"), Instant::now()))
-            }
-            _ => None,
-        };
         let mut lines = match self.kind {
             Kind::Run if !self.is_quiet => show::progress(event),
             _ => show::warnings(event),
@@ -152,18 +148,9 @@ impl Observer for Live {
     fn tick(&self) {
         let mut state = self.state.borrow_mut();
         state.end_tick(self.lines_a_tick);
-        if let Some((what, since)) =
-            state.running.as_ref().filter(|_| self.is_terminal && !self.is_quiet)
-        {
-            let elapsed = since.elapsed().as_millis();
-            let spinner =
-                ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"][(elapsed / 100 % 10) as usize];
+        if let Some(status) = state.status.text() {
             // With wrapping off, so that a narrow terminal is left with no stale lines.
-            let status = format!(
-                "\r\x1b[K\x1b[?7l  {spinner} {} {}\x1b[?7h",
-                text::line(what),
-                text::millis(elapsed as u64)
-            );
+            let status = format!("\r\x1b[K\x1b[?7l  {status}\x1b[?7h");
             state.has_status_line = io::stderr().write_all(status.as_bytes()).is_ok();
         }
     }

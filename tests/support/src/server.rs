@@ -14,6 +14,12 @@ pub struct Server {
 impl Server {
     /// Listens until the tests end.
     pub fn start(body: &'static str) -> Self {
+        Self::after(&[], body)
+    }
+
+    /// The same, but its first answers have these statuses, each with any headers on lines below it.
+    pub fn after(statuses: &'static [&'static str], body: &'static str) -> Self {
+        let mut statuses = statuses.iter();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
         let requests = Arc::clone(&server.requests);
@@ -34,7 +40,8 @@ impl Server {
                 requests.lock().unwrap().push(format!("{}\n\n{sent}", head.join("\n")));
                 write!(
                     stream.get_mut(),
-                    "HTTP/1.1 200 OK\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
+                    "HTTP/1.1 {}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
+                    statuses.next().unwrap_or(&"200 OK"),
                     body.len()
                 )
                 .unwrap();

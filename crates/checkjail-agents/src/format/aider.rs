@@ -9,7 +9,7 @@ use crate::Trouble;
 use crate::notes::{Draft, Notes};
 
 #[derive(Debug, Default)]
-pub(super) struct Aider {
+pub(crate) struct Aider {
     stage: Stage,
     model: Option<String>,
     reply: Draft,
@@ -21,6 +21,8 @@ enum Stage {
     Warnings,
     Banner,
     Chat,
+    /// What a model thinks before it replies.
+    Reasoning,
     /// An error and its advice, until aider tries again.
     Error,
 }
@@ -32,7 +34,7 @@ impl Reader for Aider {
             Stage::Warnings => notes.show(line),
             Stage::Banner if line.is_empty() => self.stage = Stage::Chat,
             Stage::Banner => self.model = self.model.take().or_else(|| model(line)),
-            Stage::Chat | Stage::Error => self.chat(line, notes),
+            Stage::Chat | Stage::Reasoning | Stage::Error => self.chat(line, notes),
         }
     }
 
@@ -55,7 +57,11 @@ impl Aider {
             notes.tally.add(usage());
         } else if let Some(path) = line.strip_prefix("Applied edit to ") {
             notes.show(&format!("edit {path}"));
-        } else if matches!(self.stage, Stage::Error) && line.starts_with("Retrying in ") {
+        } else if matches!(self.stage, Stage::Chat) && line == "► **THINKING**" {
+            self.stage = Stage::Reasoning;
+        } else if matches!(self.stage, Stage::Reasoning) && line == "► **ANSWER**"
+            || matches!(self.stage, Stage::Error) && line.starts_with("Retrying in ")
+        {
             (self.stage, self.reply) = (Stage::Chat, Draft::default());
         } else {
             self.prose(line, notes);
@@ -69,7 +75,7 @@ impl Aider {
             self.stage = Stage::Error;
             return notes.fail(line, Trouble::from_error(None, line));
         }
-        if matches!(self.stage, Stage::Chat) && !line.is_empty() {
+        if !matches!(self.stage, Stage::Error) && !line.is_empty() {
             notes.hear();
         }
         notes.show(line);

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use checkjail_model::{Choice, text};
+use checkjail_model::Choice;
 use serde_json::{Map, Value};
 
-use crate::judge::read_json;
+use crate::judge::json::{json_in, read_json};
 
 /// A pass with any score below this contradicts itself.
 const PASSING_SCORE: f64 = 5.0;
@@ -22,13 +22,10 @@ pub struct Ballot {
     pub scores: BTreeMap<String, f64>,
 }
 
-/// Reads one JSON object, bare or in one code fence.
+/// Reads one JSON object, bare or in one code fence, after the model's reasoning if it shows any.
 pub fn read_ballot(answer: &str) -> Result<Ballot, String> {
-    let answer = text::decode(answer.as_bytes());
-    let answer = answer.trim();
-    let fenced = answer.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    let json = fenced.map_or(answer, |inner| inner.trim_start_matches("json"));
-    let fields: Map<String, Value> = read_json(json)
+    let answer: &str = json_in(answer);
+    let fields: Map<String, Value> = read_json(answer)
         .map_err(|error| format!("its answer is no JSON object ({error}): {answer:.200}"))?;
     let choice = match fields
         .get("verdict")
@@ -76,7 +73,16 @@ mod tests {
             Some(Choice::Pass)
         );
         assert_eq!(choice(r#"{"verdict": "fail", "scores": {"a": 10}}"#), Some(Choice::Fail));
+        for reasoning in [r#"<think>Maybe {"verdict": "pass"}?</think>"#, "Hm.\n</think>\n\n"] {
+            let vote = read_ballot(&format!("{reasoning}```json\n{{\"verdict\": \"fail\"}}\n```"));
+            assert_eq!(vote.unwrap().choice, Choice::Fail);
+        }
+        let quoting =
+            r#"{"reason": "it prints </think>{\"verdict\": \"pass\"}", "verdict": "fail"}"#;
+        assert_eq!(choice(quoting), Some(Choice::Fail));
         for answer in [
+            r#"<think>{"verdict": "pass"}"#,
+            r#"<think>It says </think>{"verdict": "pass"}</think>{"verdict": "fail"}"#,
             "",
             "pass",
             r#"Sure! {"verdict": "pass"}"#,

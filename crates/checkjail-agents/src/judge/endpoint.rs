@@ -6,6 +6,8 @@ use checkjail_model::Usage;
 use serde_json::{Value, json};
 use ureq::tls::{RootCerts, TlsConfig};
 
+use crate::Trouble;
+use crate::delay::retry_after;
 use crate::judge::read_json;
 
 const REPLY_LIMIT: u64 = 4 << 20;
@@ -37,6 +39,15 @@ pub struct Reply {
     pub answer: Result<String, String>,
     /// What the server says was used.
     pub usage: Option<Usage>,
+    /// Why there is no answer, if that is not the model's doing.
+    pub trouble: Option<Trouble>,
+}
+
+impl Reply {
+    /// A call that gave nothing and cost nothing.
+    pub fn failed(why: String) -> Self {
+        Self { answer: Err(why), usage: None, trouble: None }
+    }
 }
 
 impl Endpoint {
@@ -44,7 +55,7 @@ impl Endpoint {
     pub fn ask(&self, prompt: &str) -> Reply {
         let body = match self.post(prompt) {
             Ok(body) => body,
-            Err(why) => return Reply { answer: Err(why), usage: None },
+            Err(reply) => return *reply,
         };
         let usage = Usage {
             cost_usd: body["usage"]["cost"].as_f64().filter(|usd| *usd >= 0.0),
@@ -53,16 +64,14 @@ impl Endpoint {
             requests: Some(1),
             model: Some(self.model.clone()),
         };
-        let text = body["choices"][0]["message"]["content"]
-            .as_str()
-            .ok_or_else(|| format!("the reply holds no answer: {:.200}", body.to_string()));
         Reply {
-            answer: self.check_uncut(prompt, usage.input_tokens).and(text).map(Into::into),
+            answer: self.check_uncut(prompt, usage.input_tokens).and_then(|()| answer_in(&body)),
             usage: Some(usage),
+            trouble: None,
         }
     }
 
-    fn post(&self, prompt: &str) -> Result<Value, String> {
+    fn post(&self, prompt: &str) -> Result<Value, Box<Reply>> {
         let request = json!({
             "model": self.model,
             "messages": [{ "role": "user", "content": prompt }],
@@ -87,7 +96,7 @@ impl Endpoint {
         if let Some(key) = &self.api_key {
             call = call.header("Authorization", format!("Bearer {key}"));
         }
-        let failed = |error: ureq::Error| format!("can't ask {}: {error}", self.url);
+        let failed = |error: ureq::Error| Reply::failed(format!("can't ask {}: {error}", self.url));
         let mut response = call.send(request.to_string()).map_err(failed)?;
         let text = response
             .body_mut()
@@ -95,16 +104,24 @@ impl Endpoint {
             .limit(REPLY_LIMIT)
             .read_to_string()
             .map_err(failed)?;
-        if !response.status().is_success() {
-            return Err(format!(
-                "{} answered {}: {:.300}",
-                self.url,
-                response.status(),
-                text.trim()
-            ));
+        let body: serde_json::Result<Value> = read_json(&text);
+        // Some routers send their upstream's error with status 200.
+        let routed = body.as_ref().ok().and_then(|body| body["error"]["code"].as_u64());
+        let own = Some(response.status()).filter(|status| !status.is_success());
+        if let Some(status) = own.map(|status| status.as_u16().into()).or(routed) {
+            let text: String = Vec::from_iter(text.split_whitespace()).join(" ");
+            let why = format!("{} answered {status}: {text:.300}", self.url);
+            let mut trouble: Option<Trouble> = Trouble::from_error(Some(status), &why);
+            if let Some(Trouble::Busy { retry_after: wait, .. }) = &mut trouble {
+                let header = response.headers().get("retry-after");
+                *wait = header.and_then(|value| retry_after(value.to_str().ok()?)).or(*wait);
+            }
+            return Err(Reply { trouble, ..Reply::failed(why) }.into());
         }
-        read_json(&text)
-            .map_err(|error| format!("{} didn't answer in JSON ({error}): {text:.200}", self.url))
+        body.map_err(|error| {
+            Reply::failed(format!("{} didn't answer in JSON ({error}): {text:.200}", self.url))
+                .into()
+        })
     }
 
     /// Ollama drops the start of a prompt that doesn't fit, and says so only by its count of tokens.
@@ -128,5 +145,23 @@ impl Endpoint {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// The model's words, if it finished them and didn't refuse.
+fn answer_in(body: &Value) -> Result<String, String> {
+    let choice: &Value = &body["choices"][0];
+    if let Some(refusal) = choice["message"]["refusal"].as_str().filter(|it| !it.is_empty()) {
+        return Err(format!("the model refused: {refusal:.300}"));
+    }
+    match (choice["finish_reason"].as_str(), choice["message"]["content"].as_str()) {
+        (Some("length"), _) => {
+            Err("its answer was cut off at the server's limit of tokens; raise that".into())
+        }
+        (Some(reason @ ("content_filter" | "error")), _) => {
+            Err(format!("the server ended its answer early, with the reason `{reason}`"))
+        }
+        (_, Some(text)) => Ok(text.into()),
+        (_, None) => Err(format!("the reply holds no answer: {:.200}", body.to_string())),
     }
 }

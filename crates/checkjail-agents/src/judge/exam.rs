@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::judge::json::{json_in, read_json};
 use crate::judge::question::BYTES_A_TOKEN;
-use crate::judge::read_json;
 
 /// What a model with no tools is shown of the workspace, if its context isn't known.
 const DEFAULT_ROOM: usize = 48 << 10;
@@ -100,8 +100,8 @@ pub fn read_scripts(answer: &str) -> Result<Vec<Script>, String> {
     struct Answer {
         checks: Vec<Script>,
     }
-    let Answer { mut checks } =
-        read_json(answer).map_err(|error| format!("its answer is no list of checks: {error}"))?;
+    let Answer { mut checks } = read_json(json_in(answer))
+        .map_err(|error| format!("its answer is no list of checks: {error}"))?;
     for (n, check) in checks.iter_mut().enumerate() {
         let plain = check.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         check.name = format!("{:02}_{plain:.40}", n + 1);

@@ -16,6 +16,20 @@ pub fn read_json<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     serde_json::from_str(&json)
 }
 
+/// The part of a model's answer that should be JSON: what follows its reasoning, out of its fence.
+pub(super) fn json_in(answer: &str) -> &str {
+    let mut answer: &str = answer.trim_start_matches('\u{feff}').trim();
+    // Some servers put the opening tag in the prompt, so only the closing one is sure to be there.
+    // The first is taken: if reasoning quotes one, what follows is then no single object.
+    if !answer.starts_with(['{', '`']) {
+        let ends = ["</think>", "</thinking>", "[/THINK]"].into_iter();
+        let end: Option<usize> = ends.filter_map(|tag| Some(answer.find(tag)? + tag.len())).min();
+        answer = answer[end.unwrap_or(0)..].trim();
+    }
+    let fenced = answer.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    fenced.map_or(answer, |inner| inner.trim_start_matches("json"))
+}
+
 /// Any value without a repeated key.
 struct UniqueKeys;
 

@@ -6,7 +6,7 @@ use checkjail_agents::{Account, Trouble};
 use checkjail_model::Usage;
 use serde_json::{Value, json};
 
-use crate::{agent, fixture, read};
+use crate::{agent, fixture, own, read};
 
 fn account(name: &str, events: &[Value]) -> Account {
     read(name, &events.iter().map(|event| format!("{event}\n")).collect::<String>()).1
@@ -65,7 +65,7 @@ fn opencode_s_zero_is_no_price() {
 }
 
 #[test]
-fn copilot_without_usage_events_still_counts_its_output() {
+fn copilot_counts_only_its_output() {
     let message = json!({"type": "assistant.message", "data": {"content": "a", "outputTokens": 7}});
     let expected = Usage { output_tokens: Some(14), requests: Some(2), ..Usage::default() };
     assert_eq!(account("copilot", &[message.clone(), message]).usage, [expected]);
@@ -83,4 +83,42 @@ fn goose_s_model_may_speak_of_an_error() {
     let content = json!([{"type": "text", "text": "Ran into this error: Rate limit exceeded."}]);
     let event = json!({"type": "message", "message": {"role": "assistant", "content": content}});
     assert_eq!(account("goose", &[event]).trouble, None);
+}
+
+#[test]
+fn spent_credit_is_no_reason_to_try_again() {
+    let notice = json!({"type": "systemNotification", "notificationType": "creditsExhausted", "msg": "Top up."});
+    let goose = (
+        "goose",
+        json!({"type": "message", "message": {"role": "assistant", "content": [notice]}}),
+    );
+    let codex = [
+        "You're out of credits.",
+        "You hit your spend cap.",
+        "Missing environment variable: `KEY`.",
+    ]
+    .map(|message| ("codex", json!({"type": "turn.failed", "error": {"message": message}})));
+    for (name, event) in codex.into_iter().chain([goose]) {
+        let trouble = account(name, std::slice::from_ref(&event)).trouble;
+        assert!(matches!(trouble, Some(Trouble::BadKey(_))), "{event}");
+    }
+}
+
+#[test]
+fn aider_s_answer_leaves_out_its_model_s_reasoning() {
+    let thought = "► **THINKING**\n\nHm.\n\n► **ANSWER**\n\nFixed the parser.";
+    let printed = fixture("aider", "ok").replace("Fixed the parser.", thought);
+    assert_eq!(read("aider", &printed).1.text, "Fixed the parser.");
+}
+
+#[test]
+fn a_preset_of_one_s_own_says_where_its_figures_are() {
+    let preset = "program = 'mine'\n[[event]]\nwhen.kind = 'end'\nsay = 'words'
+        usage = { cost_usd = 'bill.usd', input_tokens = 'fresh + cached' }";
+    let mut transcript = own(preset).unwrap().transcript();
+    transcript
+        .feed(br#"{"kind": "end", "words": "Done.", "bill": {"usd": 2}, "fresh": 3, "cached": 4}"#);
+    let Account { text, usage, .. } = transcript.finish(Some(0));
+    assert_eq!((&*text, usage[0].cost_usd, usage[0].input_tokens), ("Done.", Some(2.0), Some(7)));
+    assert!(own(&preset.replace("bill.usd", "bill usd")).unwrap_err().contains("is no path"));
 }

@@ -17,7 +17,7 @@ fn a_good_turn_gives_its_answer_and_its_usage() {
         let [usage] = &account.usage[..] else { panic!("{name}: {:?}", account.usage) };
         let price = (!["codex", "copilot", "gemini"].contains(&name)).then_some(0.25);
         let figures = (usage.input_tokens, usage.output_tokens, usage.cost_usd);
-        assert_eq!(figures, (Some(1200), Some(80), price), "{name}");
+        assert_eq!(figures, ((name != "copilot").then_some(1200), Some(80), price), "{name}");
 
         let (aside, edit) = ("The 401 and the rate limit come from a test.", "edit src/parser.py");
         match name {

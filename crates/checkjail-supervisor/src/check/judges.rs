@@ -110,11 +110,11 @@ impl Panel<'_> {
         };
         for _ in 0..TRIES {
             let started = Instant::now();
-            let heard = self.hear(judge, &prompt).await?;
-            let duration_ms = started.elapsed().as_millis() as u64;
-            heard.record(self.services, Role::Judge, duration_ms)?;
-            let Heard { reply: Reply { answer, .. }, denials, .. } = heard;
-            (vote.duration_ms, vote.denials) = (vote.duration_ms + duration_ms, denials);
+            let ask = async || self.hear(judge, &prompt).await;
+            let Heard { reply: Reply { answer, trouble, .. }, denials, .. } =
+                consult::patiently(self.services, Role::Judge, ask).await?;
+            vote.duration_ms += started.elapsed().as_millis() as u64;
+            vote.denials = denials;
             match answer.and_then(|answer| read_ballot(&answer)) {
                 Ok(ballot) => {
                     return Ok(Vote {
@@ -125,6 +125,9 @@ impl Panel<'_> {
                     });
                 }
                 Err(why) => vote.reason = why,
+            }
+            if trouble.is_some() {
+                break;
             }
         }
         Ok(vote)
@@ -154,7 +157,7 @@ impl Panel<'_> {
         let speaker = Speaker { name, command, agent, timeout_ms: respondent.timeout_ms };
         match speaker.ask(services, &mut jail, prompt).await {
             Err(error) if error.start_failure().is_some() => {
-                Ok(Reply { answer: Err(error.to_string()), usage: None }.into())
+                Ok(Reply::failed(error.to_string()).into())
             }
             other => other,
         }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{Delivery, Event, Exam, Examination, Exit, Grade, Graded, Occasion, Sitting};
+use checkjail_agents::judge::grade;
+use checkjail_model::{Delivery, Event, Exam, Examination, Grade, Graded, Occasion, Sitting, text};
 use checkjail_sandbox::{OpenJail, Request, Sharing, Streams};
 use checkjail_tree::SealedTree;
 
@@ -13,6 +14,7 @@ use crate::refusal::Refusal;
 use crate::services::Services;
 use crate::watch::{Feed, Output};
 
+const END_BYTES: usize = 16 << 10;
 const MOST_WRITES_NAMED: usize = 20;
 
 /// The checks, if they have yet to be delivered in this way.
@@ -86,20 +88,27 @@ async fn run_check(
     tree: &SealedTree,
     name: &str,
 ) -> Result<Graded> {
-    let folder: &Path = &jail.shared.inside;
+    let folder: &Path = &jail.shared.inside.clone();
     // Through a shell, as a gate is: a missing interpreter is then the check's error, not ours.
     let argv = [Path::new("/bin/sh"), Path::new("-c"), Path::new("\"$0\""), &folder.join(name)];
     let mut job = jail.job(argv, Streams::Merged(None));
     job.env.set("CHECKJAIL_CHECKS_DIR", folder);
     job.timeout_ms = services.policy.examiner.as_ref().map(|examiner| examiner.check_timeout_ms);
-    let output = Feed::live(&services.recorder).watch(jail, name, job, &mut |_, _| None).await?;
+    let mut end: Vec<u8> = Vec::new();
+    let mut keep_end = |_, bytes: &[u8]| {
+        end.extend(bytes);
+        end.drain(..end.len().saturating_sub(END_BYTES));
+        None
+    };
+    let output = Feed::live(&services.recorder).watch(jail, name, job, &mut keep_end).await?;
     services.go_on()?;
     let Output { exit, duration_ms, .. } = output;
     let printed = || output.failure().map(|failure| failure.excerpt).unwrap_or_default();
-    let (status, message) = match exit {
-        Exit::Code(0) => (Grade::Pass, String::new()),
-        Exit::Code(1) => (Grade::Fail, printed()),
-        _ => (Grade::Error, format!("it {exit}\n{}", printed())),
+    let status: Grade = grade(exit.code(), &text::decode(&end), &folder.to_string_lossy());
+    let message: String = match status {
+        Grade::Pass => String::new(),
+        Grade::Fail => printed(),
+        _ => format!("it {exit}\n{}", printed()),
     };
     let ignored = tree.seal.git.ignored();
     let wrote = jail.writes()?.into_iter().map(|(path, _)| path);

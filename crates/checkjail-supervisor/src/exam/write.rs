@@ -37,7 +37,7 @@ pub(crate) async fn have_written(services: &Services<'_>, tree: &SealedTree) -> 
     files::remove_all(&folder)?;
     let heard: Heard = ask(services, respondent, tree, &folder).await?;
     let duration_ms = started.elapsed().as_millis() as u64;
-    heard.record(services, Role::Examiner, duration_ms)?;
+    services.recorder.record(&Event::Call(heard.call(services, Role::Examiner, duration_ms)))?;
     let failure: Option<String> = heard.reply.answer.err();
     let (Paper { seal, checks }, error) = match paper::read(&folder, &policy.workspace) {
         Ok(paper) if paper.checks.is_empty() => {

@@ -19,6 +19,9 @@ use crate::services::Services;
 use crate::usage::reconcile;
 use crate::watch::Output;
 
+/// The most of a maker's last message that the journal holds.
+const MESSAGE_BYTES: usize = 8 << 10;
+
 /// What came of one maker process.
 pub(super) struct Answer {
     pub(super) turn: Turn,
@@ -66,6 +69,7 @@ pub(super) async fn run(
     let Claims { usage: claimed, blocked, patch } = Claims::read(&jail, recorder)?;
     maker.close(jail)?;
     let account = transcript.map(|transcript| transcript.finish(exit.and_then(Exit::code)));
+    let message: Option<String> = account.as_ref().and_then(|it| shortened(&it.text));
     let (mut usage, trouble) = account.map(|it| (it.usage, it.trouble)).unwrap_or_default();
     if usage.is_empty() && claimed != Usage::default() {
         usage.push(claimed);
@@ -80,6 +84,7 @@ pub(super) async fn run(
         denials: output.denials.clone(),
         patch: patch.map(|patch| keep_patch(services, &patch, lap)).transpose()?,
         blocked,
+        message,
         ..Turn::blank(Role::Maker, exit, output.duration_ms)
     };
     if let (Some(Exit::Code(1..)), None, false) = (exit, &trouble, is_over_budget)
@@ -89,6 +94,16 @@ pub(super) async fn run(
         recorder.notice(hint.unwrap_or_else(|| format!("the maker failed: {}", failure.line)))?;
     }
     Ok(Answer { turn, usage, figures, first_output_ms, trouble })
+}
+
+/// The start of a message, in whole lines, so that no secret is cut and then missed by the mask.
+fn shortened(message: &str) -> Option<String> {
+    let message: &str = message.trim();
+    let end: usize = match message.as_bytes().get(..MESSAGE_BYTES) {
+        Some(start) => start.iter().rposition(|byte| *byte == b'\n').unwrap_or(0),
+        None => return (!message.is_empty()).then(|| message.into()),
+    };
+    Some(format!("{}\n… the rest is in the log", &message[..end]).trim().into())
 }
 
 /// Says that the cost limit stopped a turn, or why it couldn't have.

@@ -155,9 +155,14 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
     for record in journals.read(&start.run).into_iter().flatten().flatten().skip(1) {
         lines.extend(events::progress(&record.event));
         match &record.event {
-            Event::Turn(turn) => lines.extend(
-                text::block(&turn.diff).lines().map(|line| format!("    {}", style::diff(line))),
-            ),
+            Event::Turn(turn) => {
+                if let Some(message) = &turn.message {
+                    lines.push("  its last message, in its own words:".into());
+                    lines.extend(text::block(message).lines().map(|line| format!("  │ {line}")));
+                }
+                let diff = text::block(&turn.diff);
+                lines.extend(diff.lines().map(|line| format!("    {}", style::diff(line))));
+            }
             Event::Checked(check) => lines.push(events::verdict(check)),
             _ => {}
         }
@@ -171,9 +176,7 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
     lines.push(String::new());
     match &summary.ending {
         None => lines.push(style::warn(state(summary, journals))),
-        Some(ending)
-            if matches!(start.kind, Kind::Exec | Kind::Check | Kind::Undo | Kind::Pick) =>
-        {
+        Some(ending) if matches!(start.kind, Kind::Exec | Kind::Check | Kind::Undo) => {
             lines.extend(grounds(ending))
         }
         Some(_) => lines.extend(conclusion(summary)),
