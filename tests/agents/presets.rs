@@ -130,3 +130,17 @@ jail_test!(one_user: doctor_tries_an_install_and_lists_what_was_denied, |project
     stand_in(project, "claude", "say bad_key; exit 1");
     doctor().exits(1).says("can't use its model");
 });
+
+jail_test!(one_user: a_login_is_followed_to_where_a_variable_has_moved_it, |project| {
+    let folder = project.home.join("moved");
+    project.file(folder.join("auth.json"), "old-token");
+    broken(project, "[checker]\nread = ['~']");
+    let moved = |args: &[&str]| project.command(args).env("CODEX_HOME", &folder).run();
+    let read = ["exec", "--as", "checker", "--", "sh", "-c", "cat ~/moved/auth.json"];
+    project.checkjail(&read).says("old-token");
+    moved(&read).omits("old-token");
+
+    stand_in(project, "codex", r#"sed -i s/old/new/ "$CODEX_HOME/auth.json"; echo 42 > answer; say ok"#);
+    moved(&["run", "--agent", "codex"]).exits(0);
+    assert_eq!(project.read(folder.join("auth.json")), "new-token");
+});

@@ -86,12 +86,19 @@ impl Agent {
         if agent.program.is_empty() {
             return Err("`program` is empty".into());
         }
-        let in_home = |path: &str| path.strip_prefix("~/").is_some_and(stays_inside);
+        let in_home = |path: &str| {
+            let is_start = |start: &str| start == "~" || start.len() > 1 && start.starts_with('$');
+            path.split_once('/').is_some_and(|(start, rest)| is_start(start) && stays_inside(rest))
+        };
         if let Some(path) = agent.logins.iter().find(|path| !in_home(path)) {
-            return Err(format!("{path:?} in `logins` must be a plain path that starts with ~/"));
+            return Err(format!(
+                "{path:?} in `logins` must be a plain path that starts with ~/ or $NAME/"
+            ));
         }
         if let Some(path) = agent.home.iter().find(|path| !in_home(path.trim_start_matches('!'))) {
-            return Err(format!("{path:?} in `home` must be a plain path that starts with ~/"));
+            return Err(format!(
+                "{path:?} in `home` must be a plain path that starts with ~/ or $NAME/"
+            ));
         }
         if let Some(path) = agent.refreshed.iter().find(|path| !agent.logins.contains(path)) {
             return Err(format!("{path:?} is in `refreshed`, so it must be in `logins` too"));

@@ -14,7 +14,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     PRESETS.iter().map(|(name, _)| *name)
 }
 
-/// The login files of every built-in agent, as `~/…`.
+/// The login files of every built-in agent, as `~/…` or `$NAME/…`.
 pub fn all_logins() -> &'static [&'static str] {
     LOGINS
 }

@@ -94,3 +94,17 @@ fn a_hundred_thousand_tests_fit() {
     let cases = "<testcase classname='a' name='b'/>\n".repeat(100_000);
     assert_eq!(read(Junit, &format!("<testsuite>{cases}</testsuite>")).tests.len(), 100_000);
 }
+
+#[test]
+fn a_pytest_item_with_a_class_and_no_name_is_a_test() {
+    let report =
+        |case| format!(r#"<testsuites><testsuite name="pytest">{case}</testsuite></testsuites>"#);
+    assert_eq!(
+        outline(Junit, &report(r#"<testcase classname="tests.a.txt" name=""/>"#)),
+        ["pass tests.a.txt::(unnamed)"]
+    );
+    assert_eq!(
+        outline(Junit, &report(r#"<testcase time="0.000"/>"#)),
+        ["incomplete: a test started and never ended"]
+    );
+}

@@ -61,8 +61,10 @@ fn case(node: Node, scope: &Scope, builder: &mut Builder) -> Result<(), ReportEr
     if node.descendants().skip(1).any(|inner| inner.has_tag_name("testcase")) {
         return Err(xml::malformed(format!("the <testcase> `{name:.200}` holds another")));
     }
-    // What pytest writes for the test during which `pytest.exit` or Ctrl-C ended it.
-    if name.is_empty() && status == Status::Passed && scope.suites == ["pytest"] {
+    // What pytest writes for the test during which `pytest.exit` or Ctrl-C ended it. A test that is a
+    // whole file, as a plugin may collect, has a class but no name.
+    if name.is_empty() && class.is_empty() && status == Status::Passed && scope.suites == ["pytest"]
+    {
         builder.incomplete("a test started and never ended");
         return Ok(());
     }
