@@ -7,6 +7,7 @@ mod commits;
 mod cost;
 mod gateway_as_root;
 mod hooks;
+mod logins;
 mod network;
 mod presets;
 mod pull_requests;

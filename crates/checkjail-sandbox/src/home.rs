@@ -2,13 +2,14 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::io;
-use std::os::fd::AsRawFd;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{Keeper, Layer, OsText, RelPath, Role};
 use checkjail_policy::Policy;
 use checkjail_tree::{Tree, files};
+use fs_err::os::unix::fs::OpenOptionsExt;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 use crate::error::Result;
@@ -36,10 +37,44 @@ pub struct KeptHome(OnceCell<TempFolder>);
 impl KeptHome {
     /// The file that a jail wrote at this path in the home, if it wrote one.
     pub fn read(&self, path: &RelPath, limit: usize) -> Option<Vec<u8>> {
-        let store: &Path = self.0.get()?;
-        let mut parts =
-            [Keeper::Kernel, Keeper::Listener].into_iter().flat_map(|it| parts(store, it));
-        parts.find_map(|part| Tree::open(&part).ok()?.read(path, limit).ok())
+        self.parts().find_map(|part| Tree::open(&part).ok()?.read(path, limit).ok())
+    }
+
+    /// Gives that file, if there is one, these bytes. No jail may have this home meanwhile.
+    pub fn update(&self, path: &RelPath, bytes: &[u8]) -> io::Result<()> {
+        for written in self.parts().filter_map(|part| Written::at(&part.join(path))) {
+            if written.path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+                // It may be another name of some other file, so it isn't written in place.
+                fs_err::remove_file(&written.path)?;
+                let mut options = fs_err::OpenOptions::new();
+                let options = options.write(true).create_new(true).mode(0o600);
+                options.open(&written.path)?.write_all(bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn parts(&self) -> impl Iterator<Item = PathBuf> {
+        let in_store =
+            |store: &TempFolder| [Keeper::Kernel, Keeper::Listener].map(|it| parts(store, it));
+        self.0.get().into_iter().flat_map(in_store).flatten()
+    }
+}
+
+/// A name in a folder that a jail has written. A link on the way to it could lead to the user's own file.
+struct Written {
+    _folder: OwnedFd,
+    /// Leads through that handle.
+    path: PathBuf,
+}
+
+impl Written {
+    /// `None` if the folder is missing, or behind a link.
+    fn at(path: &Path) -> Option<Self> {
+        let (flags, resolve) = (OFlags::PATH | OFlags::CLOEXEC, ResolveFlags::NO_SYMLINKS);
+        let folder: OwnedFd = openat2(CWD, path.parent()?, flags, Mode::empty(), resolve).ok()?;
+        let handle = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
+        Some(Self { _folder: folder, path: handle.join(path.file_name()?) })
     }
 }
 
@@ -131,13 +166,8 @@ impl Homes<'_> {
         for inside in
             survey.registries.iter().chain(redacted).filter_map(|it| self.in_home(&it.route.end))
         {
-            let copy: PathBuf = part.join(inside);
-            // A link on the way may lead to the user's own file.
-            let (flags, resolve) = (OFlags::PATH | OFlags::CLOEXEC, ResolveFlags::NO_SYMLINKS);
-            if let Ok(handle) = openat2(CWD, copy.with_file_name(""), flags, Mode::empty(), resolve)
-            {
-                let folder = PathBuf::from(format!("/proc/self/fd/{}", handle.as_raw_fd()));
-                files::remove_all(&folder.join(copy.file_name().unwrap_or_default()))?;
+            if let Some(copy) = Written::at(&part.join(inside)) {
+                files::remove_all(&copy.path)?;
             }
         }
         Ok(())

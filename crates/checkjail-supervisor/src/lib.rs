@@ -3,6 +3,7 @@
 //! Internal to checkjail; its API may change in any release. It prints nothing: all that it has to
 //! say goes to the journal and to an [`Observer`]. It runs nothing outside a jail, not even `git`.
 
+mod agent_home;
 mod authorship;
 mod baseline;
 mod cache;

@@ -5,10 +5,11 @@ use std::time::Instant;
 use checkjail_agents::judge::{self, Reply, check_size, read_ballot, vote_schema};
 use checkjail_model::{Choice, Drafted, Event, Finding, OsText, RelPath, Role, Vote, text};
 use checkjail_policy::{Judge, Sight, Voice};
-use checkjail_sandbox::{Shared, Workspace};
+use checkjail_sandbox::{Request, Shared, Workspace};
 use checkjail_tree::{NOT_SHOWN, SealedTree, Snapshot};
 
 use super::order::Question;
+use crate::agent_home::AgentHome;
 use crate::consult::{self, Heard, Speaker};
 use crate::error::Result;
 use crate::originals::{DIFF_FILE_LIMIT, Originals, changes_since};
@@ -149,13 +150,14 @@ impl Panel<'_> {
             Sight::None => Workspace::Absent(self.tree),
             Sight::Read => Workspace::ReadOnly(self.tree),
         };
-        let mut jail = services
-            .sandbox
-            .open(&consult::request(services, Role::Judge, workspace, command))
-            .await?;
+        let home = AgentHome::for_one_jail(services, agent);
+        let request = consult::request(services, Role::Judge, workspace, command);
+        let mut jail = services.sandbox.open(&Request { home: home.lend()?, ..request }).await?;
         let command = &self.out_of_makers_reach(command, *sight, &jail.shared)?;
         let speaker = Speaker { name, command, agent, timeout_ms: respondent.timeout_ms };
-        match speaker.ask(services, &mut jail, prompt).await {
+        let heard: Result<Heard> = speaker.ask(services, &mut jail, prompt).await;
+        home.close(jail)?;
+        match heard {
             Err(error) if error.start_failure().is_some() => {
                 Ok(Reply::failed(error.to_string()).into())
             }

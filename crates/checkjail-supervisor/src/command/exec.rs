@@ -6,9 +6,10 @@ use std::path::Path;
 
 use checkjail_model::{Call, EditMode, Ending, Event, Exit, Figures, Kind, Role, Tamper, Turn};
 use checkjail_policy::Flags;
-use checkjail_sandbox::{KeptHome, OpenJail, Request, Sharing, Streams, Terminal, Workspace};
+use checkjail_sandbox::{OpenJail, Request, Sharing, Streams, Terminal, Workspace};
 use checkjail_tree::SealedTree;
 
+use crate::agent_home::AgentHome;
 use crate::baseline::StoredBaseline;
 use crate::cache::open_checker;
 use crate::context::Context;
@@ -48,7 +49,11 @@ struct Exec<'a> {
     folder: &'a Path,
 }
 
-impl Exec<'_> {
+impl<'a> Exec<'a> {
+    fn home(&self) -> AgentHome<'a> {
+        AgentHome::for_one_jail(self.services, self.services.policy.agent.as_ref())
+    }
+
     async fn run(&self, found: Option<SealedTree>) -> Result<Ending> {
         let services @ Services { policy, recorder, .. } = self.services;
         let mut tree: SealedTree = Sealer(services).hold(found).await?;
@@ -60,10 +65,7 @@ impl Exec<'_> {
             services.files.save_index()?;
         }
         let before = tree.snapshot.clone();
-        let keeps_login =
-            policy.agent.as_ref().is_some_and(|agent| !agent.preset.refreshed.is_empty());
-        let mut maker = (self.role == Role::Maker)
-            .then(|| Maker::new(services, keeps_login.then(KeptHome::default)));
+        let mut maker = (self.role == Role::Maker).then(|| Maker::new(services, self.home()));
         if let Some(maker) = &mut maker {
             maker.begin_turn(&tree, 0).await?;
         }
@@ -116,7 +118,10 @@ impl Exec<'_> {
         terminal: Option<&Terminal>,
     ) -> Result<Turn> {
         let services @ Services { policy, state, recorder, sandbox, .. } = self.services;
-        let complete = |request| Request { words: policy.command.clone(), terminal, ..request };
+        let own_home: AgentHome<'_> = self.home();
+        let home = own_home.lend()?;
+        let complete =
+            |request| Request { words: policy.command.clone(), home, terminal, ..request };
         let mut jail: OpenJail = match (maker, self.role) {
             (Some(maker), _) => maker.open(tree, Sharing::Nothing, terminal).await?,
             (None, Role::Checker) => open_checker(services, tree, complete).await?.jail,
@@ -135,7 +140,10 @@ impl Exec<'_> {
         let output = adviser
             .while_running(sockets, feed.watch(&mut jail, &name, job, &mut |_, _| None))
             .await?;
-        maker.map(|maker| maker.close(jail)).transpose()?;
+        match maker {
+            Some(maker) => maker.close(jail)?,
+            None => own_home.close(jail)?,
+        }
         if !output.metered.is_empty() {
             recorder.record(&Event::Call(Call {
                 role: self.role,

@@ -11,10 +11,11 @@ use checkjail_agents::judge::{
 };
 use checkjail_model::{Class, Event, Exam, Role, text};
 use checkjail_policy::{Examiner, Respondent, Voice};
-use checkjail_sandbox::Workspace;
+use checkjail_sandbox::{Request, Workspace};
 use checkjail_tree::{Entry, Node, SealedTree, files};
 
 use super::paper::{self, Paper};
+use crate::agent_home::AgentHome;
 use crate::consult::{self, Heard, Speaker};
 use crate::error::Result;
 use crate::refusal::Refusal;
@@ -76,20 +77,22 @@ async fn ask(
         }
     };
     let request = consult::request(services, Role::Examiner, Workspace::ReadOnly(tree), command);
-    let mut jail = services.sandbox.open(&request).await?;
+    let home = AgentHome::for_one_jail(services, agent);
+    let mut jail = services.sandbox.open(&Request { home: home.lend()?, ..request }).await?;
     let (outside, inside) = (jail.shared.outside.join("checks"), jail.shared.inside.join("checks"));
     files::make_private_folder(&outside)?;
     jail.env.set("CHECKJAIL_CHECKS_DIR", &inside);
     let name: String = command.first().map(ToString::to_string).unwrap_or_default();
     let speaker = Speaker { name: &name, command, agent, timeout_ms: respondent.timeout_ms };
-    let heard =
-        speaker.ask(services, &mut jail, &exam_prompt(task, &inside.to_string_lossy())).await?;
+    let heard: Result<Heard> =
+        speaker.ask(services, &mut jail, &exam_prompt(task, &inside.to_string_lossy())).await;
     // It may have put a link in the folder's place.
-    if outside.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+    if heard.is_ok() && outside.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         files::move_all(&outside, folder)?;
     }
+    home.close(jail)?;
     files::make_private_folder(folder)?;
-    Ok(heard)
+    heard
 }
 
 /// Ignored files are left out, since that is where people keep secrets.

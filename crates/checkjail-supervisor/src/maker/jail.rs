@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use checkjail_model::{Audit, Class, EditMode, Event, Role, Tamper, Turn};
 use checkjail_sandbox::{
-    GitView, KeptHome, OpenJail, Overrides, Request, Sharing, TempFolder, Terminal, Workspace,
+    GitView, OpenJail, Overrides, Request, Sharing, TempFolder, Terminal, Workspace,
 };
 use checkjail_tree::{SealedTree, Snapshot};
 
+use super::advice;
 use super::settle::{describe, settle};
-use super::{advice, login};
+use crate::agent_home::AgentHome;
 use crate::authorship::Authorship;
 use crate::baseline::StoredBaseline;
 use crate::drafts::{self, Store};
@@ -24,8 +25,7 @@ use crate::watch::Feed;
 /// The one maker of a command.
 pub(crate) struct Maker<'a> {
     pub(super) services: &'a Services<'a>,
-    /// Without it, its home goes with each jail.
-    home: Option<KeptHome>,
+    home: AgentHome<'a>,
     /// The workspace as this turn found it, and the branch that it was on.
     before: Option<(Before, Option<String>)>,
     authorship: RefCell<Authorship>,
@@ -38,7 +38,7 @@ pub(crate) struct Maker<'a> {
 }
 
 impl<'a> Maker<'a> {
-    pub(crate) fn new(services: &'a Services<'a>, home: Option<KeptHome>) -> Self {
+    pub(crate) fn new(services: &'a Services<'a>, home: AgentHome<'a>) -> Self {
         let (before, authorship) = Default::default();
         Self { services, home, before, authorship, drafts: None, git: None, index: None }
     }
@@ -81,7 +81,7 @@ impl<'a> Maker<'a> {
         let index = self.index.as_ref().map(|(_, index)| GitView::WithIndex(index));
         let request = Request {
             drafts: self.drafts.as_ref(),
-            home: self.home.as_ref(),
+            home: self.home.lend()?,
             git: self.git.as_ref().map(PrivateGit::view).or(index).unwrap_or(GitView::AsConfigured),
             words: policy.command.clone(),
             sockets: advice::sockets(self.services),
@@ -96,9 +96,7 @@ impl<'a> Maker<'a> {
 
     /// Ends a jail so that the next can have the same home, and rescues a refreshed login from it.
     pub(crate) fn close(&self, jail: OpenJail) -> Result<()> {
-        let Some(home) = &self.home else { return Ok(()) };
-        jail.close();
-        login::keep_refreshed(self.services, home)
+        self.home.close(jail)
     }
 
     /// Where the events of its commands go.

@@ -3,7 +3,6 @@
 mod advice;
 mod call;
 mod jail;
-mod login;
 mod process;
 mod settle;
 

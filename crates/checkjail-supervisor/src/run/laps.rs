@@ -11,12 +11,12 @@ use checkjail_model::{
     List, Outcome, Reason, Role, Tamper, TaskResult, Times, Turn, Verdict, text,
 };
 use checkjail_policy::{GitMode, Task};
-use checkjail_sandbox::KeptHome;
 use checkjail_tree::{Keeper, SealedTree, Snapshot};
 use checkjail_verdict::{Bar, Brief, Fault, Standard, Step, describe_failure, narrow, refusal};
 
 use super::focus::{Focus, targets_of};
 use super::stored::Past;
+use crate::agent_home::AgentHome;
 use crate::baseline::Baseline;
 use crate::check::{self, Order, Probing, Purpose, Verified};
 use crate::drafts::{self, Drafts, Store};
@@ -59,7 +59,8 @@ pub(crate) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub(crate) fn new(services: &'a Services<'a>, tree: SealedTree) -> Self {
-        let maker = Maker::new(services, Some(KeptHome::default()));
+        let maker =
+            Maker::new(services, AgentHome::lasting(services, services.policy.agent.as_ref()));
         let focus = Focus::whole(&services.policy);
         Self { services, tree, drafts: Drafts::default(), maker, focus }
     }

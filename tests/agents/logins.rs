@@ -1,0 +1,59 @@
+//! Tokens that an agent refreshes, against a stand-in whose every call spends the one that it has.
+
+use std::path::PathBuf;
+
+use support::{Project, jail_test, json};
+
+use crate::{broken, stand_in};
+
+/// Logs in with token 0. Each call of the stand-in stores the next, and then runs `body`.
+fn rotating(project: &Project, body: &str) -> PathBuf {
+    let login = project.home.join(".claude/.credentials.json");
+    project.file(&login, "0");
+    let rotate = "(cd ~/.claude && printf $(($(cat .credentials.json) + 1)) > new && mv new .credentials.json)";
+    stand_in(project, "claude", &format!("{rotate}\n{body}"));
+    login
+}
+
+jail_test!(a_reviewer_keeps_the_token_that_it_refreshed_and_nothing_else, |project| {
+    broken(project, "");
+    let login = rotating(project, "echo planted > ~/.claude/settings.json");
+    project
+        .command(&["exec", "--as", "checker", "--agent", "claude"])
+        .stdin("review")
+        .run()
+        .exits(0);
+    assert_eq!(project.read(&login), "1");
+    assert!(!project.has(project.home.join(".claude/settings.json")));
+
+    project.exec("checker", "mkdir -p ~/.claude; echo planted > ~/.claude/.credentials.json");
+    assert_eq!(project.read(&login), "1");
+});
+
+jail_test!(a_maker_and_a_judge_take_turns_with_one_token, |project| {
+    broken(project, "[[judge]]\nagent = 'claude'\nmodel = 'other'");
+    let vote = |verdict: &str| {
+        let vote = json!({"verdict": verdict, "reason": "so"}).to_string();
+        json!({"type": "result", "subtype": "success", "is_error": false, "result": vote})
+    };
+    let (fail, pass) = (vote("fail"), vote("pass"));
+    let login = rotating(
+        project,
+        &format!(
+            r#"case "$* $CHECKJAIL_LAP" in
+            *other*1) echo '{fail}' ;;
+            *other*) echo '{pass}' ;;
+            *) echo 42 > answer; echo "$(cat ~/.claude/.credentials.json)" >> tokens; say ok ;;
+        esac"#
+        ),
+    );
+    project.checkjail(&["run", "--agent", "claude"]).exits(0);
+    assert_eq!([project.read("tokens"), project.read(login)], ["1\n3\n", "4"]);
+});
+
+jail_test!(one_user: an_examiner_keeps_the_token_that_it_refreshed, |project| {
+    broken(project, "[examiner]\nagent = 'claude'");
+    let login = rotating(project, "say ok");
+    project.run(&["--task", "Mend it"], "echo 42 > answer").exits(0);
+    assert_eq!(project.read(login), "1");
+});
