@@ -14,7 +14,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::ClientConfig;
-use tokio_rustls::rustls::crypto::ring;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName};
 
@@ -88,11 +88,7 @@ impl Client {
         if let Some(tls) = self.tls.get() {
             return Ok(tls);
         }
-        #[expect(
-            deprecated,
-            reason = "`ureq` links this provider already, and the other needs CMake"
-        )]
-        let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
+        let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().map_err(io::Error::other)?;
         let roots = self.roots.iter().flat_map(CertificateDer::pem_file_iter).flatten().flatten();
         let verifier = Verifier::new_with_extra_roots(roots, Arc::clone(builder.crypto_provider()));
