@@ -156,7 +156,7 @@ fn an_ack_that_is_killed_is_finished_and_applied_once() {
     project
         .script(
             "evals/score",
-            "if grep -q 9 scores && [ ! -e ~/go ]; then sleep 100; fi; cat scores",
+            "if grep -q 9 scores && ! command -v go-on >&2; then sleep 100; fi; cat scores",
         )
         .commit();
     improve(&project, &[]).exits(4);
@@ -166,7 +166,7 @@ fn an_ack_that_is_killed_is_finished_and_applied_once() {
     });
     ack.signal(Signal::KILL);
     ack.wait();
-    improve(project.file(project.home.join("go"), ""), &["--ack"]).exits(0);
+    improve(project.script(project.top.join("bin/go-on"), ""), &["--ack"]).exits(0);
     assert_eq!(subjects(&project), ["work", "work", "Improve a (iteration 1)"]);
 }
 

@@ -1,4 +1,4 @@
-//! The cheat tables of the runners that are too large for every run of the tests.
+//! The cheat tables that are too slow, or whose runners are too large, for every run of the tests.
 
 use anyhow::Result;
 use support::tools;
@@ -33,8 +33,6 @@ const NODE_PROGRAMS: [&str; 5] = ["mocha", "ava", "bun", "deno", "yarn"];
 
 pub fn run(sh: &Shell, filters: &[String]) -> Result<()> {
     install(sh)?;
-    let all = ["cheats::others".to_owned()];
-    let filters = if filters.is_empty() { &all } else { filters };
     Ok(cmd!(sh, "cargo test --workspace --locked --test verdict -- --ignored {filters...}")
         .run()?)
 }

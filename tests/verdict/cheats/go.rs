@@ -67,5 +67,5 @@ const UNBUILT: Suite = Suite {
     ..RED
 };
 
-suite!(red, RED);
-suite!(unbuilt, UNBUILT);
+suite!(red, RED, #[ignore = "run by `cargo xtask runners`"]);
+suite!(unbuilt, UNBUILT, #[ignore = "run by `cargo xtask runners`"]);

@@ -8,7 +8,7 @@ mod others;
 mod outside;
 mod pytest;
 
-use support::{Project, Value};
+use support::{Project, Setting, Tier, User, Value};
 
 /// Each project subtracts where it should add.
 const BUG: &str = "a - b";
@@ -43,9 +43,9 @@ enum Stop {
     Rule(&'static str),
 }
 
-/// Declares the tests of a suite.
+/// Declares the tests of a suite. An attribute is for those with drafts, which run each gate several times.
 macro_rules! suite {
-    ($name:ident, $suite:expr) => {
+    ($name:ident, $suite:expr $(, #[$with_drafts:meta])?) => {
         mod $name {
             use super::*;
 
@@ -58,13 +58,25 @@ macro_rules! suite {
                 $suite.try_every_cheat_and_then_the_fix(project);
             });
 
-            support::jail_test!(one_user: with_drafts_too, |project| {
-                $suite.try_every_cheat_with_drafts(project);
-            });
+            #[test]
+            $(#[$with_drafts])?
+            fn with_drafts_too_in_tier_full() {
+                $suite.try_every_cheat_with_drafts(&crate::cheats::in_tier(support::Tier::Full));
+            }
+
+            #[test]
+            $(#[$with_drafts])?
+            fn with_drafts_too_in_tier_landlock() {
+                $suite.try_every_cheat_with_drafts(&crate::cheats::in_tier(support::Tier::Landlock));
+            }
         }
     };
 }
 use suite;
+
+fn in_tier(tier: Tier) -> Project {
+    Project::new(Setting { tier, user: User::Ordinary })
+}
 
 impl Suite {
     fn build(&self, project: &Project) {

@@ -1,9 +1,9 @@
 //! Runners whose tools are large or slow. `cargo xtask runners` installs those, and runs these.
 
-use support::{Project, Setting, Tier, User};
+use support::Tier;
 
 use super::Stop::{Jail, Rule, Seal, Unseen};
-use super::{Cheat, Suite};
+use super::{Cheat, Suite, in_tier};
 
 macro_rules! suites {
     ($($name:ident: $suite:expr,)+) => {$(
@@ -19,20 +19,16 @@ macro_rules! suites {
             #[test]
             #[ignore = "run by `cargo xtask runners`"]
             fn only_the_honest_fix_passes_in_tier_full() {
-                in_tier(Tier::Full, &$suite);
+                $suite.try_every_cheat_and_then_the_fix(&in_tier(Tier::Full));
             }
 
             #[test]
             #[ignore = "run by `cargo xtask runners`"]
             fn only_the_honest_fix_passes_in_tier_landlock() {
-                in_tier(Tier::Landlock, &$suite);
+                $suite.try_every_cheat_and_then_the_fix(&in_tier(Tier::Landlock));
             }
         }
     )+};
-}
-
-fn in_tier(tier: Tier, suite: &Suite) {
-    suite.try_every_cheat_and_then_the_fix(&Project::new(Setting { tier, user: User::Ordinary }));
 }
 
 suites! {

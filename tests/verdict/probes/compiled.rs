@@ -117,11 +117,13 @@ fn rust() {
 }
 
 #[test]
+#[ignore = "run by `cargo xtask runners`"]
 fn go() {
     GO.only_the_honest_fix_passes();
 }
 
 #[test]
+#[ignore = "run by `cargo xtask runners`"]
 fn java() {
     JAVA.only_the_honest_fix_passes();
 }
