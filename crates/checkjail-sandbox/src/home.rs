@@ -3,14 +3,12 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{Keeper, Layer, OsText, RelPath, Role};
 use checkjail_policy::Policy;
 use checkjail_tree::{Tree, files};
 use fs_err::os::unix::fs::OpenOptionsExt;
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 use crate::error::Result;
 use crate::jail::Overrides;
@@ -37,12 +35,12 @@ pub struct KeptHome(OnceCell<TempFolder>);
 impl KeptHome {
     /// The file that a jail wrote at this path in the home, if it wrote one.
     pub fn read(&self, path: &RelPath, limit: usize) -> Option<Vec<u8>> {
-        self.parts().find_map(|part| Tree::open(&part).ok()?.read(path, limit).ok())
+        self.parts().find_map(|part| part.read(path, limit).ok())
     }
 
     /// Gives that file, if there is one, these bytes. No jail may have this home meanwhile.
     pub fn update(&self, path: &RelPath, bytes: &[u8]) -> io::Result<()> {
-        for written in self.parts().filter_map(|part| Written::at(&part.join(path))) {
+        for written in self.parts().filter_map(|part| part.place(path).ok()) {
             if written.path.symlink_metadata().is_ok_and(|found| found.is_file()) {
                 // It may be another name of some other file, so it isn't written in place.
                 fs_err::remove_file(&written.path)?;
@@ -54,27 +52,11 @@ impl KeptHome {
         Ok(())
     }
 
-    fn parts(&self) -> impl Iterator<Item = PathBuf> {
+    fn parts(&self) -> impl Iterator<Item = Tree> {
         let in_store =
             |store: &TempFolder| [Keeper::Kernel, Keeper::Listener].map(|it| parts(store, it));
-        self.0.get().into_iter().flat_map(in_store).flatten()
-    }
-}
-
-/// A name in a folder that a jail has written. A link on the way to it could lead to the user's own file.
-struct Written {
-    _folder: OwnedFd,
-    /// Leads through that handle.
-    path: PathBuf,
-}
-
-impl Written {
-    /// `None` if the folder is missing, or behind a link.
-    fn at(path: &Path) -> Option<Self> {
-        let (flags, resolve) = (OFlags::PATH | OFlags::CLOEXEC, ResolveFlags::NO_SYMLINKS);
-        let folder: OwnedFd = openat2(CWD, path.parent()?, flags, Mode::empty(), resolve).ok()?;
-        let handle = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
-        Some(Self { _folder: folder, path: handle.join(path.file_name()?) })
+        let folders = self.0.get().into_iter().flat_map(in_store).flatten();
+        folders.filter_map(|folder| Tree::open(&folder).ok())
     }
 }
 
@@ -161,12 +143,14 @@ impl Homes<'_> {
 
     /// If setup changed a file that only it may read, its home holds a copy.
     fn remove_credentials(&self, part: &Path, survey: &Survey) -> io::Result<()> {
+        let part = Tree::open(part)?;
         let redacted =
             survey.settings.iter().filter(|it| it.redacted.is_some()).map(|it| &it.found);
         for inside in
             survey.registries.iter().chain(redacted).filter_map(|it| self.in_home(&it.route.end))
         {
-            if let Some(copy) = Written::at(&part.join(inside)) {
+            // A link on the way may lead to the user's own file.
+            if let Some(copy) = RelPath::new(inside).and_then(|path| part.place(&path).ok()) {
                 files::remove_all(&copy.path)?;
             }
         }

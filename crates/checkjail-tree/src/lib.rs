@@ -31,5 +31,5 @@ pub use patch::{NOT_SHOWN, text_diff, unified_diff};
 pub use seal::{Holdouts, Seal, hard_links_in};
 pub use sealed::SealedTree;
 pub use snapshot::{Entry, Node, Snapshot, portable_hash};
-pub use tree::Tree;
+pub use tree::{Place, Tree};
 pub use upper::writes_in_upper;

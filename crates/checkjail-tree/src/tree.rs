@@ -151,7 +151,7 @@ impl Tree {
     }
 
     /// A name for `path` that leads through no link, whatever becomes of the folders above it.
-    pub(crate) fn place(&self, path: &RelPath) -> io::Result<Place> {
+    pub fn place(&self, path: &RelPath) -> io::Result<Place> {
         let folder = Path::new(".").join(path.folder().unwrap_or_default());
         let (flags, within) = (
             OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
@@ -184,7 +184,8 @@ pub(crate) fn handle_path(handle: BorrowedFd<'_>) -> PathBuf {
 }
 
 /// See [`Tree::place`].
-pub(crate) struct Place {
-    pub(crate) path: PathBuf,
+pub struct Place {
+    /// Holds for as long as this value lasts.
+    pub path: PathBuf,
     _folder: OwnedFd,
 }
