@@ -110,6 +110,23 @@ impl<'a> Exec<'a> {
         Ok(Ending { status, ..Ending::default() })
     }
 
+    /// The jail of any role but the maker's.
+    async fn open_for_other_role(
+        &self,
+        tree: &SealedTree,
+        home: &AgentHome<'_>,
+        terminal: Option<&Terminal>,
+    ) -> Result<OpenJail> {
+        let services @ Services { policy, sandbox, .. } = self.services;
+        let home = home.lend()?;
+        let complete =
+            |request| Request { words: policy.command.clone(), home, terminal, ..request };
+        Ok(match self.role {
+            Role::Checker => open_checker(services, tree, complete).await?.jail,
+            role => sandbox.open(&complete(Request::new(role, Workspace::ReadOnly(tree)))).await?,
+        })
+    }
+
     async fn run_jailed(
         &self,
         tree: &SealedTree,
@@ -117,17 +134,11 @@ impl<'a> Exec<'a> {
         stdio: [OwnedFd; 3],
         terminal: Option<&Terminal>,
     ) -> Result<Turn> {
-        let services @ Services { policy, state, recorder, sandbox, .. } = self.services;
-        let own_home: AgentHome<'_> = self.home();
-        let home = own_home.lend()?;
-        let complete =
-            |request| Request { words: policy.command.clone(), home, terminal, ..request };
-        let mut jail: OpenJail = match (maker, self.role) {
-            (Some(maker), _) => maker.open(tree, Sharing::Nothing, terminal).await?,
-            (None, Role::Checker) => open_checker(services, tree, complete).await?.jail,
-            (None, role) => {
-                sandbox.open(&complete(Request::new(role, Workspace::ReadOnly(tree)))).await?
-            }
+        let services @ Services { policy, state, recorder, .. } = self.services;
+        let home: AgentHome<'_> = self.home();
+        let mut jail: OpenJail = match maker {
+            Some(maker) => maker.open(tree, Sharing::Nothing, terminal).await?,
+            None => self.open_for_other_role(tree, &home, terminal).await?,
         };
         let mut job = jail.job(policy.command.iter().cloned(), Streams::Direct(stdio, terminal));
         job.cwd.extend(self.folder);
@@ -142,7 +153,7 @@ impl<'a> Exec<'a> {
             .await?;
         match maker {
             Some(maker) => maker.close(jail)?,
-            None => own_home.close(jail)?,
+            None => home.close(jail)?,
         }
         if !output.metered.is_empty() {
             recorder.record(&Event::Call(Call {
