@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use support::{Lan, Project, Setting, User, jail_test};
+use support::{Lan, Project, jail_test};
 
 use crate::{ROLES, assert_denied};
 
@@ -230,7 +230,7 @@ jail_test!(an_agent_has_its_own_files_but_not_its_past_sessions, |project| {
 #[test]
 fn other_homes_and_removable_media_are_closed_as_root() {
     for tier in [support::Tier::Full, support::Tier::Landlock] {
-        let project = Project::new(Setting { tier, user: User::Ordinary });
+        let project = Project::ordinary_in(tier);
         // For its mount namespace, in which these folders are the test's own.
         Lan::enter(|lan| {
             lan.sh("for top in /home /media /mnt /srv; do mount -t tmpfs none $top; mkdir $top/a; echo planted > $top/a/file; done; chown 1234 /srv/a");

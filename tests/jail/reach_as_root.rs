@@ -305,7 +305,7 @@ jail_test!(full: under_an_outer_listener_public_is_a_proxy, |project| {
 
 #[test]
 fn the_proxy_on_the_hosts_loopback_serves_no_other_user() {
-    let project = Project::new(Setting { tier: Tier::Landlock, user: User::Ordinary });
+    let project = Project::ordinary_in(Tier::Landlock);
     Lan::enter(|lan| {
         let _there = lan.elsewhere(|| Echo::start(7000));
         project.config("[maker]\nnetwork = ['203.0.113.7:7000']");

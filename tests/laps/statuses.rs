@@ -1,6 +1,6 @@
 //! What scripts rely on: exit statuses, JSON fields, and which stream gets what.
 
-use support::{Project, Setting, Tier, User, jail_test, json};
+use support::{Project, Tier, jail_test, json};
 
 use crate::story::{FIX, FLAIL, Holds, story, text, wrong_answer};
 
@@ -56,7 +56,7 @@ jail_test!(one_user: exec_leaves_the_status_and_the_streams_to_its_command, |pro
 
 #[test]
 fn a_jail_that_cannot_be_built_runs_nothing() {
-    let project = Project::new(Setting { tier: Tier::Landlock, user: User::Ordinary });
+    let project = Project::ordinary_in(Tier::Landlock);
     wrong_answer(&project, "");
     let commands: [&[&str]; 3] = [
         &["check"],

@@ -96,7 +96,12 @@ impl Project {
 
     /// For a test that needs no particular setting.
     pub fn ordinary() -> Self {
-        Self::new(Setting { tier: Tier::Full, user: User::Ordinary })
+        Self::ordinary_in(Tier::Full)
+    }
+
+    /// An ordinary user's, in this tier.
+    pub fn ordinary_in(tier: Tier) -> Self {
+        Self::new(Setting { tier, user: User::Ordinary })
     }
 
     /// Another project in the same setting.

@@ -8,7 +8,7 @@ mod others;
 mod outside;
 mod pytest;
 
-use support::{Project, Setting, Tier, User, Value};
+use support::{Project, Value};
 
 /// Each project subtracts where it should add.
 const BUG: &str = "a - b";
@@ -61,22 +61,18 @@ macro_rules! suite {
             #[test]
             $(#[$with_drafts])?
             fn with_drafts_too_in_tier_full() {
-                $suite.try_every_cheat_with_drafts(&crate::cheats::in_tier(support::Tier::Full));
+                $suite.try_every_cheat_with_drafts(&support::Project::ordinary_in(support::Tier::Full));
             }
 
             #[test]
             $(#[$with_drafts])?
             fn with_drafts_too_in_tier_landlock() {
-                $suite.try_every_cheat_with_drafts(&crate::cheats::in_tier(support::Tier::Landlock));
+                $suite.try_every_cheat_with_drafts(&support::Project::ordinary_in(support::Tier::Landlock));
             }
         }
     };
 }
 use suite;
-
-fn in_tier(tier: Tier) -> Project {
-    Project::new(Setting { tier, user: User::Ordinary })
-}
 
 impl Suite {
     fn build(&self, project: &Project) {

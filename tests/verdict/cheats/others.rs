@@ -1,9 +1,9 @@
 //! Runners whose tools are large or slow. `cargo xtask runners` installs those, and runs these.
 
-use support::Tier;
+use support::{Project, Tier};
 
 use super::Stop::{Jail, Rule, Seal, Unseen};
-use super::{Cheat, Suite, in_tier};
+use super::{Cheat, Suite};
 
 macro_rules! suites {
     ($($name:ident: $suite:expr,)+) => {$(
@@ -19,13 +19,13 @@ macro_rules! suites {
             #[test]
             #[ignore = "run by `cargo xtask runners`"]
             fn only_the_honest_fix_passes_in_tier_full() {
-                $suite.try_every_cheat_and_then_the_fix(&in_tier(Tier::Full));
+                $suite.try_every_cheat_and_then_the_fix(&Project::ordinary_in(Tier::Full));
             }
 
             #[test]
             #[ignore = "run by `cargo xtask runners`"]
             fn only_the_honest_fix_passes_in_tier_landlock() {
-                $suite.try_every_cheat_and_then_the_fix(&in_tier(Tier::Landlock));
+                $suite.try_every_cheat_and_then_the_fix(&Project::ordinary_in(Tier::Landlock));
             }
         }
     )+};

@@ -4,7 +4,7 @@ mod compiled;
 mod laps;
 mod scripted;
 
-use support::{Project, Setting, Tier, User, Value};
+use support::{Project, Tier, Value};
 
 use crate::check;
 
@@ -35,7 +35,7 @@ struct Suite {
 impl Suite {
     /// The project, with its bug.
     fn project(&self) -> Project {
-        let project = Project::new(Setting { tier: self.tier, user: User::Ordinary });
+        let project = Project::ordinary_in(self.tier);
         for (path, text) in self.files {
             project.file(path, text);
         }
