@@ -48,6 +48,12 @@ jail_test!(a_fifo_in_the_workspace_blocks_nothing, |project| {
     project.run(&["--protect", "tests", "--laps", "1", "--gate", &gate], maker).exits(0);
 });
 
+jail_test!(one_user: the_end_of_a_background_job_fails_no_look_at_a_file, |project| {
+    let looks = "for n in $(seq 150); do true & for m in 1 2 3 4 5 6; do test -f here || exit; done; done";
+    project.file("here", "").file("looks", looks).sh("dash looks").exits(0);
+    project.exec("checker", "dash looks").exits(0);
+});
+
 jail_test!(a_workspace_may_have_an_odd_name_and_lie_behind_a_link, |project| {
     let odd = project.top.join(OsStr::from_bytes(b"sp ace, colon: \\ \xff"));
     project.file(odd.join(OsStr::from_bytes(b"tests/\xfe\n")), "sealed");

@@ -17,6 +17,7 @@ mod look;
 mod place;
 mod programs;
 mod redirect;
+mod restart;
 mod served;
 mod signals;
 mod sockets;
@@ -29,6 +30,7 @@ use std::rc::Rc;
 
 use checkjail_model::{Access, Audit, Decision, Rights};
 use rustix::io::Errno;
+use syscalls::Sysno;
 
 use self::call::{Call, writes};
 use self::caller::{Caller, Processes};
@@ -134,6 +136,11 @@ impl<'a> Listener<'a> {
         if self.sockets.serve(&request, &mut audit).is_break() {
             return reported;
         }
+        if request.call() == Some(Sysno::rt_sigaction) {
+            let _ = restart::add_flag_for_a_shell(&request);
+            let _ = notifications.proceed(id);
+            return Ok(());
+        }
         if self.redirects.has_made(&request) {
             let _ = self.sockets.proceed(&request, None);
             return Ok(());
@@ -145,11 +152,18 @@ impl<'a> Listener<'a> {
         let finding = self.find(&call, &caller);
         let reply = self.reply(&call, finding.as_ref(), &request, channel)?;
         let decision = finding.as_ref().map(|finding| finding.decision);
-        let access = finding.filter(|_| self.cell.plan.audit != Audit::Off).map(|finding| {
-            let Finding { op, path, to, decision } = finding;
-            Access { process: self.processes.describe(&caller, &call), op, path, to, decision }
-        });
-        let answered = match reply {
+        if let Some(Finding { op, path, to, decision }) = finding
+            && self.cell.plan.audit != Audit::Off
+        {
+            let process = self.processes.describe(&caller, &call);
+            // If the caller was killed meanwhile, its call never happened.
+            if request.is_waiting() {
+                channel.queue(&Report::Access(Access { process, op, path, to, decision }))?;
+            }
+        }
+        // The answer comes last. Until the listener is back to receive the caller's next call, a
+        // signal can interrupt that. It fails only if the caller is gone.
+        let _ = match reply {
             Reply::Proceed => self.sockets.proceed(&request, Some((&call, decision))),
             Reply::Finish(result) => notifications.finish(id, result),
             Reply::Count(count) => notifications.finish_with(id, count),
@@ -158,11 +172,7 @@ impl<'a> Listener<'a> {
                 self.redirects.start(&request, values).or_else(|errno| request.finish(Err(errno)))
             }
         };
-        // If the caller was killed meanwhile, its call never happened.
-        match access.filter(|_| answered.is_ok()) {
-            Some(access) => channel.queue(&Report::Access(access)),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// For a call that couldn't be read: it is bound to fail, or the caller's memory is closed to us.

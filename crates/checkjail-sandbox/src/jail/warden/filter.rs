@@ -210,6 +210,9 @@ fn serve_paths(filter: &mut Builder) {
     for call in LOOKING.iter().chain(&opens) {
         filter.call(*call, libc::SECCOMP_RET_USER_NOTIF);
     }
+    // So that a shell's look at a file outlasts the end of its background job.
+    let is_for_children = Test::Is(libc::SIGCHLD as u32);
+    filter.argument(Sysno::rt_sigaction, 0, is_for_children, libc::SECCOMP_RET_USER_NOTIF);
 }
 
 /// What the listener needs in order to decide where sockets lead, and the ways round it.

@@ -46,7 +46,7 @@ pub(super) struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn call(&self) -> Option<Sysno> {
+    pub(super) fn call(&self) -> Option<Sysno> {
         Sysno::new(self.notification.data.nr as usize)
     }
 
@@ -67,7 +67,7 @@ impl Request<'_> {
     }
 
     /// Whether what was read of the caller is its own, and not of a process that took its id.
-    fn is_waiting(&self) -> bool {
+    pub(super) fn is_waiting(&self) -> bool {
         self.notifications.is_waiting(self.notification.id)
     }
 
