@@ -9,6 +9,7 @@ mod limits;
 mod one_maker;
 mod pass;
 mod protocol;
+mod race;
 mod restore;
 mod seal;
 mod statuses;

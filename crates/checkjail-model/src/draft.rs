@@ -77,3 +77,36 @@ pub struct Work {
     /// Both, as a unified diff.
     pub drafts_diff: String,
 }
+
+impl Work {
+    /// How much it changes, with the drafts.
+    pub fn size(&self) -> DiffSize {
+        let files: usize = self.changes.len() + self.applied.len() + self.waiting.len();
+        let lines = || self.diff.lines().chain(self.drafts_diff.lines());
+        let is_heading =
+            |(old, new): &(&str, &str)| old.starts_with("--- ") && new.starts_with("+++ ");
+        let headings: usize = lines().zip(lines().skip(1)).filter(is_heading).count();
+        let count = |mark: char| lines().filter(|line| line.starts_with(mark)).count() - headings;
+        DiffSize { files, added: count('+'), removed: count('-') }
+    }
+}
+
+/// The size of a change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiffSize {
+    /// Paths.
+    pub files: usize,
+    /// Lines.
+    pub added: usize,
+    /// Lines.
+    pub removed: usize,
+}
+
+impl fmt::Display for DiffSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.files {
+            0 => f.write_str("none"),
+            files => write!(f, "{} +{} -{}", text::count(files, "file"), self.added, self.removed),
+        }
+    }
+}

@@ -5,9 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Audit, Change, Check, Denial, Dependency, Evidence, Exam, Exit, Gate, GateResult,
-    Holdout, Improvement, Kept, Lap, OsText, Outcome, RelPath, Requests, Role, Sitting, Tamper,
-    TaskResult, Tier, Times, Usage, Vote, Work,
+    Access, Attempt, Audit, Change, Check, CrossCheck, Denial, Dependency, Evidence, Exam, Exit,
+    Gate, GateResult, Holdout, Improvement, Kept, Lap, OsText, Outcome, RelPath, Requests, Role,
+    Sitting, Tamper, TaskResult, Tier, Times, Usage, Vote, Work,
 };
 
 words! {
@@ -25,6 +25,8 @@ words! {
         Examine = "examine",
         /// `checkjail undo`.
         Undo = "undo",
+        /// `checkjail pick`.
+        Pick = "pick",
     }
 }
 
@@ -41,6 +43,8 @@ words! {
         Proof = "proof",
         /// The maker's code with some tests spoiled or left out.
         Probes = "probes",
+        /// One attempt's code with the tests of another.
+        Cross = "cross",
     }
 }
 
@@ -128,6 +132,12 @@ pub enum Event {
     Lap(Lap),
     /// `check` has its verdict.
     Checked(Check),
+    /// An attempt of this race is ready to run, or has ended.
+    Attempt(Attempt),
+    /// The attempts have been tried on each other's tests.
+    CrossChecked(Vec<CrossCheck>),
+    /// The work of the attempt with this id is about to be applied to the workspace.
+    Picked(String),
     /// What the command has changed in all.
     Work(Work),
     /// `checkjail accept` applies these drafts. A run that waited for that goes on from here.

@@ -168,6 +168,12 @@ impl<'a> Rights<'a> {
         grant.view == View::Writable && self.leads_to_closed(&grant.path)
     }
 
+    /// The hidden paths inside a grant.
+    pub fn hidden_in(&self, grant: &'a Grant) -> impl Iterator<Item = &'a Path> + use<'a> {
+        let inner = self.plan.grants_in(&grant.path).skip(1);
+        inner.filter(|it| it.view == View::Hidden).map(|it| &*it.path)
+    }
+
     /// Whether a grant at or below `path` is closed.
     pub fn leads_to_closed(&self, path: &Path) -> bool {
         self.plan.grants_in(path).any(|grant| self.is_closed(grant))

@@ -43,6 +43,7 @@ mod path;
 mod pattern;
 mod plan;
 mod probe;
+mod race;
 mod result;
 pub mod text;
 mod usage;
@@ -50,7 +51,7 @@ mod usage;
 pub use access::{Access, Decision, Denial, Op, Process, Role};
 pub use api::Api;
 pub use class::{BadPattern, Class, Classifier, Marks};
-pub use draft::{Broken, Draft, Drafted, EditMode, Work};
+pub use draft::{Broken, DiffSize, Draft, Drafted, EditMode, Work};
 pub use event::{Audited, Call, Ending, Event, Kind, Limits, Stage, Start, Turn};
 pub use exam::{Delivery, Exam, ExamCheck, Examination, Grade, Graded, Occasion, Sitting};
 pub use gate::{
@@ -63,6 +64,7 @@ pub use path::{OsText, RelPath};
 pub use pattern::{List, Pattern, Rules};
 pub use plan::{Audit, Door, Grant, Keeper, Layer, Network, Plan, Resources, StandIns, Tier, View};
 pub use probe::{Finding, Line, Probe, Probed, Unrun};
+pub use race::{Attempt, CrossCheck, attempt_id, race_of};
 pub use result::{
     Change, ChangeKind, Check, Dependency, Evidence, Holdout, Kept, Lap, Outcome, Reason, Tamper,
     Verdict,

@@ -179,6 +179,8 @@ impl View {
 pub struct Layer {
     /// What keeps it.
     pub keeper: Keeper,
+    /// The folder that it lies over, if that isn't the host's own at its path.
+    pub below: Option<OsText>,
     /// A folder that takes the writes. Without one they stay in memory.
     pub store: Option<OsText>,
     /// Folders whose content is laid over everything below, topmost first.

@@ -70,6 +70,9 @@ impl Policy {
         let from_presets = self.gate_env.iter().filter(|_| role == Role::Checker);
         from_presets.chain(&table.set_env).for_each(|(name, value)| env.set(name, value));
         env.set("CHECKJAIL_ROLE", role.word());
+        if let Some(n) = self.flags.attempt.filter(|_| role == Role::Maker) {
+            env.set("CHECKJAIL_ATTEMPT", n.to_string());
+        }
         // The workspace is a mount of its own, and its repository may lie above it.
         env.set("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1");
         env

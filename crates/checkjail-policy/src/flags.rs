@@ -55,9 +55,38 @@ pub struct Flags {
     pub allow_green: bool,
     /// `--require-holdout`.
     pub require_holdout: bool,
+    /// The makers of a race, one for each attempt. Without any, there is no race.
+    pub race: Vec<Contestant>,
+    /// `--race-all`.
+    pub race_all: bool,
+    /// `--jobs`.
+    pub jobs: Option<u32>,
+    /// Which attempt of a race this is, from 1.
+    pub attempt: Option<u32>,
+}
+
+/// What sets the maker of one attempt apart.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Contestant {
+    /// Its `--agent`.
+    pub agent: Option<String>,
+    /// Its `--model`.
+    pub model: Option<String>,
 }
 
 impl Flags {
+    /// The flags of each attempt of a race. Only the winner's work is committed, and by the race.
+    pub fn of_attempts(&self) -> impl Iterator<Item = Self> {
+        (1..).zip(&self.race).map(|(n, Contestant { agent, model })| Self {
+            agent: agent.clone(),
+            model: model.clone(),
+            race: Vec::new(),
+            attempt: Some(n),
+            commit: false,
+            ..self.clone()
+        })
+    }
+
     /// The flags of a resumed run: its own, with the limits and the maker that are `given` now.
     pub fn resumed_with(self, given: Self) -> Result<Self> {
         let differs = |now: &Vec<String>, then: &Vec<String>| !now.is_empty() && now != then;
@@ -71,6 +100,11 @@ impl Flags {
             ("--task", given.task.is_some() && given.task != self.task),
             ("--task-file", given.task_file.is_some() && given.task_file != self.task_file),
             ("--trajectory", given.trajectory.is_some() && given.trajectory != self.trajectory),
+            ("--jobs", given.jobs.is_some() && self.race.is_empty()),
+            (
+                "the number of attempts",
+                !given.race.is_empty() && given.race.len() != self.race.len(),
+            ),
             ("--config", given.config.is_some() && given.config != self.config),
         ];
         if let Some((flag, _)) = fixed.into_iter().find(|(_, has_changed)| *has_changed) {
@@ -81,7 +115,19 @@ impl Flags {
         let is_new_maker = given.agent.is_some()
             || given.command.first().is_some_and(|word| !word.bytes().starts_with(b"-"));
         let maker = if is_new_maker { &given } else { &self };
+        let replace = |old: &Contestant| Contestant {
+            agent: if is_new_maker { given.agent.clone() } else { old.agent.clone() },
+            model: given.model.clone().or(old.model.clone().filter(|_| !is_new_maker)),
+        };
+        let names_each = given.race.iter().any(|it| it.agent.is_some() || it.model.is_some());
         Ok(Self {
+            race: if names_each {
+                given.race.clone()
+            } else {
+                self.race.iter().map(replace).collect()
+            },
+            race_all: given.race_all || self.race_all,
+            jobs: given.jobs.or(self.jobs),
             agent: maker.agent.clone(),
             model: given.model.clone().or(maker.model.clone()),
             command: if given.command.is_empty() { maker.command.clone() } else { given.command },

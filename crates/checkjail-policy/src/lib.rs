@@ -34,7 +34,7 @@ pub use command::programs;
 pub use environment::Environment;
 pub use examiner::Examiner;
 pub use file::GitMode;
-pub use flags::Flags;
+pub use flags::{Contestant, Flags};
 pub use gates::GateSpec;
 pub use home::HomeRules;
 pub use host::Host;

@@ -258,6 +258,11 @@ impl Policy {
             (Role::Setup, installer),
             (Role::Examiner, examining),
         ]);
+        // One seal serves every attempt of a race.
+        for name in flags.race.iter().filter_map(|contestant| contestant.agent.as_ref()) {
+            let rival = Chosen::headless(name, &host)?;
+            patterns.for_flags(|patterns| patterns.rules.extend(rival.patterns()));
+        }
         if let Some(agent) = &agent {
             let role = flags.role.unwrap_or(Role::Maker);
             roles.get_mut(&role).map(|table| agent.equip(table, role)).transpose()?;
@@ -287,7 +292,11 @@ impl Policy {
             // A proposer is scored by the protected files, so it never drafts them.
             edits: (flags.edits.or(file.protect.edits).filter(|_| !flags.improve))
                 .unwrap_or(EditMode::Refuse),
-            git: file.maker.git,
+            // An attempt's commits would land on the user's branch before it had won.
+            git: match (file.maker.git, flags.attempt) {
+                (GitMode::Commit, Some(_)) => GitMode::Read,
+                (git, _) => git,
+            },
             repository: Repository::around(workspace),
             setup: file.setup.as_ref().map(|setup| Setup::resolve(setup, &source)).transpose()?,
             limits: Limits {

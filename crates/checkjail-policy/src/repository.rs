@@ -17,7 +17,8 @@ pub struct Repository {
 }
 
 impl Repository {
-    pub(crate) fn around(workspace: &Path) -> Option<Self> {
+    /// The one that `workspace` is in, if any.
+    pub fn around(workspace: &Path) -> Option<Self> {
         let top = workspace.ancestors().find(|folder| folder.join(".git").exists())?;
         let pointer = |file: PathBuf, prefix: &[u8]| -> Option<PathBuf> {
             let text = read_untrusted(&file, 8192).ok()?;

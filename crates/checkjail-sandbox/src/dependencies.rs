@@ -47,6 +47,11 @@ impl Drop for MakerAtWork {
     }
 }
 
+/// Starts the state `to` with what has been decided in the state `from`.
+pub(crate) fn inherit(from: &Path, to: &Path) -> io::Result<()> {
+    files::if_present(fs_err::copy(from.join(VERDICTS_FILE), to.join(VERDICTS_FILE))).map(drop)
+}
+
 /// The trusted ones, and theirs in turn. Without a tree, only the workspace's top is looked at.
 pub(crate) fn find(
     policy: &Policy,

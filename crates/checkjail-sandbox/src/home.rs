@@ -67,6 +67,8 @@ pub(crate) struct Homes<'a> {
     pub(crate) temp: &'a TempFolders,
     /// Where setup's home lasts, for the other roles to find the packages that it fetched.
     pub(crate) of_setup: PathBuf,
+    /// For an attempt of a race, that of the setup which ran before the race.
+    pub(crate) of_earlier_setup: Option<PathBuf>,
     pub(crate) redacted: &'a RedactedSettings,
 }
 
@@ -90,8 +92,10 @@ impl Homes<'_> {
         if role != Role::Setup {
             below.extend(self.redacted_settings(role, survey)?);
         }
-        if role != Role::Setup && self.policy.setup.is_some() {
-            for part in parts(&self.of_setup, keeper).into_iter().filter(|part| part.is_dir()) {
+        let own = Some(&self.of_setup).filter(|_| role != Role::Setup);
+        for store in own.into_iter().chain(&self.of_earlier_setup) {
+            let is_there = |part: &PathBuf| self.policy.setup.is_some() && part.is_dir();
+            for part in parts(store, keeper).into_iter().filter(is_there) {
                 self.remove_credentials(&part, survey)?;
                 below.push(part);
             }

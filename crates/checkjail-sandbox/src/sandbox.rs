@@ -21,7 +21,7 @@ use crate::jail::{Kernel, Warden};
 use crate::machine::Machine;
 use crate::open_jail::OpenJail;
 use crate::passages::{self, Passages};
-use crate::plan::{Additions, Blueprint, Home, Placement, Site, Survey, exceptions};
+use crate::plan::{Additions, Blueprint, Home, Placement, Site, Survey, WorkspaceCopy, exceptions};
 use crate::ports::Ports;
 use crate::request::{GitView, Request, Workspace};
 use crate::stop::Stop;
@@ -34,6 +34,8 @@ pub struct Sandbox {
     machine: Machine,
     /// The workspace's state folder, for what outlasts the command: copies, and setup's home.
     state: PathBuf,
+    /// If these jails have a copy of the workspace, the state folder of the workspace itself.
+    original_state: Option<PathBuf>,
     temp: TempFolders,
     stop: Stop,
     redacted: RedactedSettings,
@@ -57,12 +59,32 @@ impl Sandbox {
             machine: Machine::new(warden, tier, network),
             temp: TempFolders::new(state.join("work")),
             state: state.into(),
+            original_state: None,
             stop: Stop::watch()?,
             redacted: RedactedSettings::default(),
             maker: OnceCell::new(),
             hinted: Rc::default(),
             policy,
         })
+    }
+
+    /// A sandbox in the same tier for a copy of the workspace, which has a `state` of its own.
+    pub async fn for_copy(&self, policy: Rc<Policy>, state: &Path) -> Result<Self> {
+        let (network, tier) = (policy.role(Role::Maker).network, self.tier().await?);
+        let mut sandbox = Self::start(Warden::spawn()?, network, Some(tier), policy, state)?;
+        sandbox.original_state = Some(self.state.clone());
+        dependencies::inherit(&self.state, state)?;
+        // No person writes a copy, so no new path that it names is trusted.
+        sandbox.expect_makers_changes()?;
+        Ok(sandbox)
+    }
+
+    /// From now until this is dropped, what is written to the workspace counts as a maker's.
+    pub fn expect_makers_changes(&self) -> io::Result<()> {
+        if self.maker.get().is_none() {
+            let _ = self.maker.set(MakerAtWork::begin(&self.state)?);
+        }
+        Ok(())
     }
 
     /// Does what can be done for the first jail while its warden starts.
@@ -151,8 +173,8 @@ impl Sandbox {
         let dependencies = tree.map(|tree| dependencies::find(policy, Some(tree), &self.state));
         let writes_for_real =
             matches!(request.workspace, Workspace::Writable(_) | Workspace::Installable(_));
-        if writes_for_real && self.maker.get().is_none() {
-            let _ = self.maker.set(MakerAtWork::begin(&self.state)?);
+        if writes_for_real {
+            self.expect_makers_changes()?;
         }
         let Blueprint { plan, mut env, root, grants } = Blueprint::of(Site {
             policy,
@@ -162,6 +184,7 @@ impl Sandbox {
             covers_sockets: tier == Tier::Full && !kernel.guards_sockets(),
             classifier: tree.map(|tree| &*tree.classifier),
             placement,
+            copy: tree.and_then(WorkspaceCopy::of),
             drafts: request.drafts.map(|drafts| drafts.folder().into()),
             home,
             holdouts: request.holdouts,
@@ -290,6 +313,8 @@ impl Sandbox {
 
     fn homes(&self) -> Homes<'_> {
         let Self { policy, machine, temp, redacted, .. } = self;
-        Homes { policy, machine, temp, redacted, of_setup: self.state.join("setup-home") }
+        let home_in = |state: &PathBuf| state.join("setup-home");
+        let of_earlier_setup: Option<PathBuf> = self.original_state.as_ref().map(home_in);
+        Homes { policy, machine, temp, redacted, of_setup: home_in(&self.state), of_earlier_setup }
     }
 }

@@ -7,11 +7,12 @@ use tokio::sync::watch;
 
 /// Whether such a signal has come. When one does, every jailed command is ended.
 #[derive(Clone)]
-pub struct Stop(watch::Receiver<bool>);
+pub struct Stop(watch::Sender<bool>);
 
 impl Stop {
     pub(crate) fn watch() -> io::Result<Self> {
-        let (sender, receiver) = watch::channel(false);
+        let stop = Self(watch::Sender::new(false));
+        let asker: Self = stop.clone();
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
         let mut hangup = (!ignores_hangup()).then(|| signal(SignalKind::hangup())).transpose()?;
@@ -22,10 +23,14 @@ impl Stop {
                 _ = terminate.recv() => {}
                 Some(()) = closed => {}
             }
-            sender.send_replace(true);
-            sender.closed().await;
+            asker.ask();
         });
-        Ok(Self(receiver))
+        Ok(stop)
+    }
+
+    /// Has the same effect as such a signal, on the jails of this sandbox alone.
+    pub fn ask(&self) {
+        self.0.send_replace(true);
     }
 
     /// Whether it has.
@@ -35,7 +40,7 @@ impl Stop {
 
     /// Resolves when it has.
     pub async fn asked(&self) {
-        let _ = self.0.clone().wait_for(|stop| *stop).await;
+        let _ = self.0.subscribe().wait_for(|stop| *stop).await;
     }
 }
 

@@ -8,7 +8,9 @@ use std::rc::Rc;
 
 use checkjail_model::{ChangeKind, Class, Layer, List, OsText, RelPath, Role, View};
 use checkjail_policy::Policy;
-use checkjail_tree::{Entry, Holdouts, Node, SealedTree, Snapshot, Tree, files, hard_links_in};
+use checkjail_tree::{
+    Entry, GitStandIn, Holdouts, Node, SealedTree, Snapshot, Tree, files, hard_links_in,
+};
 use rustix::process::{getegid, geteuid};
 
 use crate::error::Result;
@@ -212,7 +214,7 @@ impl Preparation<'_> {
     fn copy(&self, additions: &mut Additions) -> io::Result<(PathBuf, Backing)> {
         let SealedTree { files, classifier, snapshot, .. } = self.tree;
         let (folder, lock) = self.free_copy()?;
-        let real: &Path = self.tree.path();
+        let real: &Path = files.seen_at();
         let root: PathBuf = folder.join("in").join(real.file_name().unwrap_or_default());
         files::make_private_folder(&root)?;
         let git_home: PathBuf = Path::new(JAIL_FOLDER).join("git");
@@ -221,7 +223,9 @@ impl Preparation<'_> {
             additions.grant(git_home.join(path), view, "the git folder");
         }
         let copy = Tree::indexed(&root, folder.join("index"))?;
-        copy.mirror(files, snapshot, classifier, &git_home, |entry| self.shows(entry))?;
+        copy.mirror(files, snapshot, classifier, GitStandIn::Link(&git_home), |entry| {
+            self.shows(entry)
+        })?;
         if let Some(Cache { folder, .. }) = self.cache {
             for path in self.policy.caches.iter().filter(|path| folder.join(path).is_dir()) {
                 copy.graft(path, &folder.join(path))?;

@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use checkjail_model::{Broken, Gate, GateKind, GateResult};
 use checkjail_tree::{Hash, Seal, SealedTree, Snapshot};
@@ -22,6 +22,8 @@ const REMEDY: &str = "`checkjail seal` starts afresh";
 const BASELINE: Stored = Stored { name: "baseline.json", version: 1, remedy: REMEDY };
 const LEARNT: Stored = Stored { name: "learnt.json", version: 1, remedy: REMEDY };
 const TREE: &str = "baseline.tree";
+/// All of those.
+pub(crate) const FILES: [&str; 3] = [BASELINE.name, LEARNT.name, TREE];
 
 /// See the module.
 pub(crate) struct Baseline {
@@ -169,8 +171,9 @@ pub(crate) struct Learnt {
 }
 
 impl Learnt {
-    pub(crate) fn load(state: &State, seal: &Seal) -> io::Result<Self> {
-        let stored = LEARNT.read::<Self>(state)?.filter(|learnt| learnt.seal == seal.id);
+    /// From the state's folder, or an attempt's run.
+    pub(crate) fn load(folder: &Path, seal: &Seal) -> io::Result<Self> {
+        let stored = LEARNT.read::<Self>(folder)?.filter(|learnt| learnt.seal == seal.id);
         Ok(stored.unwrap_or_else(|| Self {
             version: LEARNT.version,
             seal: seal.id.clone(),
@@ -178,8 +181,8 @@ impl Learnt {
         }))
     }
 
-    pub(crate) fn save(&self, state: &State) -> io::Result<()> {
-        LEARNT.write(state, self)
+    pub(crate) fn save(&self, folder: &Path) -> io::Result<()> {
+        LEARNT.write(folder, self)
     }
 }
 

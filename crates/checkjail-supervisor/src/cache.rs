@@ -1,7 +1,7 @@
 //! The checker's own cache, which predates the maker.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use checkjail_model::{RelPath, Role, Tier};
@@ -50,6 +50,7 @@ fn load(
     tree: &SealedTree,
     tier: Tier,
 ) -> Option<Cache> {
+    let state: &Path = state.shared();
     let label: Label = LABEL.read(state).ok().flatten().filter(|_| !policy.caches.is_empty())?;
     // If the clock has gone back, no changed file can be made to look newer than the build.
     let saved: SystemTime = state.join(TREE).metadata().and_then(|found| found.modified()).ok()?;

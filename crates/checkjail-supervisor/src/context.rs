@@ -6,13 +6,14 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::Tier;
+use checkjail_model::{Tier, attempt_id, race_of};
 use checkjail_policy::{Host, find_workspace};
 use checkjail_record::journal::{Journals, Summary};
 use checkjail_tree::files::{make_private_folder, resolve_existing};
 use nix::unistd::{self, Gid, Uid, User};
 
-use crate::error::Result;
+use crate::checkouts;
+use crate::error::{Error, Result};
 use crate::refusal::Refusal;
 use crate::state::State;
 
@@ -70,12 +71,43 @@ impl Context {
         self.state.journals()
     }
 
-    /// The run that `name` stands for: an id, its start or end, or by default the latest.
-    pub fn find_run(&self, name: Option<&str>) -> Result<String> {
-        let mut runs = self.journals().list()?;
-        let Some(name) = name.filter(|name| *name != "latest") else {
-            return Ok(runs.pop().ok_or(Refusal::NoRuns)?);
+    /// The same part of the repository in each of its other checkouts.
+    pub fn other_checkouts(&self) -> Vec<Self> {
+        let enter = |workspace: PathBuf| {
+            let state: State = State::of(&self.host.state, &workspace).ok()?;
+            Some(Self { state, cwd: workspace.clone(), workspace, ..self.clone() })
         };
+        checkouts::others(&self.workspace).into_iter().filter_map(enter).collect()
+    }
+
+    /// Like [`Self::find_run`], but a name may be that of another checkout's run.
+    pub fn find_anywhere(&self, name: Option<&str>) -> Result<(Self, String)> {
+        let elsewhere = |other: Self| other.find_run(name).ok().map(|run| (other, run));
+        match self.find_run(name) {
+            Err(error @ Error::Refused(Refusal::NoSuchRun(_))) => {
+                self.other_checkouts().into_iter().find_map(elsewhere).ok_or(error)
+            }
+            found => found.map(|run| (self.clone(), run)),
+        }
+    }
+
+    /// The run that `name` stands for: an id, its start or end, or the number of an attempt in the
+    /// latest race. By default it is the latest.
+    pub fn find_run(&self, name: Option<&str>) -> Result<String> {
+        let Some(name) = name.filter(|name| *name != "latest") else {
+            return Ok(self.journals().list()?.pop().ok_or(Refusal::NoRuns)?);
+        };
+        let mut runs: Vec<String> = self.journals().list_with_attempts()?;
+        let latest_race: Option<&str> = runs.iter().rev().find_map(|run| race_of(run));
+        let numbered = latest_race.zip(name.parse().ok()).map(|(race, n)| attempt_id(race, n));
+        if let Some(attempt) = numbered.filter(|attempt| runs.contains(attempt)) {
+            return Ok(attempt);
+        }
+        // Only a name with an attempt's number stands for one.
+        runs.retain(|run| race_of(run).is_some() == race_of(name).is_some());
+        if runs.iter().any(|run| run == name) {
+            return Ok(name.into());
+        }
         runs.retain(|run| run.starts_with(name) || run.ends_with(name));
         match runs.len() {
             0 => Err(Refusal::NoSuchRun(name.into()).into()),
@@ -104,9 +136,11 @@ impl Context {
         if name.is_some_and(|name| name != "latest") {
             return Ok(journals.summary(&self.find_run(name)?)?);
         }
+        let has_work =
+            |it: &Summary| it.work.is_some() || !it.laps.is_empty() || !it.attempts.is_empty();
         let mut summaries =
             journals.list()?.into_iter().rev().filter_map(|run| journals.summary(&run).ok());
-        Ok(summaries.find(|it| it.work.is_some() || !it.laps.is_empty()).ok_or(Refusal::NoWork)?)
+        Ok(summaries.find(has_work).ok_or(Refusal::NoWork)?)
     }
 }
 

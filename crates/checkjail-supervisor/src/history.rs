@@ -37,6 +37,13 @@ pub(crate) struct Step {
     pub(crate) drafts: [Store; 2],
 }
 
+impl Step {
+    /// One that no command has taken, and that changes no draft.
+    pub(crate) fn of(paths: BTreeMap<RelPath, [Option<Node>; 2]>) -> Self {
+        Self { version: VERSION, lap: 0, paths, drafts: Default::default() }
+    }
+}
+
 /// The steps of the run with this folder, in order.
 pub(crate) fn steps(run: &Path) -> io::Result<Vec<Step>> {
     let path: PathBuf = run.join(STEPS);
@@ -128,6 +135,11 @@ pub(crate) struct KilledTurn {
 }
 
 impl KilledTurn {
+    /// Whether there is one, if no maker lives.
+    pub(crate) fn is_left_in(state: &Path) -> bool {
+        state.join(OPEN_TURN).is_symlink()
+    }
+
     /// To be asked while no maker lives, and before its drafts are taken back.
     pub(crate) fn find(services: &Services<'_>) -> io::Result<Option<Self>> {
         let Ok(text) = services.state.join(OPEN_TURN).read_link() else { return Ok(None) };

@@ -6,8 +6,10 @@
 mod agent_home;
 mod authorship;
 mod baseline;
+mod budget;
 mod cache;
 mod check;
+mod checkouts;
 pub mod command;
 mod consult;
 mod context;
@@ -23,6 +25,7 @@ mod originals;
 mod pass;
 mod patience;
 mod protocol;
+mod race;
 mod receipt;
 mod recorder;
 mod refusal;
@@ -35,6 +38,7 @@ mod state_folder;
 mod trajectory;
 mod usage;
 mod watch;
+mod way_back;
 mod work;
 
 pub use context::Context;

@@ -24,12 +24,13 @@ pub(crate) struct Originals(pub(crate) Objects);
 
 impl Originals {
     pub(crate) fn of(state: &State) -> Self {
-        Self(Objects::at(state.join("texts")))
+        Self(Objects::at(state.shared().join("texts")))
     }
 
     /// Makes sure that each of the tree's files can be had again as it is now.
     pub(crate) async fn remember(services: &Services<'_>, tree: &SealedTree) -> Result<()> {
-        if Coverage(services).includes(&tree.snapshot) {
+        // A copy starts as a tree that has been remembered, and each step records its changes.
+        if services.state.is_of_copy() || Coverage(services).includes(&tree.snapshot) {
             return Ok(());
         }
         tracing::debug!("keeping what git doesn't have");

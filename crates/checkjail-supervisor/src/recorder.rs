@@ -1,7 +1,7 @@
 //! The one way that anything gets said: masked, into the journal, then to whoever watches.
 
 use std::borrow::Cow;
-use std::cell::{Ref, RefCell};
+use std::cell::{OnceCell, Ref, RefCell};
 use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
@@ -12,6 +12,7 @@ use checkjail_policy::Policy;
 use checkjail_record::journal::{Head, Writer};
 use checkjail_verdict::Progress;
 
+use crate::budget::SharedBudget;
 use crate::error::{Error, Result, Status};
 
 /// Watches a command as it goes.
@@ -22,6 +23,8 @@ pub trait Observer {
     fn output(&self, role: Role, bytes: &[u8]);
     /// Called a few times a second while a jailed command runs.
     fn tick(&self);
+    /// One that watches this attempt of a race.
+    fn of_attempt(&self, n: u32) -> Box<dyn Observer>;
 }
 
 pub(crate) struct Recorder<'a> {
@@ -31,12 +34,14 @@ pub(crate) struct Recorder<'a> {
     journal: RefCell<Option<(Writer, PathBuf)>>,
     progress: RefCell<Progress>,
     said: RefCell<HashSet<String>>,
+    /// In a race, what all its attempts have spent.
+    budget: OnceCell<Rc<SharedBudget>>,
 }
 
 impl<'a> Recorder<'a> {
     pub(crate) fn new(observer: &'a dyn Observer, policy: Rc<Policy>) -> Self {
-        let (journal, progress, said) = Default::default();
-        Self { observer, policy, journal, progress, said }
+        let (journal, progress, said, budget) = Default::default();
+        Self { observer, policy, journal, progress, said, budget }
     }
 
     /// From here on events go into `journal`, and logs into `folder`.
@@ -45,20 +50,42 @@ impl<'a> Recorder<'a> {
         self.progress.replace(progress);
     }
 
+    /// From here on the limits cover a whole race, which has taken `spent_ms` so far.
+    pub(crate) fn share_limits(&self, budget: Rc<SharedBudget>, spent_ms: u64) {
+        let mut progress = self.progress.borrow_mut();
+        (progress.spent_usd, progress.spent_ms) = (budget.spend(0.0), spent_ms);
+        self.budget.get_or_init(|| budget);
+    }
+
+    /// What the next turn may spend, if there is a cost limit.
+    pub(crate) fn turn_budget_usd(&self) -> Option<f64> {
+        let limit: f64 = self.policy.limits.cost_usd?;
+        Some(self.budget.get().map_or(limit - self.progress().spent_usd, |all| all.share(limit)))
+    }
+
     pub(crate) fn record(&self, event: &Event) -> io::Result<()> {
         if let Event::Notice(text) | Event::Gap(text) = event
             && !self.said.borrow_mut().insert(text.clone())
         {
             return Ok(());
         }
+        self.record_unseen(event).map(|masked| self.observer.event(&masked))
+    }
+
+    /// Records an event without showing it, and returns it as it was recorded.
+    pub(crate) fn record_unseen<'e>(&self, event: &'e Event) -> io::Result<Cow<'e, Event>> {
         let mut masked: Cow<'_, Event> = self.policy.mask.record(event)?;
         if let (Cow::Owned(Event::Started(start)), Event::Started(own)) = (&mut masked, event) {
             start.run.clone_from(&own.run);
         }
         self.with_journal(|journal| journal.append(&masked))?;
-        self.progress.borrow_mut().apply(&masked);
-        self.observer.event(&masked);
-        Ok(())
+        let mut progress = self.progress.borrow_mut();
+        let spent_usd: f64 = progress.spent_usd;
+        progress.apply(&masked);
+        if let Some(budget) = self.budget.get() {
+            progress.spent_usd = budget.spend(progress.spent_usd - spent_usd);
+        }
+        Ok(masked)
     }
 
     /// Closes the journal with the result, or with the error and the status that it maps to.

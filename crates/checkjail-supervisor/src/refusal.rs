@@ -1,6 +1,6 @@
 //! Why what was asked for can't be done. Each message says what to do instead.
 
-use checkjail_model::{OsText, Outcome, text};
+use checkjail_model::{OsText, Outcome, race_of, text};
 
 /// See the module. All of these exit 2.
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +60,27 @@ pub enum Refusal {
     ChangedAfterPass,
     #[error("no run has changed anything in this workspace yet")]
     NoWork,
+
+    // Races.
+    #[error("{0} changed while the workspace was being copied for the attempts; try again")]
+    ChangedWhileCopying(String),
+    #[error("the copy of the attempt {0} is gone, so the race can't go on; start a new one")]
+    CopyGone(String),
+    #[error("the run {0} is no attempt of a race; `checkjail runs` lists them")]
+    NoAttempt(String),
+    #[error("the attempt {0} worked in a copy of the workspace; take it with `checkjail pick {0}`")]
+    NotPicked(String),
+    #[error("the race {0} had no winner; take one of its attempts with `checkjail pick N`")]
+    NothingPicked(String),
+    #[error("the attempt {0} belongs to the checkout {1}; pick it there")]
+    OtherCheckout(String, OsText),
+    #[error(
+        "you have edited {paths} since the race began, and so has the attempt {run}, so nothing was applied.\n\
+         Read its change with `checkjail diff {run}`. `checkjail pick --force {run}` replaces your edits, and `checkjail undo` brings them back."
+    )]
+    EditedSince { run: String, paths: String },
+    #[error("no copy is left of {paths} as the attempt {run} had it, so nothing was applied")]
+    WorkLost { run: String, paths: String },
 
     // Undoing.
     #[error("there is nothing to undo: no command has changed this workspace")]
@@ -216,4 +237,11 @@ pub enum Refusal {
     ScorerFailed(checkjail_model::RelPath, String),
     #[error("{0}")]
     UnevenScores(String),
+}
+
+impl Refusal {
+    /// For a command that acts on what a run did to the workspace itself.
+    pub(crate) fn unless_attempt(run: String) -> Result<String, Self> {
+        if race_of(&run).is_some() { Err(Self::NotPicked(run)) } else { Ok(run) }
+    }
 }

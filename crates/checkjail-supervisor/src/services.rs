@@ -7,11 +7,13 @@ use std::rc::Rc;
 
 use checkjail_model::{Event, Gate, Kind, Role, Start};
 use checkjail_policy::{Flags, Policy};
-use checkjail_record::journal::Journals;
+use checkjail_record::journal::{Journals, Writer};
 use checkjail_sandbox::Sandbox;
 use checkjail_sandbox::jail::Warden;
 use checkjail_tree::Tree;
+use checkjail_tree::files::make_private_folder;
 use checkjail_verdict::Progress;
+use tokio::sync::{Mutex, MutexGuard};
 
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -27,6 +29,8 @@ pub(crate) struct Services<'a> {
     /// The workspace's files.
     pub(crate) files: Rc<Tree>,
     maker_lock: OnceCell<File>,
+    /// Shared by the attempts of a race.
+    checking: Rc<Mutex<()>>,
 }
 
 impl<'a> Services<'a> {
@@ -63,10 +67,39 @@ impl<'a> Services<'a> {
             files: Tree::indexed(&context.workspace, state.join("index"))?.into(),
             recorder: Recorder::new(observer, Rc::clone(&policy)),
             maker_lock: OnceCell::new(),
+            checking: Rc::default(),
             policy,
             state,
             sandbox,
         })
+    }
+
+    /// For the copy of the workspace that has this `state`, which is made empty if there is none.
+    pub(crate) async fn for_copy<'c>(
+        &self,
+        policy: Policy,
+        state: State,
+        observer: &'c dyn Observer,
+    ) -> Result<Services<'c>> {
+        let (policy, folder) = (Rc::new(policy), state.join("files"));
+        make_private_folder(&folder)?;
+        let files = Tree::indexed(&folder, state.join("index"))?.standing_in_for(&policy.workspace);
+        Ok(Services {
+            files: files.into(),
+            sandbox: self.sandbox.for_copy(Rc::clone(&policy), &state).await?,
+            recorder: Recorder::new(observer, Rc::clone(&policy)),
+            maker_lock: OnceCell::new(),
+            checking: Rc::clone(&self.checking),
+            policy,
+            state,
+        })
+    }
+
+    /// Waits until no other attempt is being checked, where two checkers could want the same port.
+    pub(crate) async fn turn_to_check(&self) -> Result<Option<MutexGuard<'_, ()>>> {
+        let may_collide =
+            self.state.is_of_copy() && !self.sandbox.keeps_apart(Role::Checker).await?;
+        Ok(if may_collide { Some(self.checking.lock().await) } else { None })
     }
 
     /// Makes this command the one maker of the workspace, until it ends.
@@ -92,10 +125,20 @@ impl<'a> Services<'a> {
         kind: Kind,
         prepare: impl FnOnce() -> Result<()>,
     ) -> Result<String> {
-        let policy = &self.policy;
         // These are made while the warden is still on its way.
         self.sandbox.look_ahead();
-        let journal = journals.create()?;
+        self.begin_with(journals.create()?, journals, kind, prepare).await
+    }
+
+    /// The same, with a journal that has just been made.
+    pub(crate) async fn begin_with(
+        &self,
+        journal: Writer,
+        journals: &Journals,
+        kind: Kind,
+        prepare: impl FnOnce() -> Result<()>,
+    ) -> Result<String> {
+        let policy = &self.policy;
         let run: String = journal.run().into();
         let tier = self.sandbox.tier().await.inspect_err(|_| drop(journals.remove(&run)))?;
         self.recorder.attach(journal, journals.folder(&run), Progress::default());
@@ -107,8 +150,14 @@ impl<'a> Services<'a> {
             workspace: policy.workspace.as_path().into(),
             tier,
             audit: policy.audit,
-            task: policy.task.clone().filter(|_| matches!(kind, Kind::Run | Kind::Examine)),
-            command: if kind == Kind::Check { Vec::new() } else { policy.command.clone() },
+            task: policy
+                .task
+                .clone()
+                .filter(|_| matches!(kind, Kind::Run | Kind::Pick | Kind::Examine)),
+            command: match kind {
+                Kind::Check | Kind::Pick => Vec::new(),
+                _ => policy.command.clone(),
+            },
             gates: self.gates(),
             limits: policy.limits,
         }))?;

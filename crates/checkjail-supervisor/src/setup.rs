@@ -17,7 +17,8 @@ use crate::state::Stored;
 use crate::watch::{Feed, Output};
 
 /// Holds the fingerprint of the last setup that succeeded.
-const DONE: Stored = Stored { name: "setup.json", version: 0, remedy: "delete it" };
+pub(crate) const FILE: &str = "setup.json";
+const DONE: Stored = Stored { name: FILE, version: 0, remedy: "delete it" };
 
 /// What setup did, if it had to run.
 #[derive(Default)]

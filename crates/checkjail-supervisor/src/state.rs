@@ -16,8 +16,13 @@ use crate::error::Result;
 use crate::refusal::Refusal;
 use crate::state_folder;
 
+/// It dereferences to its own folder.
 #[derive(Clone)]
-pub(crate) struct State(PathBuf);
+pub(crate) struct State {
+    own: PathBuf,
+    /// The workspace's own state folder. Only for an attempt of a race is that another.
+    shared: PathBuf,
+}
 
 /// Who is or last was the workspace's maker. Two that are equal had no maker start between them.
 #[derive(PartialEq, Eq)]
@@ -67,27 +72,42 @@ impl std::ops::Deref for State {
     type Target = Path;
 
     fn deref(&self) -> &Path {
-        &self.0
+        &self.own
     }
 }
 
 impl State {
     pub(crate) fn of(root: &Path, workspace: &Path) -> io::Result<Self> {
-        state_folder::find(root, workspace).map(Self)
+        state_folder::find(root, workspace).map(|own| Self { shared: own.clone(), own })
+    }
+
+    /// The state of an attempt's copy, which has a seal, drafts and a maker of its own.
+    pub(crate) fn of_attempt(&self, run: &str) -> Self {
+        Self { own: self.shared.join("attempts").join(run), shared: self.shared.clone() }
+    }
+
+    /// Whether this is the state of such a copy.
+    pub(crate) fn is_of_copy(&self) -> bool {
+        self.own != self.shared
+    }
+
+    /// The folder of what a workspace shares with its copies: journals, copies of files, the cache.
+    pub(crate) fn shared(&self) -> &Path {
+        &self.shared
     }
 
     pub(crate) fn journals(&self) -> Journals {
-        Journals::at(self.0.clone())
+        Journals::at(self.shared.clone())
     }
 
     /// The copies of sealed files and of drafts.
     pub(crate) fn objects(&self) -> Objects {
-        Objects::at(self.join("objects"))
+        Objects::at(self.shared.join("objects"))
     }
 
     /// A new place for what is taken out of the workspace. Nothing ever removes it.
     pub(crate) fn kept(&self) -> PathBuf {
-        self.join("kept").join(jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string())
+        self.shared.join("kept").join(jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string())
     }
 
     /// Waits for the right to change the seal and what goes with it. It lasts as long as the file.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use checkjail_model::Class;
 use checkjail_sandbox::TempFolder;
-use checkjail_tree::{SealedTree, Tree, files};
+use checkjail_tree::{GitStandIn, SealedTree, Tree, files};
 
 use crate::services::Services;
 
@@ -33,8 +33,10 @@ impl Moment {
         };
         let SealedTree { files, snapshot, classifier, .. } = tree;
         let folder: TempFolder = services.sandbox.temp_folder()?;
-        let copied = Tree::open(&folder)?
-            .mirror(files, snapshot, classifier, &folder, |entry| entry.class() != Class::Git);
+        let copied =
+            Tree::open(&folder)?.mirror(files, snapshot, classifier, GitStandIn::Empty, |entry| {
+                entry.class() != Class::Git
+            });
         Ok(Some(Self { folder, waiting, failure: copied.err() }))
     }
 

@@ -26,6 +26,7 @@ pub use content::Hash;
 pub use edits::Edits;
 pub use ignored::{GitFacts, Ignored};
 pub use keeper::Keeper;
+pub use mirror::GitStandIn;
 pub use objects::Objects;
 pub use patch::{NOT_SHOWN, text_diff, unified_diff};
 pub use seal::{Holdouts, Seal, hard_links_in};

@@ -16,16 +16,24 @@ use crate::files::{self, at};
 use crate::snapshot::pairs;
 use crate::{Entry, Node, Snapshot, Tree};
 
+/// What a copy has in place of each `.git`, which is never copied whole.
+#[derive(Clone, Copy)]
+pub enum GitStandIn<'a> {
+    /// A link to its namesake below this folder, or to the folder that a `.git` file names.
+    Link(&'a Path),
+    /// An empty folder for a jail to cover. A `.git` file or link is copied as it is.
+    Empty,
+}
+
 impl Tree {
     /// Makes this tree equal to the entries of `wanted` that pass `is_wanted`, copying from
-    /// `source` only what differs. Scratch comes out empty, and each `.git` folder a link to its
-    /// namesake below `git_home`.
+    /// `source` only what differs. Scratch comes out empty.
     pub fn mirror(
         &self,
         source: &Tree,
         wanted: &Snapshot,
         classifier: &Classifier,
-        git_home: &Path,
+        git: GitStandIn<'_>,
         is_wanted: impl Fn(&Entry) -> bool,
     ) -> io::Result<()> {
         std::fs::set_permissions(self.path(), Permissions::from_mode(0o700))
@@ -53,7 +61,7 @@ impl Tree {
                     if let Some(place) = old.and_then(|old| self.place(&old.path).ok()) {
                         files::remove_all(&place.path)?;
                     }
-                    new.map(|new| self.make(new, source, git_home)).transpose()?;
+                    new.map(|new| self.make(new, source, git)).transpose()?;
                 }
             }
             if let Some(Entry { path, node: node @ Node::Folder { mode }, .. }) =
@@ -79,20 +87,30 @@ impl Tree {
         let paths: BTreeSet<RelPath> =
             paths.flat_map(|path| path.folders().chain([path.clone()])).collect();
         let entries: Vec<&Entry> = paths.iter().filter_map(|path| wanted.get(path)).collect();
-        entries.iter().try_for_each(|entry| self.make(entry, source, self.path()))?;
+        entries.iter().try_for_each(|entry| self.make(entry, source, GitStandIn::Empty))?;
         entries.iter().rev().try_for_each(|entry| match entry.node {
             Node::Folder { mode } => self.set_mode(&entry.path, mode),
             _ => Ok(()),
         })
     }
 
-    fn make(&self, entry: &Entry, source: &Tree, git_home: &Path) -> io::Result<()> {
+    fn make(&self, entry: &Entry, source: &Tree, git: GitStandIn<'_>) -> io::Result<()> {
         let place = self.place(&entry.path)?;
         let made = match (&entry.node, entry.class()) {
             (Node::Special { mode }, Class::Git) if FileType::from_raw_mode(*mode).is_file() => {
-                std::os::unix::fs::symlink(source.named_git_folder(&entry.path)?, &place.path)
+                match git {
+                    GitStandIn::Link(_) => {
+                        let named: PathBuf = source.named_git_folder(&entry.path)?;
+                        std::os::unix::fs::symlink(named, &place.path)
+                    }
+                    GitStandIn::Empty => {
+                        files::copy_file(&source.file(&entry.path)?, &place.path, *mode).map(drop)
+                    }
+                }
             }
-            (_, Class::Git) => std::os::unix::fs::symlink(git_home.join(&entry.path), &place.path),
+            (_, Class::Git) if let GitStandIn::Link(home) = git => {
+                std::os::unix::fs::symlink(home.join(&entry.path), &place.path)
+            }
             (Node::Folder { .. }, _) => std::fs::create_dir(&place.path),
             (_, Class::Scratch) | (Node::Unreadable { .. }, _) => Ok(()),
             (Node::File { mode, .. }, _) => {
@@ -112,7 +130,7 @@ impl Tree {
         let mut line: Vec<u8> = Vec::new();
         self.file(path)?.take(4096).read_to_end(&mut line)?;
         let named = line.strip_prefix(b"gitdir: ").unwrap_or(&line).trim_ascii_end();
-        Ok(self.path().join(path).with_file_name("").join(OsStr::from_bytes(named)))
+        Ok(self.seen_at().join(path).with_file_name("").join(OsStr::from_bytes(named)))
     }
 
     fn set_mode(&self, path: &RelPath, mode: u32) -> io::Result<()> {

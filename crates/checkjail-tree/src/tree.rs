@@ -18,6 +18,8 @@ use crate::{Edits, Snapshot, walk};
 /// A folder, held open.
 pub struct Tree {
     path: PathBuf,
+    /// The workspace that it stands in for, if it is a copy.
+    original: Option<PathBuf>,
     root: OwnedFd,
     /// In a view of a tree, the files that are read from elsewhere.
     substitutes: BTreeMap<RelPath, PathBuf>,
@@ -39,6 +41,7 @@ impl Tree {
         );
         Ok(Self {
             path: path.into(),
+            original: None,
             root: root.map_err(at("open", path))?,
             substitutes: BTreeMap::new(),
             latest: RefCell::default(),
@@ -57,6 +60,11 @@ impl Tree {
         })
     }
 
+    /// The same folder, as a copy that jails are to find at `original`.
+    pub fn standing_in_for(self, original: &Path) -> Self {
+        Self { original: Some(original.into()), ..self }
+    }
+
     /// The same folder, from which files are read as if `edits` had been made.
     pub(crate) fn with(&self, edits: &Edits) -> io::Result<Self> {
         let mut substitutes = self.substitutes.clone();
@@ -65,14 +73,25 @@ impl Tree {
             .iter()
             .filter_map(|(path, new)| Some((path.clone(), new.as_ref()?.copy.clone()?)));
         substitutes.extend(copies);
-        let (path, root) = (self.path.clone(), self.root.try_clone()?);
+        let (path, original, root) =
+            (self.path.clone(), self.original.clone(), self.root.try_clone()?);
         let (latest, last_saved) = Default::default();
-        Ok(Self { path, root, substitutes, latest, index: None, last_saved })
+        Ok(Self { path, original, root, substitutes, latest, index: None, last_saved })
     }
 
     /// Where it is.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Where jails find it, and so what its absolute links are written against.
+    pub fn seen_at(&self) -> &Path {
+        self.original.as_ref().unwrap_or(&self.path)
+    }
+
+    /// Where it is, if jails find it elsewhere.
+    pub fn copy(&self) -> Option<&Path> {
+        self.original.as_ref().map(|_| &*self.path)
     }
 
     /// Reads the whole tree. Only what `stat` shows to have changed is read again.

@@ -18,7 +18,8 @@ pub(crate) fn audit(
     context: &Context,
     query: &AuditQuery,
 ) -> Result<Status, Error> {
-    let (run, journals) = (context.find_run(query.run.as_deref())?, context.journals());
+    let (context, run) = context.find_anywhere(query.run.as_deref())?;
+    let journals: Journals = context.journals();
     if query.verify {
         let integrity = journals.verify(&run)?;
         emit(

@@ -6,7 +6,7 @@ use std::path::Path;
 use checkjail_model::{Kind, Outcome};
 use checkjail_policy::Flags;
 use checkjail_supervisor::command::{
-    self, Ack, Authenticity, Base, Caller, Checked, Finished, Pace, Prune, Undo,
+    self, Ack, Authenticity, Base, Caller, Checked, Conflicts, Finished, Pace, Prune, Undo,
 };
 use checkjail_supervisor::{Context, Error, Status};
 use serde_json::Value;
@@ -25,7 +25,7 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
         Command::Init(args) => init::init(global, args).await?,
         Command::Run(run) => {
             let (context, flags, live) =
-                (enter()?, global.run_flags(run), Live::new(global, Kind::Run));
+                (enter()?, global.run_flags(run)?, Live::new(global, Kind::Run));
             let context = if run.worktree {
                 command::new_worktree(&context, flags.clone(), &live).await?
             } else {
@@ -62,7 +62,10 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             checked.check.verdict.into()
         }
         Command::Diff { run } => {
-            let summary = enter()?.find_work(run.as_deref())?;
+            let (context, name) = (enter()?, run.as_deref());
+            let holder =
+                name.map_or(Ok(context.clone()), |_| context.find_anywhere(name).map(|it| it.0))?;
+            let summary = holder.find_work(name)?;
             emit(global, || json::work(&summary), || show::work(&summary))?
         }
         Command::Accept { run, gates, key } => {
@@ -70,6 +73,12 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             let checked = command::accept(&enter()?, run.as_deref(), flags, &live).await?;
             emit(global, || json::checked(&checked), || show::checked(&checked))?;
             return Ok(checked.ending.status);
+        }
+        Command::Pick { run, force } => {
+            let (context, live) = (enter()?, Live::new(global, Kind::Pick));
+            let conflicts = if *force { Conflicts::Replace } else { Conflicts::Refuse };
+            let finished = command::pick(&context, run, conflicts, &live).await?;
+            return conclude_run(global, &context, finished);
         }
         Command::Examine(args) => return examine::examine(global, args).await,
         Command::Hook { action: Some(Hook::Install { agent, rules }), .. } => {
@@ -114,7 +123,7 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             return Ok(undone.status);
         }
         Command::Runs { .. } => {
-            let runs = show::list_runs(&enter()?.journals())?;
+            let runs = show::list_runs(&enter()?)?;
             emit(global, || json::runs(&runs), || show::runs(&runs))?
         }
         Command::Report { run, html } => {
@@ -223,7 +232,8 @@ fn report(
     run: Option<&str>,
     html: Option<&Path>,
 ) -> Result<Status, Error> {
-    let (run, journals) = (context.find_run(run)?, context.journals());
+    let (context, run) = context.find_anywhere(run)?;
+    let journals = context.journals();
     let summary = journals.summary(&run)?;
     let Some(path) = html.map(|path| global.path(path)) else {
         return Ok(emit(

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use checkjail_model::{Ending, ExamCheck, Examination, Grade, SCHEMA, Sitting};
+use checkjail_model::{Ending, ExamCheck, Examination, Grade, SCHEMA, Sitting, race_of};
 use checkjail_record::journal::{Integrity, Summary};
 use checkjail_supervisor::Error;
 use checkjail_supervisor::command::{Authenticity, Checked, Sealed};
@@ -85,6 +85,9 @@ pub(crate) fn run(summary: &Summary, prompt: Option<&str>) -> Value {
         "exec": summary.turn,
         "tasks": summary.tasks,
         "current_task": summary.task,
+        "attempts": summary.attempts,
+        "cross_checks": summary.cross_checks,
+        "picked": summary.picked,
     }));
     let improved = summary.improvement.as_ref().map(|improvement| {
         let latest = improvement
@@ -135,7 +138,7 @@ pub(crate) fn examiner(summary: &Summary) -> Option<Value> {
 }
 
 pub(crate) fn runs(runs: &[Listed]) -> Value {
-    let row = |Listed { run, summary, state }: &Listed| {
+    let row = |Listed { run, summary, state, .. }: &Listed| {
         let known = summary.as_ref().map(|summary| {
             json!({
                 "kind": summary.start.kind,
@@ -144,10 +147,12 @@ pub(crate) fn runs(runs: &[Listed]) -> Value {
                 "tier": summary.tier,
                 "laps": summary.laps.len(),
                 "cost": summary.cost(),
+                "diff": summary.net_change().size(),
                 "task": summary.start.task,
+                "workspace": summary.start.workspace,
             })
         });
-        merged(json!({ "run": run, "state": state }), &known)
+        merged(json!({ "run": run, "state": state, "race": race_of(run) }), &known)
     };
     document(&json!({ "runs": runs.iter().map(row).collect::<Vec<Value>>() }))
 }

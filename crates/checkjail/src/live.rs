@@ -1,7 +1,9 @@
 //! Progress on stderr. A terminal also gets a status line and what the maker prints.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
+use std::rc::Rc;
 
 use checkjail_model::{Event, Kind, Role, text};
 use checkjail_supervisor::Observer;
@@ -28,11 +30,21 @@ pub(crate) struct Live {
 #[derive(Default)]
 struct State {
     status: StatusLine,
-    has_status_line: bool,
+    /// The attempt of a race that this watches.
+    attempt: Option<u32>,
+    screen: Rc<RefCell<Screen>>,
     has_heading: bool,
     /// Output since the last line end.
     partial: Vec<u8>,
     lines_this_tick: usize,
+}
+
+/// What a race and its attempts have in common.
+#[derive(Default)]
+struct Screen {
+    has_status_line: bool,
+    /// By attempt, its part of the status line.
+    statuses: BTreeMap<Option<u32>, String>,
 }
 
 impl Live {
@@ -64,11 +76,15 @@ impl State {
     fn say(&mut self, line: &str) {
         self.clear_status();
         // Progress that nobody reads any more is no reason to stop.
-        let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
+        let _ = anstream::stderr().write_all(format!("{}{line}\n", self.label()).as_bytes());
+    }
+
+    fn label(&self) -> String {
+        self.attempt.map(|n| style::dim(format_args!("[{n}] "))).unwrap_or_default()
     }
 
     fn clear_status(&mut self) {
-        if std::mem::take(&mut self.has_status_line) {
+        if std::mem::take(&mut self.screen.borrow_mut().has_status_line) {
             let _ = io::stderr().write_all(b"\r\x1b[K");
         }
     }
@@ -99,16 +115,19 @@ impl Observer for Live {
         if self.is_terminal && !self.is_quiet && self.kind != Kind::Exec {
             state.status.follow(event);
         }
-        if matches!(event, Event::Access(_)) {
+        // The race says when an attempt starts.
+        let is_known = state.attempt.is_some() && matches!(event, Event::Started(_));
+        if is_known || matches!(event, Event::Access(_)) {
             return;
         }
+        state.screen.borrow_mut().statuses.remove(&state.attempt);
         if !state.partial.is_empty() {
             state.end_line();
         }
         state.end_tick(self.lines_a_tick);
         state.clear_status();
         let mut lines = match self.kind {
-            Kind::Run if !self.is_quiet => show::progress(event),
+            Kind::Run | Kind::Pick if !self.is_quiet => show::progress(event),
             _ => show::warnings(event),
         };
         match event {
@@ -148,10 +167,25 @@ impl Observer for Live {
     fn tick(&self) {
         let mut state = self.state.borrow_mut();
         state.end_tick(self.lines_a_tick);
-        if let Some(status) = state.status.text() {
+        let own: Option<String> = match state.attempt {
+            Some(n) => state.status.brief().map(|brief| format!("[{n}] {brief}")),
+            None => state.status.text(),
+        };
+        if let Some(own) = own {
+            let mut screen = state.screen.borrow_mut();
+            screen.statuses.insert(state.attempt, own);
+            let all: Vec<&str> = screen.statuses.values().map(String::as_str).collect();
             // With wrapping off, so that a narrow terminal is left with no stale lines.
-            let status = format!("\r\x1b[K\x1b[?7l  {status}\x1b[?7h");
-            state.has_status_line = io::stderr().write_all(status.as_bytes()).is_ok();
+            let status = format!("\r\x1b[K\x1b[?7l  {}\x1b[?7h", all.join("  "));
+            screen.has_status_line = io::stderr().write_all(status.as_bytes()).is_ok();
         }
+    }
+
+    /// What several makers print at once can't be read, so it is shown only with `-v`.
+    fn of_attempt(&self, n: u32) -> Box<dyn Observer> {
+        let screen: Rc<RefCell<Screen>> = Rc::clone(&self.state.borrow().screen);
+        let state = State { attempt: Some(n), screen, has_heading: true, ..State::default() };
+        let shown: &[Role] = if self.shown == Role::ALL { Role::ALL } else { &[] };
+        Box::new(Self { shown, state: state.into(), ..*self })
     }
 }

@@ -46,6 +46,15 @@ impl StatusLine {
         }
     }
 
+    /// A short form, for a line that several attempts share. `None` while nothing runs.
+    pub(crate) fn brief(&self) -> Option<String> {
+        let (what, since) = self.running.as_ref()?;
+        let role: &str = what.split(':').next().unwrap_or_default();
+        let spent = self.spent_usd.map(|usd| format!(" ${usd:.2}")).unwrap_or_default();
+        let time: String = text::millis(since.elapsed().as_millis() as u64);
+        Some(format!("lap {} {role} {time}{spent}", self.lap.unwrap_or_default()))
+    }
+
     /// `None` while nothing runs.
     pub(crate) fn text(&self) -> Option<String> {
         let (what, since) = self.running.as_ref()?;

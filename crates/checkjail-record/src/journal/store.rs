@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use checkjail_model::race_of;
+
 use crate::journal::line::StoredHead;
 
 /// The runs of one workspace: `runs/ID/journal.jsonl`, and apart from it `heads/ID`.
@@ -34,15 +36,25 @@ impl Journals {
         heads.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
     }
 
-    /// The ids of the runs, oldest first.
+    /// The ids of the runs that a person started, oldest first.
     pub fn list(&self) -> io::Result<Vec<String>> {
+        let mut runs: Vec<String> = self.list_with_attempts()?;
+        runs.retain(|run| race_of(run).is_none());
+        Ok(runs)
+    }
+
+    /// The same, with the attempts of each race after it.
+    pub fn list_with_attempts(&self) -> io::Result<Vec<String>> {
         let entries = match fs_err::read_dir(self.0.join("runs")) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             other => other?,
         };
         let mut runs: Vec<String> =
             entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        runs.sort_unstable();
+        // So that the tenth attempt comes after the ninth.
+        runs.sort_by_cached_key(|run| {
+            (race_of(run).unwrap_or(run).to_owned(), run.len(), run.clone())
+        });
         Ok(runs)
     }
 

@@ -3,8 +3,8 @@
 use std::io;
 
 use checkjail_model::{
-    Call, Check, Cost, Decision, Ending, Event, Examination, Improvement, Kind, Lap, Requests,
-    Role, Start, TaskResult, Tier, Times, Turn, Work,
+    Attempt, Call, Check, Cost, CrossCheck, Decision, Ending, Event, Examination, Improvement,
+    Kind, Lap, Requests, Role, Start, TaskResult, Tier, Times, Turn, Work,
 };
 use jiff::Timestamp;
 
@@ -72,6 +72,12 @@ pub struct Summary {
     pub work: Option<Work>,
     /// Whether a person has accepted its drafts.
     pub is_accepted: bool,
+    /// The attempts, if it is a race.
+    pub attempts: Vec<Attempt>,
+    /// How they did on each other's tests.
+    pub cross_checks: Vec<CrossCheck>,
+    /// The id of the attempt whose work it applied.
+    pub picked: Option<String>,
     /// How it ended, unless it is live or was killed.
     pub ending: Option<Ending>,
     /// The commands that were started and are expected to make a [`Call`].
@@ -124,6 +130,9 @@ impl Summary {
             time_ms: Times::default(),
             work: None,
             is_accepted: false,
+            attempts: Vec::new(),
+            cross_checks: Vec::new(),
+            picked: None,
             ending: None,
             callers: 0,
         }
@@ -195,6 +204,13 @@ impl Summary {
                 self.latest_check = Some(check.clone());
                 self.check = Some(check);
             }
+            Event::Attempt(attempt) => {
+                self.attempts.retain(|earlier| earlier.n != attempt.n);
+                self.attempts.push(attempt);
+                self.attempts.sort_by_key(|attempt| attempt.n);
+            }
+            Event::CrossChecked(table) => self.cross_checks = table,
+            Event::Picked(attempt) => self.picked = Some(attempt),
             Event::Work(work) => self.work = Some(work),
             Event::Accepted(_) => {
                 (self.ending, self.is_accepted) = (None, true);
@@ -230,10 +246,14 @@ impl Summary {
         self.callers.saturating_sub(self.calls.len())
     }
 
-    /// What the makers, judges and examiner say that they cost.
+    /// What the makers, judges and examiner say that they cost, in every attempt of a race.
     pub fn cost(&self) -> Cost {
         let unheard = (self.unheard() > 0).then_some(None);
-        self.calls.iter().flat_map(|(_, call)| call.costs()).chain(unheard).collect()
+        let parts =
+            |Cost { usd, complete }: Cost| [usd].into_iter().chain((!complete).then_some(None));
+        let attempts = self.attempts.iter().flat_map(|attempt| parts(attempt.cost));
+        let own = self.calls.iter().flat_map(|(_, call)| call.costs());
+        own.chain(unheard).chain(attempts).collect()
     }
 
     /// Their requests to models.

@@ -55,6 +55,11 @@ impl Journals {
         if writer.journal.get_ref().metadata()?.len() == 0 { Ok(writer) } else { self.create() }
     }
 
+    /// Starts the journal of an attempt, whose id comes from its race.
+    pub fn create_as(&self, run: String) -> io::Result<Writer> {
+        self.writer(run)
+    }
+
     /// Goes on with a run's journal, after its last whole record.
     pub fn reopen(&self, run: &str) -> io::Result<Writer> {
         if let Integrity::Broken(why) = self.verify(run)? {

@@ -12,7 +12,7 @@ use checkjail_tree::Holdouts;
 
 use super::grants::Grants;
 use super::private_home::{PrivateHome, closed_home};
-use super::site::{Additions, Home, Placement, Site};
+use super::site::{Additions, Home, Placement, Site, WorkspaceCopy};
 use super::survey::{Found, Survey};
 use crate::error::Result;
 
@@ -48,6 +48,7 @@ pub fn preview(
         covers_sockets: false,
         classifier: Some(classifier),
         placement,
+        copy: None,
         drafts: (role == Role::Maker && policy.edits == EditMode::Draft).then(OsText::default),
         home: Home::Layer(Layer::default()),
         holdouts: Holdouts::Hidden,
@@ -88,7 +89,8 @@ impl Blueprint {
         }
         steps.place_repository(&mut grants, role);
         let root: PathBuf = policy.workspace.clone();
-        let layout: Option<Layout> = steps.place_workspace(&mut grants, site.placement, tier);
+        let layout: Option<Layout> =
+            steps.place_workspace(&mut grants, site.placement, site.copy, tier);
         set_found(&mut grants, secrets, &View::Hidden);
         steps.hide_from_role(&mut grants, role, logins);
         let words: Vec<OsText> = [site.words, &additions.words].concat();
@@ -207,14 +209,25 @@ impl Steps<'_> {
         &self,
         grants: &mut Grants,
         placement: Placement,
+        copy: Option<WorkspaceCopy<'_>>,
         tier: Tier,
     ) -> Option<Layout> {
         let root: &Path = &self.0.workspace;
+        // A checker's own copy has links to the git folders.
+        let copy = copy.filter(|_| !matches!(placement, Placement::Copy(..)));
+        for git in copy.iter().flat_map(|copy| &copy.git_folders).map(|path| root.join(path)) {
+            if !grants.is_hidden_itself(&git) {
+                grants.set(&git, View::Shown(git.as_path().into()), "the git folder");
+            }
+        }
+        let below: Option<OsText> = copy.map(|copy| copy.folder.into());
         let (view, layout) = match placement {
-            Placement::Real(layout) | Placement::Installable(layout) => (View::Writable, layout),
-            Placement::Layer(layer, layout) => (View::Layer(layer), layout),
+            Placement::Real(layout) | Placement::Installable(layout) => {
+                (below.map_or(View::Writable, View::Replaced), layout)
+            }
+            Placement::Layer(layer, layout) => (View::Layer(Layer { below, ..layer }), layout),
             Placement::Copy(copy, layout) => (View::Replaced(copy.into()), layout),
-            Placement::ReadOnly(layout) => (View::ReadOnly, layout),
+            Placement::ReadOnly(layout) => (below.map_or(View::ReadOnly, View::Shown), layout),
             Placement::ForGit | Placement::Absent => (View::ReadOnly, Layout::default()),
         };
         let is_guarded = view.is_writable();

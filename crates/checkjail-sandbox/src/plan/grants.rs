@@ -105,6 +105,11 @@ impl Grants {
         }
     }
 
+    /// Whether this very path is hidden, and not only a folder around it.
+    pub(super) fn is_hidden_itself(&self, path: &Path) -> bool {
+        self.all.get(path).is_some_and(|grant| grant.view == View::Hidden)
+    }
+
     /// Drops the grants below `folder`.
     pub(crate) fn clear_below(&mut self, folder: &Path) {
         self.all.retain(|path, _| path == folder || !path.starts_with(folder));

@@ -13,5 +13,5 @@ pub use self::blueprint::preview;
 pub(crate) use self::exceptions::{exceptions, names_own_base_url};
 pub(crate) use self::grants::Grants;
 pub(crate) use self::private_home::is_closed_to;
-pub(crate) use self::site::{Additions, Home, Placement, Site};
+pub(crate) use self::site::{Additions, Home, Placement, Site, WorkspaceCopy};
 pub(crate) use self::survey::Survey;

@@ -1,14 +1,14 @@
 //! All that a plan is made from.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use checkjail_model::hosts::Target;
 use checkjail_model::{
-    Classifier, Door, Layer, Layout, Network, OsText, Role, StandIns, Tier, View,
+    Class, Classifier, Door, Layer, Layout, Network, OsText, RelPath, Role, StandIns, Tier, View,
 };
 use checkjail_policy::{Named, Policy};
-use checkjail_tree::Holdouts;
+use checkjail_tree::{Holdouts, SealedTree};
 
 use super::survey::Survey;
 use crate::temp::TempFolder;
@@ -23,6 +23,8 @@ pub(crate) struct Site<'a> {
     /// The rules of the seal, if the jail is held to one.
     pub(crate) classifier: Option<&'a Classifier>,
     pub(crate) placement: Placement,
+    /// Takes the workspace's place in that, if the jail is to have a copy.
+    pub(crate) copy: Option<WorkspaceCopy<'a>>,
     /// The folder that takes changes to sealed paths, if they are drafts.
     pub(crate) drafts: Option<OsText>,
     pub(crate) home: Home,
@@ -54,6 +56,21 @@ pub(crate) enum Placement {
     ForGit,
     /// Nothing.
     Absent,
+}
+
+/// A folder that stands in for the workspace, for one attempt of a race.
+pub(crate) struct WorkspaceCopy<'a> {
+    pub(crate) folder: &'a Path,
+    /// The `.git` folders, which it has empty.
+    pub(crate) git_folders: Vec<&'a RelPath>,
+}
+
+impl<'a> WorkspaceCopy<'a> {
+    pub(crate) fn of(tree: &'a SealedTree) -> Option<Self> {
+        let folder: &Path = tree.files.copy()?;
+        let git = tree.on_disk().roots(Class::Git).filter(|entry| entry.node.is_folder());
+        Some(Self { folder, git_folders: git.map(|entry| &entry.path).collect() })
+    }
 }
 
 /// What serves the user's home.

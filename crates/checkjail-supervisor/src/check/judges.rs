@@ -173,7 +173,7 @@ impl Panel<'_> {
         sight: Sight,
         shared: &Shared,
     ) -> Result<Vec<OsText>> {
-        let workspace = self.tree.path();
+        let workspace = self.tree.files.seen_at();
         let programs = checkjail_policy::programs(command, workspace);
         let relocate = |word: &OsText| {
             let script = Some(workspace.join(word))

@@ -13,4 +13,5 @@ mod views;
 
 pub use self::order::Checked;
 pub(crate) use self::order::{Order, Probing, Purpose, Question, Verified};
+pub(crate) use self::suite::run_gates;
 pub(crate) use self::transaction::check;

@@ -64,6 +64,15 @@ pub(super) async fn both<A, B>(
     }
 }
 
+/// Runs the targets and guards on a view of the tree, only to see what comes of it.
+pub(crate) async fn run_gates(services: &Services<'_>, tree: &SealedTree) -> Result<Vec<GateRun>> {
+    let gates = services.policy.gates.iter().filter(|spec| spec.gate.kind != GateKind::Holdout);
+    let gates: Vec<&GateSpec> = gates.collect();
+    services.recorder.record(&Event::Stage(Stage::Cross))?;
+    let suite = Suite { services, gates: &gates, tree, baseline: None };
+    Ok(suite.run_for(Stage::Cross, "cross").await?.take()?)
+}
+
 impl<'a> Suite<'a> {
     /// Runs it in plain sight. The jail is returned for its cache.
     pub(super) async fn run(self, memory: Memory<'_>) -> Result<(Vec<GateRun>, CheckerJail)> {

@@ -37,6 +37,7 @@ pub(crate) async fn check(
     tree: &mut SealedTree,
     order: &Order<'_>,
 ) -> Result<Verified> {
+    let _turn = services.turn_to_check().await?;
     let makers = services.state.makers()?;
     let is_advice = order.purpose == Purpose::Advice || !services.is_alone()?;
     let (fault, installed) = prepare(services, tree, order, is_advice).await?;
@@ -139,7 +140,7 @@ impl<'a> Stages<'a> {
         fault: Option<Fault>,
     ) -> Result<Self> {
         let whole: &SealedTree = drafted.unwrap_or(sealed);
-        let links = Some(whole.seal.new_outward_links(&whole.snapshot, whole.path()));
+        let links = Some(whole.seal.new_outward_links(&whole.snapshot, whole.files.seen_at()));
         let mut findings = Findings::new(order.gates.iter().map(|spec| &spec.gate), sealed.hash());
         findings.fault = fault.or(links.filter(|links| !links.is_empty()).map(Fault::OutwardLinks));
         findings.standard = order.standard;

@@ -75,7 +75,10 @@ fn find(context: &Context, name: Option<&str>) -> Result<(Summary, Work)> {
     let summary: Summary = context
         .find_work(name)
         .map_err(|error| name.map_or(Refusal::NoDrafts.into(), |_| error))?;
-    let id: String = summary.start.run.clone();
+    let id: String = Refusal::unless_attempt(summary.start.run.clone())?;
+    if !summary.attempts.is_empty() && summary.picked.is_none() {
+        return Err(Refusal::NothingPicked(id).into());
+    }
     Ok(waiting(summary).ok_or(Refusal::NoDraftsInRun(id))?)
 }
 

@@ -9,6 +9,7 @@ use checkjail_tree::files::resolve_existing;
 use crate::consult::{self, Speaker};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::race::Race;
 use crate::recorder::Observer;
 use crate::refusal::Refusal;
 use crate::run::{self, Past, Run, ending};
@@ -54,11 +55,11 @@ pub async fn run(
         services.begin_in(&context.journals(), Kind::Run, || run::store_flags(&services)).await?;
     let mut prompt: Option<String> = None;
     let result = async {
-        let run = Run::new(&services, Sealer(&services).afresh().await?);
+        let tree: SealedTree = Sealer(&services).afresh().await?;
         if pace == Pace::Whole {
-            return run.finish(None).await;
+            return finish(&services, tree, None, None).await;
         }
-        prompt = Some(run.rehearse().await?);
+        prompt = Some(Run::new(&services, tree).rehearse().await?);
         Ok(ending(Outcome::DryRun, None))
     };
     let result: Result<Ending> = result.await;
@@ -76,21 +77,31 @@ pub async fn resume(
     let run: String = run::resumable(&journals)??;
     let services =
         open(context, run::flags_to_resume(context, &run, given)?, Pace::Whole, observer)?;
-    let tier = services.sandbox.tier().await?;
-    let (past, progress) = Past::read(&journals, &run)?;
-    services.recorder.attach(journals.reopen(&run)?, journals.folder(&run), progress);
+    let past: Past = Past::take_up(&services, &run, note.clone()).await?;
     run::store_flags(&services)?;
-    let (limits, gates) = (services.policy.limits, services.gates());
-    services.recorder.record(&Event::Resumed { note, limits, gates, tier })?;
     let result = async {
         // A run that was killed before it had sealed has started no maker, and begins as it would have.
         let tree: SealedTree = match &past.seal {
             Some(id) => take_up_seal(&services, id).await?,
             None => Sealer(&services).afresh().await?,
         };
-        Run::new(&services, tree).finish(Some(&past)).await
+        finish(&services, tree, Some(&past), note).await
     };
     Ok(Finished { run, ending: close(&services, result.await).await, prompt: None })
+}
+
+/// Takes one maker to the end, or a race of them.
+async fn finish<'a>(
+    services: &'a Services<'a>,
+    tree: SealedTree,
+    past: Option<&Past>,
+    note: Option<String>,
+) -> Result<Ending> {
+    if services.policy.flags.race.is_empty() {
+        Run::new(services, tree).finish(past).await
+    } else {
+        Box::pin(Race::new(services).finish(tree, note)).await
+    }
 }
 
 fn open<'a>(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::{OsText, RelPath};
+use checkjail_model::{OsText, RelPath, race_of};
 use checkjail_tree::{Edits, Hash, Keeper, Node, Tree, files};
 use serde::Serialize;
 
@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::git::Blobs;
 use crate::history::{self, Step};
 use crate::originals::Originals;
+use crate::race::{self, NetChange};
 use crate::recorder::Observer;
 use crate::run::resumable;
 use crate::sealing::Sealer;
@@ -32,6 +33,9 @@ pub struct Prune {
 pub struct Pruned {
     /// The ids of the runs that are gone.
     pub removed: Vec<String>,
+    /// Those of them that are attempts whose work the workspace doesn't hold. It is among the kept
+    /// files, unless those were discarded.
+    pub unpicked: Vec<String>,
     /// The folder of the files that may be someone's only copy.
     pub kept_in: OsText,
     /// How many there are.
@@ -59,12 +63,24 @@ pub async fn prune(context: &Context, prune: Prune, observer: &dyn Observer) -> 
     let (resumable, kept) = (resumable(&journals)?.ok(), state.join("kept"));
     removed.truncate(removed.len().saturating_sub(prune.keep));
     removed.retain(|run| !journals.is_live(run) && resumable.as_ref() != Some(run));
-    for run in &removed {
+    // A race goes with its attempts, and after them.
+    let goes = |run: &String| removed.iter().any(|it| it == race_of(run).unwrap_or(run));
+    let removed: Vec<String> = journals.list_with_attempts()?.into_iter().filter(goes).collect();
+    let mut unpicked: Vec<String> = Vec::new();
+    for run in removed.iter().rev() {
         let folder: PathBuf = journals.folder(run);
-        if !prune.discards {
-            keep_files(services, &history::steps(&folder)?, &is_only_copy, &kept.join(run)).await?;
+        let mut files: BTreeMap<RelPath, Node> = match race_of(run) {
+            Some(_) => work_of_attempt(services, run).await?,
+            None => replaced_by(&history::steps(&folder)?),
+        };
+        files.retain(|_, node| node.hash().is_some_and(is_only_copy));
+        if race_of(run).is_some() && !files.is_empty() {
+            unpicked.insert(0, run.clone());
         }
-        if folder.join("receipt.json").exists() {
+        if !prune.discards {
+            keep_files(services, &files, &kept.join(run)).await?;
+        }
+        if folder.join("receipt.json").exists() && race_of(run).is_none() {
             files::make_private_folder(&state.join("receipts"))?;
             fs_err::rename(
                 folder.join("receipt.json"),
@@ -78,34 +94,42 @@ pub async fn prune(context: &Context, prune: Prune, observer: &dyn Observer) -> 
     }
     if resumable.is_none() && is_alone {
         let mut wanted: HashSet<Hash> = HashSet::new();
-        for run in journals.list()? {
+        for run in journals.list_with_attempts()? {
             let paths = history::steps(&journals.folder(&run))?.into_iter().flat_map(|it| it.paths);
             wanted.extend(paths.flat_map(|(_, sides)| sides).filter_map(|node| node?.hash()));
         }
         Originals::retain(services, &wanted)?;
     }
     let (kept_files, kept_bytes) = measure(&kept)?;
-    Ok(Pruned { removed, kept_in: kept.into(), kept_files, kept_bytes })
+    Ok(Pruned { removed, unpicked, kept_in: kept.into(), kept_files, kept_bytes })
 }
 
-/// Writes into `folder` each file that a run replaced, as the run found it.
+/// Each file that a run replaced, as the run found it.
+fn replaced_by(steps: &[Step]) -> BTreeMap<RelPath, Node> {
+    let latest_first = steps.iter().rev().flat_map(|step| &step.paths);
+    let found: BTreeMap<&RelPath, &Option<Node>> =
+        latest_first.map(|(path, [old, _])| (path, old)).collect();
+    found.into_iter().filter_map(|(path, old)| Some((path.clone(), old.clone()?))).collect()
+}
+
+/// Each file that an attempt wrote or drafted, as it left it. Its copy of the workspace is removed.
+async fn work_of_attempt(services: &Services<'_>, run: &str) -> Result<BTreeMap<RelPath, Node>> {
+    race::discard(services, run).await?;
+    let net = NetChange::of(&services.state.journals(), run)?;
+    let files = net.with_drafts().into_iter();
+    Ok(files.filter_map(|(path, node)| Some((path.clone(), node?.clone()))).collect())
+}
+
+/// Writes into `folder` those of `files` of which there is a copy.
 async fn keep_files(
     services: &Services<'_>,
-    steps: &[Step],
-    is_only_copy: &dyn Fn(Hash) -> bool,
+    files: &BTreeMap<RelPath, Node>,
     folder: &Path,
 ) -> Result<()> {
-    let mut found: BTreeMap<&RelPath, &Option<Node>> = BTreeMap::new();
-    for (path, [old, _]) in steps.iter().rev().flat_map(|step| &step.paths) {
-        found.insert(path, old);
-    }
-    let hash = |node: &Option<Node>| node.as_ref()?.hash().filter(|hash| is_only_copy(*hash));
-    let originals = Originals::with(services, found.values().filter_map(|node| hash(node))).await?;
+    let originals = Originals::with(services, files.values().filter_map(Node::hash)).await?;
     let mut edits = Edits::default();
-    for (path, node) in found {
-        if let Some(node) =
-            node.as_ref().filter(|_| hash(node).is_some_and(|it| originals.0.has(it)))
-        {
+    for (path, node) in files {
+        if node.hash().is_some_and(|hash| originals.0.has(hash)) {
             edits.put(path, node, &originals.0)?;
         }
     }

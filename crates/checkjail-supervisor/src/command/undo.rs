@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use checkjail_model::{ChangeKind, Ending, Kind, RelPath};
-use checkjail_tree::{Edits, Keeper, Node, SealedTree};
+use checkjail_tree::{Keeper, SealedTree};
 use serde::Serialize;
 
 use crate::context::Context;
@@ -11,11 +11,11 @@ use crate::drafts::{self, Store};
 use crate::error::{Error, Result, Status};
 use crate::git;
 use crate::history::{self, Before, Step};
-use crate::originals::Originals;
 use crate::recorder::Observer;
 use crate::refusal::Refusal;
 use crate::sealing::Sealer;
 use crate::services::Services;
+use crate::way_back::WayBack;
 
 /// What to undo.
 pub struct Undo<'a> {
@@ -67,7 +67,7 @@ pub async fn undo(context: &Context, what: Undo<'_>, observer: &dyn Observer) ->
 fn find(context: &Context, name: Option<&str>) -> Result<(String, Vec<Step>)> {
     let journals = context.journals();
     let runs: Vec<String> = match name.filter(|name| *name != "latest") {
-        Some(_) => vec![context.find_run(name)?],
+        Some(_) => vec![Refusal::unless_attempt(context.find_run(name)?)?],
         None => journals.list()?,
     };
     for run in runs.into_iter().rev() {
@@ -87,21 +87,8 @@ async fn take_back(
     undone: &mut Undone,
 ) -> Result<Ending> {
     let Services { state, files, .. } = services;
-    let wanted: BTreeMap<&RelPath, Option<&Node>> =
-        way_back(tree, steps, is_forced, &mut undone.left);
-    let originals =
-        Originals::with(services, wanted.values().filter_map(|it| (*it)?.hash())).await?;
-    let mut edits = Edits::default();
-    for (path, node) in wanted {
-        match node {
-            None => edits.remove(path),
-            Some(Node::Special { .. }) => {}
-            Some(Node::Unreadable { .. }) => undone.lost.push(path.clone()),
-            Some(node) => {
-                undone.lost.extend(edits.put(path, node, &originals.0).err().map(|_| path.clone()))
-            }
-        }
-    }
+    let WayBack { edits, left, lost } = WayBack::find(services, tree, steps, is_forced).await?;
+    (undone.left, undone.lost) = (left, lost);
 
     let _lock = state.lock_seal()?;
     let (before, was_sealed) = (Before::change(services, tree).await?, tree.verify()?.is_empty());
@@ -128,43 +115,4 @@ async fn take_back(
         status: if is_whole { Status::Pass } else { Status::Person } as u8,
         ..Ending::default()
     })
-}
-
-/// What each path is to become. One that someone else has changed since goes into `left` instead.
-fn way_back<'a>(
-    tree: &SealedTree,
-    steps: &'a [Step],
-    is_forced: bool,
-    left: &mut Vec<RelPath>,
-) -> BTreeMap<&'a RelPath, Option<&'a Node>> {
-    let now = |path: &RelPath| tree.snapshot.get(path).map(|entry| &entry.node);
-    // For each path: its first version, its last, and whether it changed between two steps.
-    let mut paths: BTreeMap<&RelPath, (Option<&Node>, Option<&Node>, bool)> = BTreeMap::new();
-    for (path, [old, new]) in steps.iter().flat_map(|step| &step.paths) {
-        let (_, last, was_edited) =
-            paths.entry(path).or_insert((old.as_ref(), old.as_ref(), false));
-        *was_edited |= *last != old.as_ref();
-        *last = new.as_ref();
-    }
-    paths.retain(|path, (first, ..)| now(path) != *first);
-    let mut wanted: BTreeMap<&RelPath, Option<&Node>> = BTreeMap::new();
-    // From the inside out, since a folder can go only if all that it holds does.
-    for (path, (first, last, was_edited)) in paths.iter().rev() {
-        let stays = |it: &checkjail_tree::Entry| it.counts() && !wanted.contains_key(&it.path);
-        let holds_more = !first.is_some_and(Node::is_folder)
-            && tree.snapshot.subtree(path).iter().skip(1).any(stays);
-        let is_in_the_way = |folder: RelPath| {
-            let is_undone = |(_, last, _): &(_, Option<&Node>, _)| *last == now(&folder);
-            now(&folder).is_some_and(|it| !it.is_folder())
-                && !paths.get(&folder).is_some_and(is_undone)
-        };
-        let is_edited = *was_edited || now(path) != *last || path.folders().any(is_in_the_way);
-        match (is_forced || !is_edited, holds_more) {
-            (true, false) => drop(wanted.insert(path, *first)),
-            (true, true) if first.is_none() => {}
-            (true, true) if is_forced => drop(wanted.insert(path, *first)),
-            _ => left.insert(0, (*path).clone()),
-        }
-    }
-    wanted
 }

@@ -49,6 +49,11 @@ impl Store {
         self.drafts.is_empty()
     }
 
+    /// What each path becomes. `None` deletes it.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = (&RelPath, Option<&Node>)> {
+        self.drafts.iter().map(|(path, stored)| (path, stored.draft.as_ref()))
+    }
+
     /// The drafted files and links.
     pub(crate) fn files(&self) -> Vec<RelPath> {
         let is_file =

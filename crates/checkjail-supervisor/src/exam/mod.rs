@@ -4,6 +4,6 @@ mod paper;
 mod sit;
 mod write;
 
-pub(crate) use self::paper::folder;
+pub(crate) use self::paper::{FOLDER, folder};
 pub(crate) use self::sit::{awaiting, sit, sit_and_record, sit_at_end};
 pub(crate) use self::write::have_written;

@@ -19,9 +19,12 @@ pub(super) struct Paper {
     pub(super) checks: Vec<ExamCheck>,
 }
 
+/// The name of [`folder`].
+pub(crate) const FOLDER: &str = "exam";
+
 /// Where the sealed checks are: in the run's folder, which no jail can read.
 pub(crate) fn folder(services: &Services<'_>) -> io::Result<PathBuf> {
-    services.recorder.file("exam")
+    services.recorder.file(FOLDER)
 }
 
 fn look(folder: &Path) -> Result<std::rc::Rc<Snapshot>> {

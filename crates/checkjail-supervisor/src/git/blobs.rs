@@ -25,7 +25,7 @@ pub(crate) struct Blobs {
 
 impl Blobs {
     pub(crate) fn load(services: &Services<'_>) -> Self {
-        let file: PathBuf = services.state.join("blobs");
+        let file: PathBuf = services.state.shared().join("blobs");
         let bytes: Vec<u8> = std::fs::read(&file).unwrap_or_default();
         let known = bytes.strip_prefix(HEADER).and_then(|body| postcard::from_bytes(body).ok());
         Self { file, known: known.unwrap_or_default() }

@@ -25,9 +25,10 @@ pub(crate) fn repository<'a>(services: &'a Services<'_>) -> Result<&'a Repositor
     Ok(services.policy.repository.as_ref().ok_or(Refusal::NoRepository)?)
 }
 
-/// The branch that is checked out, without running git.
-pub(crate) fn branch(services: &Services<'_>) -> Option<String> {
-    let head = read_untrusted(&services.policy.repository.as_ref()?.git.join("HEAD"), 4096).ok()?;
+/// The branch that is checked out, without running git. No switch of it touches a copy.
+pub(crate) fn branch(Services { policy, state, .. }: &Services<'_>) -> Option<String> {
+    let repository: &Repository = policy.repository.as_ref().filter(|_| !state.is_of_copy())?;
+    let head = read_untrusted(&repository.git.join("HEAD"), 4096).ok()?;
     let head = String::from_utf8_lossy(&head);
     // A detached head moves with each commit.
     Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or("a detached head").into())

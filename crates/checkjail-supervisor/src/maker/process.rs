@@ -45,7 +45,7 @@ pub(super) async fn run(
     let lap: u32 = recorder.progress().lap;
     let mut job = job_with_prompt(&jail, &policy.command, prompt, lap, streams)?;
     job.timeout_ms = Some(timeout_ms);
-    job.budget_usd = policy.limits.cost_usd.map(|limit| limit - recorder.progress().spent_usd);
+    job.budget_usd = recorder.turn_budget_usd();
     add_after_tool_hook(services, &jail.shared, &mut job)?;
     let started = Instant::now();
     let mut first_output_ms: Option<u64> = None;

@@ -78,12 +78,30 @@ impl<'a> Run<'a> {
 
     /// Takes the run to its end, from its start or from where `past` has it.
     pub(crate) async fn finish(mut self, past: Option<&Past>) -> Result<Ending> {
-        let services @ Services { policy, recorder, .. } = self.services;
-        let has_begun = recorder.progress().lap > 0 || !recorder.progress().passed_tasks.is_empty();
-        let past: Option<&Past> = past.filter(|_| has_begun);
+        if !self.has_begun() {
+            self.begin().await?;
+        }
+        self.go_on(past).await
+    }
+
+    /// Does only what comes before the first lap, for the attempts of a race to go on from.
+    pub(crate) async fn prepare(mut self) -> Result<SealedTree> {
+        self.begin().await.map(|()| self.tree)
+    }
+
+    fn has_begun(&self) -> bool {
+        let progress = self.services.recorder.progress();
+        progress.lap > 0 || !progress.passed_tasks.is_empty()
+    }
+
+    /// Takes a run whose journal has a baseline to its end.
+    pub(crate) async fn go_on(mut self, past: Option<&Past>) -> Result<Ending> {
+        let services @ Services { policy, recorder, files, .. } = self.services;
+        let past: Option<&Past> = past.filter(|_| self.has_begun());
         match past {
-            None => self.begin().await?,
             Some(_) => self.load_drafts()?,
+            None if policy.tasks.is_empty() => {}
+            None => files.save_as(&self.tree.snapshot, &recorder.file(START_TREE)?)?,
         }
         let end: Result<End> = match policy.tasks[..] {
             [] => self.one_task(past).await,
@@ -117,7 +135,7 @@ impl<'a> Run<'a> {
 
     /// All that comes before the first lap.
     async fn begin(&mut self) -> Result<()> {
-        let services @ Services { policy, recorder, .. } = self.services;
+        let services @ Services { policy, .. } = self.services;
         sealing::insist(&self.tree)?;
         // Advice is paid for only once the baseline has held. Binding checks are part of that.
         if policy.has_binding_examiner() {
@@ -125,9 +143,6 @@ impl<'a> Run<'a> {
         }
         self.baseline(false).await?;
         exam::have_written(services, &self.tree).await?;
-        if !policy.tasks.is_empty() {
-            services.files.save_as(&self.tree.snapshot, &recorder.file(START_TREE)?)?;
-        }
         git::forget_waiting(services)?;
         drafts::set_aside(services, "are from before this run")
     }

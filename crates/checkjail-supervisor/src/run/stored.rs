@@ -37,7 +37,7 @@ pub(crate) fn resumable(journals: &Journals) -> io::Result<std::result::Result<S
         };
         match summary.ending.and_then(|ending| ending.outcome) {
             Some(Outcome::DryRun | Outcome::Refused | Outcome::Tampered)
-                if summary.laps.is_empty() => {}
+                if summary.laps.is_empty() && summary.attempts.is_empty() => {}
             Some(outcome @ (Outcome::Passed | Outcome::Unverified)) => {
                 return Ok(Err(Refusal::AlreadyEnded(run, outcome)));
             }
@@ -96,7 +96,22 @@ pub(crate) struct Past {
 }
 
 impl Past {
-    pub(crate) fn read(journals: &Journals, run: &str) -> io::Result<(Self, Progress)> {
+    /// Goes on with the journal of `run`, and records that it is resumed.
+    pub(crate) async fn take_up(
+        services: &Services<'_>,
+        run: &str,
+        note: Option<String>,
+    ) -> Result<Self> {
+        let Services { policy, state, sandbox, recorder, .. } = services;
+        let (journals, tier) = (state.journals(), sandbox.tier().await?);
+        let (past, progress) = Self::read(&journals, run)?;
+        recorder.attach(journals.reopen(run)?, journals.folder(run), progress);
+        let (limits, gates) = (policy.limits, services.gates());
+        recorder.record(&Event::Resumed { note, limits, gates, tier })?;
+        Ok(past)
+    }
+
+    fn read(journals: &Journals, run: &str) -> io::Result<(Self, Progress)> {
         let (mut past, mut progress, mut lap_started) = <(Self, Progress, Timestamp)>::default();
         for record in journals.read(run)? {
             let Record { time, event, .. } = record?;

@@ -66,7 +66,7 @@ impl Seal {
             links: links::unsealed(snapshot)
                 .map(|(path, target)| (path.clone(), target.clone()))
                 .collect(),
-            outward: links::outward(snapshot, tree.path()).cloned().collect(),
+            outward: links::outward(snapshot, tree.seen_at()).cloned().collect(),
             manifests: manifests
                 .into_iter()
                 .filter_map(|entry| Some((entry.path.clone(), entry.node.hash()?)))

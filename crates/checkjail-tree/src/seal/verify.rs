@@ -46,7 +46,7 @@ impl Seal {
         }
         for (link, target) in links::unsealed(snapshot) {
             if self.links.get(link) != Some(target)
-                && links::smuggles(snapshot, tree.path(), link, classifier)
+                && links::smuggles(snapshot, tree.seen_at(), link, classifier)
             {
                 found.push(whole(link, ChangeKind::Added));
             }

@@ -35,12 +35,17 @@ Examples:
   checkjail run --agent claude --task 'Fix the parser'
   checkjail run --protect tests --gate 'pytest -q' -- ./my-agent '{prompt_file}'
   checkjail run --agent codex --task-file task.md --dry-run
+  checkjail run --agent claude --agent codex --task-file task.md
   checkjail run --resume --laps 20 --note 'The test is right; look at the lexer.'";
 
 pub(super) const DIFF: &str = "\
 Examples:
   checkjail diff
   checkjail diff | git apply --stat";
+
+pub(super) const PICK: &str = "\
+Examples:
+  checkjail diff 2 && checkjail pick 2            # after `checkjail run --race 3`";
 
 pub(super) const UNDO: &str = "\
 Examples:

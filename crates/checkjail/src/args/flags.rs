@@ -4,10 +4,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{Audit, OsText};
-use checkjail_policy::Flags;
+use checkjail_policy::{Contestant, Flags};
 
 use super::Global;
-use super::options::{AgentFlags, AuditFlags, Rules, Run, TaskFlags};
+use super::options::{AgentFlags, AuditFlags, MakerFlags, Rules, Run, TaskFlags};
+use crate::misuse::Misuse;
+
+/// Each is a copy of the workspace, and holds some descriptors while it waits.
+const MOST_ATTEMPTS: usize = 32;
 
 impl Global {
     pub(crate) fn start(&self) -> &Path {
@@ -54,9 +58,16 @@ impl Global {
         }
     }
 
-    pub(crate) fn run_flags(&self, run: &Run) -> Flags {
+    pub(crate) fn run_flags(&self, run: &Run) -> Result<Flags, Misuse> {
         let flags = self.jail_flags(&run.rules, &run.audit, &run.key, &run.command);
-        Flags {
+        let flags: Flags = run.makers.add_to(run.task.add_to(self, flags))?;
+        if flags.race.is_empty() && !run.resume && (flags.race_all || flags.jobs.is_some()) {
+            return Err(Misuse::NoRace);
+        }
+        if !flags.race.is_empty() && run.trajectory.is_some() {
+            return Err(Misuse::TrajectoryOfRace);
+        }
+        Ok(Flags {
             trajectory: self.stored_path(&run.trajectory),
             laps: run.laps,
             escalate_after: run.escalate_after,
@@ -66,8 +77,8 @@ impl Global {
             keep_going: run.keep_going,
             allow_green: run.allow_green,
             require_holdout: run.require_holdout,
-            ..run.agent.add_to(run.task.add_to(self, flags))
-        }
+            ..flags
+        })
     }
 
     pub(crate) fn accept_flags(&self, gates: &[String], key: &Option<PathBuf>) -> Flags {
@@ -78,6 +89,29 @@ impl Global {
 impl AgentFlags {
     pub(crate) fn add_to(&self, flags: Flags) -> Flags {
         Flags { agent: self.agent.clone(), model: self.model.clone(), ..flags }
+    }
+}
+
+impl MakerFlags {
+    /// Attempts take the agents in turn.
+    fn add_to(&self, flags: Flags) -> Result<Flags, Misuse> {
+        let Self { agents, models, race, race_all, jobs } = self;
+        let makers: usize = agents.len().max(models.len());
+        if [agents, models].iter().any(|given| given.len() > 1 && given.len() != makers) {
+            return Err(Misuse::ModelsForAgents(models.len(), agents.len()));
+        }
+        let attempts: usize = race.map_or(if makers > 1 { makers } else { 0 }, |n| n as usize);
+        if attempts > MOST_ATTEMPTS {
+            return Err(Misuse::TooManyAttempts(MOST_ATTEMPTS));
+        }
+        if race.is_some() && attempts < makers {
+            return Err(Misuse::FewerAttempts(attempts, makers));
+        }
+        let nth = |given: &[String], n: usize| given.iter().cycle().nth(n).cloned();
+        let contestant = |n: usize| Contestant { agent: nth(agents, n), model: nth(models, n) };
+        let Contestant { agent, model } = contestant(0);
+        let race: Vec<Contestant> = (0..attempts).map(contestant).collect();
+        Ok(Flags { agent, model, race, race_all: *race_all, jobs: *jobs, ..flags })
     }
 }
 

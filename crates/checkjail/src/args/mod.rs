@@ -77,6 +77,15 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         key: Option<PathBuf>,
     },
+    /// Apply one attempt of a race, in place of the winner or of none
+    #[command(after_help = examples::PICK)]
+    Pick {
+        /// An id from `checkjail runs`, or an attempt's number in the latest race
+        run: String,
+        /// Also replace what you have edited since
+        #[arg(long)]
+        force: bool,
+    },
     /// Put the workspace back as a command found it. What that replaces is kept
     #[command(after_help = examples::UNDO)]
     Undo {
@@ -138,7 +147,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "PATH")]
         protect: Vec<String>,
     },
-    /// List past runs
+    /// List past runs, with those of the repository's other checkouts
     #[command(after_help = examples::RUNS)]
     Runs {
         /// Remove old runs. The seal, receipts, the only copies of files and a run that can be resumed stay

@@ -19,6 +19,25 @@ pub(crate) struct AgentFlags {
 }
 
 #[derive(Args)]
+pub(crate) struct MakerFlags {
+    /// Use an agent's preset, as `doctor --help` lists them. Several make a race
+    #[arg(long = "agent", value_name = "NAME")]
+    pub(super) agents: Vec<String>,
+    /// Have the agent use this model. Give one for all agents, or one for each
+    #[arg(long = "model", value_name = "MODEL")]
+    pub(super) models: Vec<String>,
+    /// Run N makers side by side, each in its own copy, and apply the first pass
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub(super) race: Option<u32>,
+    /// In a race, let every attempt finish
+    #[arg(long)]
+    pub(super) race_all: bool,
+    /// In a race, run at most N attempts at one time [default: all]
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub(super) jobs: Option<u32>,
+}
+
+#[derive(Args)]
 pub(crate) struct Init {
     /// Only write the file: run neither its setup nor its gates
     #[arg(long)]
@@ -42,7 +61,7 @@ pub(crate) struct Run {
     #[command(flatten)]
     pub(super) rules: Rules,
     #[command(flatten)]
-    pub(super) agent: AgentFlags,
+    pub(super) makers: MakerFlags,
     /// Halt after N laps [default: 10]
     #[arg(long, value_name = "N", value_parser = count)]
     pub(super) laps: Option<u32>,

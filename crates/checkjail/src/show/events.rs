@@ -26,6 +26,8 @@ pub(crate) fn progress(event: &Event) -> Vec<String> {
         Event::Accepted(paths) => {
             vec![style::bold(format_args!("accepted {}", text::some_of(paths, 5)))]
         }
+        Event::Attempt(attempt) => vec![super::race::progress(attempt)],
+        Event::Picked(run) => vec![style::bold(format_args!("applying the attempt {run}"))],
         Event::Gate(result) => gate(result),
         Event::Stage(Stage::Drafted) => vec![style::dim("  with the drafts:")],
         Event::Examined(written) => exam::written(written),

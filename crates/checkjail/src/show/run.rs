@@ -1,13 +1,11 @@
 //! Runs: how one ended, one in full, and the list.
 
-use std::io;
-
-use checkjail_model::{Event, Kind, Lap, Outcome, TaskResult, Usage, text};
+use checkjail_model::{Event, Kind, Lap, Outcome, TaskResult, Usage, race_of, text};
 use checkjail_record::journal::{Integrity, Journals, LedgerRow, Summary};
-use jiff::tz::TimeZone;
 
 use super::check::{evidence, grounds};
-use super::{events, style, table, work};
+use super::runs::{command_line, state};
+use super::{events, race, style, table, work};
 
 pub(crate) fn prompt(prompt: &str) -> Vec<String> {
     text::block(prompt).lines().map(Into::into).collect()
@@ -15,6 +13,10 @@ pub(crate) fn prompt(prompt: &str) -> Vec<String> {
 
 /// The last lines of a run.
 pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
+    let is_of_race = !summary.attempts.is_empty() || summary.start.kind == Kind::Pick;
+    if let Some(ending) = summary.ending.as_ref().filter(|_| is_of_race) {
+        return race::conclusion(summary, ending);
+    }
     let Some((ending, outcome)) =
         summary.ending.as_ref().and_then(|ending| Some((ending, ending.outcome?)))
     else {
@@ -26,11 +28,7 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
     if summary.start.kind == Kind::Improve {
         return Vec::new();
     }
-    let word = match outcome {
-        Outcome::Passed => style::good(outcome),
-        Outcome::Tampered | Outcome::Refused | Outcome::Error => style::bad(outcome),
-        _ => style::warn(outcome),
-    };
+    let word = style::outcome(outcome);
     let why = match (outcome, ending.evidence, &ending.detail) {
         (_, Some(found), _) => format!(": {}", evidence(found)),
         (
@@ -102,6 +100,12 @@ pub(crate) fn conclusion(summary: &Summary) -> Vec<String> {
     if let Some(patch) = summary.laps.last().and_then(|record| record.turn.as_ref()?.patch.as_ref())
     {
         lines.push(format!("The maker proposes a patch. Read it, and to accept it run `git apply {patch}` and `checkjail seal`."));
+    }
+    if race_of(&summary.start.run).is_some() {
+        let run: &str = &summary.start.run;
+        lines
+            .push(format!("This attempt worked in a copy. `checkjail pick {run}` takes its work."));
+        return lines;
     }
     if matches!(
         outcome,
@@ -194,72 +198,6 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
     lines.push(format!("audit: {} recorded, {} denied", summary.accesses, summary.denied));
     lines.push(format!("logs: {}", journals.folder(&start.run).display()));
     lines
-}
-
-fn command_line(summary: &Summary) -> String {
-    summary.start.command.iter().map(ToString::to_string).collect::<Vec<String>>().join(" ")
-}
-
-fn state(summary: &Summary, journals: &Journals) -> String {
-    match (&summary.ending, &summary.check) {
-        (None, _) if journals.is_live(&summary.start.run) => "running".into(),
-        (None, _) => "killed".into(),
-        (Some(ending), Some(check)) if ending.outcome.is_none() => check.verdict.to_string(),
-        (Some(ending), _) => {
-            ending.outcome.map_or(format!("exit {}", ending.status), |outcome| outcome.to_string())
-        }
-    }
-}
-
-/// One row of `checkjail runs`.
-pub(crate) struct Listed {
-    pub(crate) run: String,
-    /// Absent if the journal can't be read.
-    pub(crate) summary: Option<Summary>,
-    pub(crate) state: String,
-}
-
-pub(crate) fn list_runs(journals: &Journals) -> io::Result<Vec<Listed>> {
-    let listed = |run: String| {
-        let summary = journals.summary(&run).ok();
-        Listed {
-            state: summary.as_ref().map_or("damaged".into(), |summary| state(summary, journals)),
-            run,
-            summary,
-        }
-    };
-    Ok(journals.list()?.into_iter().map(listed).collect())
-}
-
-pub(crate) fn runs(runs: &[Listed]) -> Vec<String> {
-    if runs.is_empty() {
-        return vec!["nothing has run in this workspace yet".into()];
-    }
-    let row = |Listed { run, summary, state }: &Listed| {
-        let Some(summary) = summary else {
-            return vec![run.clone(), String::new(), String::new(), state.clone()];
-        };
-        let gates = || text::some_of(summary.start.gates.iter().map(|gate| &gate.name), 3);
-        let what = summary.start.task.clone().unwrap_or_else(|| {
-            if summary.start.kind == Kind::Check { gates() } else { command_line(summary) }
-        });
-        vec![
-            run.clone(),
-            summary.started.to_zoned(TimeZone::system()).strftime("%b %d %H:%M").to_string(),
-            summary.start.kind.to_string(),
-            state.clone(),
-            if summary.start.kind == Kind::Run {
-                summary.laps.len().to_string()
-            } else {
-                String::new()
-            },
-            text::millis(summary.latest.duration_since(summary.started).as_millis().max(0) as u64),
-            format!("{:.40}", text::line(what.trim().lines().next().unwrap_or_default())),
-        ]
-    };
-    let heading =
-        ["run", "started", "command", "result", "laps", "time", "what"].map(style::bold).into();
-    table(&[heading].into_iter().chain(runs.iter().map(row)).collect::<Vec<Vec<String>>>())
 }
 
 pub(crate) fn integrity(run: &str, integrity: &Integrity) -> String {

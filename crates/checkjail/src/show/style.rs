@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
+use checkjail_model::Outcome;
 
 fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
@@ -42,4 +43,13 @@ pub(crate) fn diff(line: &str) -> String {
 /// Without any escape sequence.
 pub(crate) fn plain(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
+}
+
+/// In the colour that says whether it is good news.
+pub(crate) fn outcome(outcome: Outcome) -> String {
+    match outcome {
+        Outcome::Passed => good(outcome),
+        Outcome::Tampered | Outcome::Refused | Outcome::Error => bad(outcome),
+        _ => warn(outcome),
+    }
 }

@@ -31,7 +31,15 @@ pub(crate) fn undone(Undone { run, of, changes, left, lost, .. }: &Undone) -> Ve
     lines
 }
 
-pub(crate) fn pruned(Pruned { removed, kept_in, kept_files, kept_bytes }: &Pruned) -> Vec<String> {
+pub(crate) fn pruned(pruned: &Pruned) -> Vec<String> {
+    let Pruned { removed, unpicked, kept_in, kept_files, kept_bytes } = pruned;
+    let unpicked = (!unpicked.is_empty()).then(|| {
+        let fate = if *kept_files > 0 { "kept, in a folder named after each" } else { "discarded" };
+        format!(
+            "the work of attempts that you never picked is {fate}: {}",
+            text::some_of(unpicked, 10)
+        )
+    });
     let kept = (*kept_files > 0).then(|| {
         format!(
             "kept {} ({:.1} MB) that may be the only copies, in {kept_in}; --discard removes them",
@@ -39,5 +47,6 @@ pub(crate) fn pruned(Pruned { removed, kept_in, kept_files, kept_bytes }: &Prune
             *kept_bytes as f64 / 1e6
         )
     });
-    [format!("removed {}", text::count(removed.len(), "run"))].into_iter().chain(kept).collect()
+    let removed = format!("removed {}", text::count(removed.len(), "run"));
+    [removed].into_iter().chain(unpicked).chain(kept).collect()
 }

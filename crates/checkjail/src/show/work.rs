@@ -19,7 +19,11 @@ pub(crate) fn work(summary: &Summary) -> Vec<String> {
         lines.extend(drafts.iter().map(|draft| format!("#   {draft}")));
     }
     lines.extend(patch(&drafts_diff));
-    if lines.is_empty() { vec![heading("The run changed nothing.")] } else { lines }
+    match lines[..] {
+        [] if summary.attempts.is_empty() => vec![heading("The run changed nothing.")],
+        [] => vec![heading("No attempt is applied. `checkjail diff N` shows one.")],
+        _ => lines,
+    }
 }
 
 pub(super) fn patch(diff: &str) -> Vec<String> {

@@ -90,15 +90,16 @@ impl Listener<'_> {
     fn is_unknown_to_landlock(&self, file: &Place, caller: &Caller) -> bool {
         let grant = self.cell.plan.grant_for(&file.path);
         match grant.map(|grant| &grant.view) {
-            _ if !file.exists() || file.real != file.path || self.view.is_empty() => false,
-            Some(View::Terminals) => file.is_folder() || is_own_terminal(caller, &file.path),
+            _ if !file.exists() || self.view.is_empty() => false,
             // Landlock hides a path by naming its neighbours. It knows none that came later, nor
             // the folder that they are in.
             _ if grant
                 .is_some_and(|grant| self.cell.sources.programs.contains_key(&grant.path)) =>
             {
-                true
+                self.is_the_hosts(file)
             }
+            _ if file.real != file.path => false,
+            Some(View::Terminals) => file.is_folder() || is_own_terminal(caller, &file.path),
             _ => file.is_folder() && self.rights.leads_to_closed(&file.path),
         }
     }

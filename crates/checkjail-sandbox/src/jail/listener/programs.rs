@@ -65,15 +65,15 @@ impl Listener<'_> {
     /// Landlock hides a path by naming its neighbours, and knows none that came later. A program
     /// in one of those is run from a copy: this gives the folder for that, and the path below it.
     fn folder_for_copies<'p>(&self, program: &'p Place) -> Option<(&Path, &'p Path)> {
-        let grant = self.cell.plan.grant_for(&program.real)?;
+        let grant = self.cell.plan.grant_for(&program.path)?;
         let folder = self.cell.sources.programs.get(&grant.path)?;
         let is_readable = |path: &Path| {
             fs::lstat(path).is_ok_and(|stat| self.readable.contains(&(stat.st_dev, stat.st_ino)))
         };
         let is_needed = program.kind == Some(FileType::RegularFile)
-            && program.real == program.path
+            && self.is_the_hosts(program)
             && !program.real.ancestors().any(is_readable);
-        Some((&**folder, program.real.strip_prefix(&grant.path).ok()?)).filter(|_| is_needed)
+        Some((&**folder, program.path.strip_prefix(&grant.path).ok()?)).filter(|_| is_needed)
     }
 }
 

@@ -16,6 +16,11 @@ impl Listener<'_> {
         place.is_direct && place.origin == Origin::Plain && !self.view.is_fixed(&place.path)
     }
 
+    /// Whether it is in the folder that serves its grant, and not in a layer over that.
+    pub(super) fn is_the_hosts(&self, place: &Place) -> bool {
+        place.real == self.cell.sources.real(&self.cell.plan, &place.path)
+    }
+
     /// For a call that would go on if every path were the host's own.
     pub(super) fn reply_in_view(
         &self,

@@ -125,7 +125,7 @@ fn prepare(
         View::Blank(Layer { keeper: Keeper::Listener, .. }) => stage.cover(FileType::Directory)?,
         View::Lent if blank.is_none() => read_only(&grant.path)?,
         View::Layer(layer) => {
-            let overlay = layer::mount(&grant.path, layer, stage)?;
+            let overlay = layer::mount(layer.below.as_ref().unwrap_or(&grant.path), layer, stage)?;
             return writable(overlay.merged, Some(overlay.upper));
         }
         View::Blank(_) => bind(&blank.ok_or(io::ErrorKind::NotFound)?.own, "")?,

@@ -1,7 +1,7 @@
 //! A plan as Landlock rules. Every right is a hard requirement: none is dropped in silence.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use checkjail_model::{Door, Rights, View};
 use landlock::{
@@ -10,6 +10,7 @@ use landlock::{
 };
 use rustix::fs::{FileType, fstat};
 
+use super::sources::hidden_in_other;
 use super::stage::locate;
 use super::{Cell, Source, Takes};
 use crate::jail::error::{Error, Result, Step};
@@ -178,10 +179,15 @@ impl Rules {
             let is_brokered = grant.view.is_writable() && rights.has_exceptions(grant);
             let write = if is_brokered { AccessFs::MakeSock.into() } else { self.writing() };
             match (&grant.view, other) {
-                (View::Private | View::Replaced(_), Some(real)) => {
-                    self.allow_path(real, read | write)?
+                (View::Private, Some(real)) => self.allow_path(real, read | write)?,
+                (View::Replaced(_) | View::Shown(_), Some(real)) => {
+                    if grant.view.is_writable() {
+                        self.allow_path(real, write)?;
+                    }
+                    let hidden: Vec<PathBuf> = hidden_in_other(plan, grant, real);
+                    let hidden: Vec<&Path> = hidden.iter().map(PathBuf::as_path).collect();
+                    self.allow_around(real, &hidden)?;
                 }
-                (View::Shown(_), Some(real)) => self.allow_path(real, read)?,
                 (View::Writable, _) => {
                     self.allow_path(&grant.path, write)?;
                     self.allow_around(&grant.path, &closed)?;

@@ -28,6 +28,8 @@ pub(crate) enum Source {
 /// A folder of the host's that stays as it is, and the changes that are shown over it.
 pub(crate) struct Layer {
     pub(crate) root: PathBuf,
+    /// The real folder at `root`: that itself, or the one that replaces it.
+    pub(crate) host: PathBuf,
     /// Stands in for `root`, except at the paths that are lent.
     pub(crate) skeleton: Option<PathBuf>,
     /// Below `root`.
@@ -55,7 +57,7 @@ pub(crate) struct Sources {
     /// By the path of the grant.
     pub(crate) grants: HashMap<OsText, Source>,
     pub(crate) layers: Vec<Rc<Layer>>,
-    /// For each writable grant that holds a hidden path, the folder for copies of its programs.
+    /// For each grant that holds a hidden path, the folder for copies of its programs.
     pub(crate) programs: HashMap<OsText, PathBuf>,
 }
 
@@ -68,7 +70,13 @@ impl Sources {
             && let Some(drafts) = &guard.drafts
         {
             let layer = Layer::new(&guard.root, drafts, Takes::Drafts, shape);
-            sources.layers.push(layer.step(format_args!("open the drafts in {drafts}"))?.into());
+            let mut layer = layer.step(format_args!("open the drafts in {drafts}"))?;
+            if let Some(Grant { view: View::Replaced(copy), .. }) = plan.grant_for(&guard.root)
+                && plan.stand_ins.is_some()
+            {
+                layer.host = copy.canonicalize().step("find the copy of the workspace")?;
+            }
+            sources.layers.push(layer.into());
         }
         for index in 0..plan.grants.len() {
             let path: &OsText = &plan.grants[index].path;
@@ -118,7 +126,11 @@ impl Sources {
                     _ => return Ok(()),
                 }
             }
-            (View::Replaced(other) | View::Shown(other), Some(_)) => {
+            (View::Replaced(other) | View::Shown(other), Some(folder)) => {
+                if !hidden_in_other(plan, grant, other).is_empty() {
+                    fs::create_dir(&folder)?;
+                    self.programs.insert(grant.path.clone(), folder);
+                }
                 Source::Other(other.canonicalize()?)
             }
             (View::Hidden, Some(file)) if !grant.path.is_dir() => {
@@ -168,6 +180,7 @@ impl Layer {
         };
         Ok(Self {
             root: root.into(),
+            host: root.into(),
             skeleton: None,
             lent: Vec::new(),
             above: Vec::new(),
@@ -177,6 +190,13 @@ impl Layer {
             untouched: RefCell::default(),
         })
     }
+}
+
+/// The real paths in `other`, the folder that serves a grant, of what is hidden in that grant.
+pub(super) fn hidden_in_other(plan: &Plan, grant: &Grant, other: &Path) -> Vec<PathBuf> {
+    let real = |hidden: &Path| Some(other.join(hidden.strip_prefix(&grant.path).ok()?));
+    let hidden = Rights::new(plan).hidden_in(grant).filter_map(real);
+    hidden.filter(|real| real.symlink_metadata().is_ok()).collect()
 }
 
 /// Makes `folder`, to stand in for a grant. It has a name for each grant in that one, so that

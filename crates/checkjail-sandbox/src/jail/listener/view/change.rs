@@ -62,7 +62,8 @@ impl<'a> FileView<'a> {
         if origin == Origin::Plain && !is_fixed {
             return Spot::at(&real)?.remove(flags);
         }
-        if is_fixed || Spot::at(path).and_then(|host| host.remove(flags)).is_err() {
+        if is_fixed || Spot::at(&layer.on_host(inside)).and_then(|host| host.remove(flags)).is_err()
+        {
             layer.hide_lower(inside)?;
         }
         match LAST_NAME(&layer.top(inside))? {
@@ -163,6 +164,6 @@ impl<'a> FileView<'a> {
         if is_the_layers(inside) {
             return Ok(Room::Layer(layer, inside));
         }
-        Spot::at(path).map(Room::Real)
+        Spot::at(&layer.on_host(inside)).map(Room::Real)
     }
 }

@@ -21,6 +21,11 @@ impl Layer {
         below(&self.overrides.files(), inside)
     }
 
+    /// Where the host's version is, or would be.
+    pub(super) fn on_host(&self, inside: &Path) -> PathBuf {
+        below(&self.host, inside)
+    }
+
     /// Where its other versions may be, in the order that they cover each other.
     fn lower(&self, inside: &Path) -> impl DoubleEndedIterator<Item = PathBuf> {
         self.above.iter().chain([self.base(inside)]).map(move |folder| below(folder, inside))
@@ -29,7 +34,7 @@ impl Layer {
     /// The folder that has its lowest version.
     fn base(&self, inside: &Path) -> &PathBuf {
         let is_lent = || self.lent.iter().any(|lent| rest(inside, lent).is_some());
-        self.skeleton.as_ref().filter(|_| !is_lent()).unwrap_or(&self.root)
+        self.skeleton.as_ref().filter(|_| !is_lent()).unwrap_or(&self.host)
     }
 
     fn touch(&self, inside: &Path) -> Touch {
@@ -77,7 +82,7 @@ impl Layer {
         }
         if found.kind.is_none() {
             let origin = if deleted == Deleted::All { Origin::Deleted } else { Origin::Plain };
-            found = Found { real: below(&self.root, inside), kind: None, origin };
+            found = Found { real: self.on_host(inside), kind: None, origin };
         }
         Ok(found)
     }
@@ -140,7 +145,7 @@ impl Layer {
 
     /// Has the host's folder serve this path from now on, with none of its deleted entries.
     pub(super) fn hand_back(&self, inside: &Path) -> Result<()> {
-        let real = below(&self.root, inside);
+        let real = self.on_host(inside);
         let spot = Spot::at(&real)?;
         match fs::mkdirat(&spot.folder, &spot.name, Mode::from(0o777)) {
             Ok(()) | Err(Errno::EXIST) => {}

@@ -231,6 +231,7 @@ impl<'a> FileView<'a> {
         if !self.sources.grants.is_empty()
             && let Some(grant) = self.plan.grant_for(path)
             && let Some(source) = self.sources.grants.get(&grant.path)
+            && self.sources.drafts().is_none_or(|drafts| drafts.root != *grant.path)
         {
             let inside = |folder: &Path| rest(path, folder).unwrap_or(Path::new(""));
             return match source {
