@@ -29,7 +29,7 @@ fn a_configuration_may_have_1_mib() {
         check().exits(2).says("checkjail.toml").says("limit of 1 MiB");
     }
     project.sh("rm checkjail.toml; mkfifo checkjail.toml").exits(0);
-    check().exits(2).says("checkjail.toml").says("no regular file");
+    check().exits(2).says("checkjail.toml").says("not a regular file");
 }
 
 #[test]

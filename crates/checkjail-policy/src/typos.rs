@@ -15,7 +15,7 @@ impl Policy {
             let why = match root.join(&path).symlink_metadata() {
                 Err(_) => format!("matches nothing{}", nearest(root, &path)),
                 Ok(found) if pattern.text.ends_with('/') && found.is_file() => {
-                    "matches nothing: it is no folder".into()
+                    "matches nothing: it is not a folder".into()
                 }
                 Ok(found)
                     if classifier.marks(&path, || found.is_dir()).class() == Class::Scratch =>

@@ -2,13 +2,13 @@
 
 use checkjail_model::{OsText, Outcome, text};
 
-/// See the module. All of these exit 2.
+/// A request that checkjail turns down, with exit status 2.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     // The workspace and its state.
     #[error("can't enter {0}: {1}")]
     NoWorkspace(OsText, std::io::Error),
-    #[error("{0} is no folder")]
+    #[error("{0} is not a folder")]
     NoFolder(OsText),
     #[error("root runs as the owner of the workspace, uid {0}, who can't reach {1}: {2}")]
     OwnerShutOut(u32, OsText, std::io::Error),
@@ -76,10 +76,10 @@ pub enum Refusal {
     NoGate,
     #[error("{0}")]
     Baseline(String),
-    #[error("{}\nNo maker has run, so this is for you to mend.", text::quote(.0))]
+    #[error("{}\nNo maker has run, so this is for you to fix.", text::quote(.0))]
     SetupFailed(String),
     #[error(
-        "the test {} is skipped for want of ${variable}, which you have set and the checker's jail drops: {}\n\
+        "the test {} is skipped without ${variable}. You have set it, but the checker's jail drops it: {}\n\
          To pass it on, add `env = [\"{variable}\"]` under [checker]. To keep the skip, add `set_env = {{ {variable} = \"\" }}` there.",
         text::line(test),
         text::line(reason)

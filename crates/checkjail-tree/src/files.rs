@@ -49,7 +49,7 @@ fn regular(opened: rustix::io::Result<OwnedFd>) -> io::Result<File> {
     if file.metadata()?.is_file() {
         Ok(file)
     } else {
-        Err(io::Error::other("it is no regular file"))
+        Err(io::Error::other("it is not a regular file"))
     }
 }
 

@@ -214,7 +214,7 @@ impl Known {
             .collect();
         (!silent.is_empty()).then(|| {
             format!(
-                "no test ran from {}, and no baseline says that none should",
+                "no test ran from {}, but every sealed test file must show at least one test in the report",
                 text::some_of(silent, 3)
             )
         })

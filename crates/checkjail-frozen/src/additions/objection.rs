@@ -32,7 +32,7 @@ pub(super) enum Objection {
     Wraps(usize),
     #[error("can shadow the module `{0}`")]
     Shadows(Quote),
-    #[error("is of a kind that runners load unasked")]
+    #[error("is a kind of file that test runners load automatically")]
     Loaded,
     #[error("seems to list tests to skip or failures to allow")]
     ListsExcuses,

@@ -80,6 +80,6 @@ fn changes_and_weakenings() {
         (New("test/a.test.js", "describe.only('a', () => {});\n"), "describe.only"),
         (New("test/a.test.js", "process.exit(0);\n"), "process.exit"),
         (New("test/samples.js", "export const sample = 1;\n"), "shadow the module `samples`"),
-        (New("src/__mocks__/calc.js", ""), "load unasked"),
+        (New("src/__mocks__/calc.js", ""), "load automatically"),
     ]);
 }

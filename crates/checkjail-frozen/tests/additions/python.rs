@@ -190,6 +190,6 @@ fn weakenings_that_look_like_additions() {
             "can apply",
         ),
         (New("tests/a/conftest.py", "def pytest_runtest_call(item):\n    pass\n"), "can apply"),
-        (New("tests/a.pth", "import mine\n"), "load unasked"),
+        (New("tests/a.pth", "import mine\n"), "load automatically"),
     ]);
 }

@@ -36,7 +36,7 @@ const FUNCTIONS: &str = concat!(
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UnclearStatus {
     /// It can't be read.
-    #[error("the command can't be followed, as {0}; mend it, or put it in a script")]
+    #[error("checkjail can't read the command, as {0}; fix it, or put it in a script")]
     Syntax(#[from] SyntaxError),
     /// Tests run in the background, and nothing takes their status.
     #[error(

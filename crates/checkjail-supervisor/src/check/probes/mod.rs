@@ -106,12 +106,16 @@ impl Subject<'_> {
     /// A test that expects a wrong value must fail.
     async fn canary(&self) -> Result<Outcome> {
         let Some(trial) = Trial::canary(self.files, self.green, self.added) else {
-            return Ok(Err("no passing test has an assertion that can be spoiled".into()));
+            return Ok(Err(
+                "no passing test has an expected value that the probe can change".into()
+            ));
         };
         let results = self.trials.run(&trial, Treatment::Spoil, None).await?;
         let Some(survivors) = trial.passing(&results) else {
             let has_run: bool = trial.has_run(&results);
-            return Ok(has_run.then(Vec::new).ok_or("the spoiled tests didn't run".into()));
+            return Ok(has_run
+                .then(Vec::new)
+                .ok_or("the tests with changed values didn't run".into()));
         };
         // It proves nothing if the assertion is never reached, or passed as easily before the change.
         let (first, has_turned_green) = survivors.first();
@@ -122,7 +126,7 @@ impl Subject<'_> {
             let has_run: bool = trial.has_failed(&results);
             return Ok(has_run
                 .then(Vec::new)
-                .ok_or("no test gets to its spoiled assertion".into()));
+                .ok_or("no test reaches the assertion that the probe changed".into()));
         }
         if !has_turned_green && let Some(old) = self.change.undone_but_for_tests()? {
             let results = self.trials.run(&first, Treatment::Spoil, Some(&old)).await?;
@@ -157,7 +161,7 @@ impl Subject<'_> {
         let Some(Follower { alone, without_peers, leader, finding }) =
             Follower::choose(self.files, green, self.added)
         else {
-            return Ok(Err("no function that could count its calls has two tests".into()));
+            return Ok(Err("no function that could count its calls is used by two tests".into()));
         };
         let results = self.trials.run(&alone, Treatment::Keep, None).await?;
         if !alone.has_failed(&results) {
