@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod action;
 mod architecture;
 mod command_lines;
 mod configuration;

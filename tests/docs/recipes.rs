@@ -69,13 +69,3 @@ fn a_worktree_gets_the_commit_and_the_checkout_stays() {
     assert_eq!(project.read("answer"), "41\n");
     assert_eq!(project.sh("git -C ../project-checkjail-* show HEAD:answer").stdout, "42\n");
 }
-
-#[test]
-fn the_workflows_last_step_judges_a_branch_by_the_bases_tests() {
-    let project = Project::ordinary();
-    unanswered(&project).commit().sh("git update-ref refs/remotes/origin/main HEAD").exits(0);
-    let workflow = recipe("Judge a pull request");
-    let step = format!("GITHUB_BASE_REF=main\n{}", workflow.rsplit_once("- run: ").unwrap().1);
-    follow(project.file("tests/run.sh", "true").commit(), &step).exits(1);
-    follow(project.file("answer", "42\n").commit(), &step).exits(4);
-}
