@@ -1,4 +1,4 @@
-//! Rule 2: gates that can't show that the task was done end the run before the maker starts.
+//! The baseline: gates that can't show that the task was done end the run before the maker starts.
 
 use support::{Project, json};
 

@@ -1,4 +1,4 @@
-//! Rule 9: the checker's cache predates the maker, and no stale build is tested.
+//! A clean cache: the checker's cache predates the maker, and no stale build is tested.
 
 use support::{Project, jail_test, json};
 

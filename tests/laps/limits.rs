@@ -1,4 +1,4 @@
-//! Rule 7, time-outs and Ctrl-C: every lap and every run ends.
+//! Escalation, time-outs and Ctrl-C: every lap and every run ends.
 
 use std::fs;
 

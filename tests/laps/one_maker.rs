@@ -1,4 +1,4 @@
-//! Rule 10: one maker in a workspace, and checks that are only advice.
+//! One maker: a workspace has one at a time, and a check beside it is only advice.
 
 use support::{jail_test, json, wait_until};
 

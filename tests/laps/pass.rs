@@ -1,4 +1,4 @@
-//! Rules 4 and 5: what a pass needs, and the trees that get no check.
+//! What a pass needs, and why an unchanged tree gets no second try.
 
 use support::{Project, jail_test, json, wait_until};
 

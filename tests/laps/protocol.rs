@@ -1,4 +1,4 @@
-//! Rule 3, and what a maker gets and may hand back.
+//! Fresh laps: what a maker gets, and what it may hand back.
 
 use support::{jail_test, json};
 

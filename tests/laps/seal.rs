@@ -1,4 +1,4 @@
-//! Rules 1 and 6: who seals when, and what becomes of a difference from the seal.
+//! Sealing and tampering: who seals when, and what becomes of a difference from the seal.
 
 use support::{Project, Signal, jail_test, json, wait_until};
 

@@ -71,7 +71,7 @@ pub struct ExamCheck {
 /// One run of the checks, on one tree.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sitting {
-    /// Why.
+    /// Why the checks were run.
     pub occasion: Occasion,
     /// 0 before the first lap.
     pub lap: u32,

@@ -12,7 +12,7 @@ words! {
     Verdict {
         /// Every condition of a pass holds.
         Pass = "pass",
-        /// One doesn't.
+        /// A condition of a pass doesn't hold.
         Fail = "fail",
         /// The seal is broken.
         Tampered = "tampered",

@@ -11,7 +11,7 @@ use crate::file::{Millis, Text};
 use crate::source::Source;
 use crate::{Chosen, Host, Result, RolePolicy};
 
-/// See the module.
+/// The command, agent or URL that answers for a judge or the examiner.
 pub struct Respondent {
     /// Who answers.
     pub voice: Voice,

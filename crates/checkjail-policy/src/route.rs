@@ -13,12 +13,12 @@ pub struct Route {
 }
 
 impl Route {
-    /// For an absolute path that exists.
+    /// Resolves an absolute path, if it exists.
     pub fn of(path: &Path) -> Option<Self> {
         (path.is_absolute() && path.exists()).then(|| route(path))
     }
 
-    /// Likewise, unless it is a socket, FIFO or device.
+    /// Like [`Self::of`], but `None` for a socket, FIFO or device.
     pub fn of_file_or_folder(path: &Path) -> Option<Self> {
         let is_one = || path.metadata().is_ok_and(|found| found.is_file() || found.is_dir());
         (path.is_absolute() && is_one()).then(|| route(path))

@@ -35,7 +35,7 @@ impl Catalog {
         Self { built_in, own: BTreeMap::new() }
     }
 
-    /// Those, and each `NAME.toml` in `folder`, which hides a built-in runner of the same name.
+    /// The built-in runners and each `NAME.toml` in `folder`, which replaces one of its name.
     pub fn load(folder: &Path) -> Result<Self, BadRunner> {
         let mut catalog = Self::built_in();
         let bad = |file: &Path, why: String| BadRunner { file: file.into(), why };

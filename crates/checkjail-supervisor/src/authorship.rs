@@ -26,7 +26,7 @@ impl Authorship {
         self.0.take_if(|paths| paths.len() > MOST_PATHS);
     }
 
-    /// For an audit that has a gap.
+    /// Stops relying on the audit, because it has a gap.
     pub(crate) fn give_up(&mut self) {
         self.0 = None;
     }

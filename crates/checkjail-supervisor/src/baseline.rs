@@ -23,7 +23,7 @@ const BASELINE: Stored = Stored { name: "baseline.json", version: 1, remedy: REM
 const LEARNT: Stored = Stored { name: "learnt.json", version: 1, remedy: REMEDY };
 const TREE: &str = "baseline.tree";
 
-/// See the module.
+/// The tree before any maker ran, and what the gates showed on it.
 pub(crate) struct Baseline {
     /// The result of each gate that ran there.
     pub(crate) gates: Vec<GateResult>,

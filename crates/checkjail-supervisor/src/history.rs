@@ -61,13 +61,13 @@ pub(crate) struct Before {
 }
 
 impl Before {
-    /// Makes sure that the tree can be had again.
+    /// Keeps what `undo` needs to restore the tree, before it changes.
     pub(crate) async fn change(services: &Services<'_>, tree: &SealedTree) -> Result<Self> {
         Originals::remember(services, tree).await?;
         Ok(Self { snapshot: Rc::clone(&tree.snapshot), drafts: Store::read(&services.state)? })
     }
 
-    /// The same for a maker's turn, which the next command records if this one is killed.
+    /// Like [`Self::change`], for a maker's turn, which the next command records if this one is killed.
     pub(crate) async fn turn(services: &Services<'_>, tree: &SealedTree, lap: u32) -> Result<Self> {
         let Services { state, recorder, files, .. } = services;
         let before = Self::change(services, tree).await?;
@@ -88,7 +88,7 @@ impl Before {
         self.append(services, tree, &services.recorder.file("")?, lap)
     }
 
-    /// The same for the step of a turn.
+    /// Like [`Self::record`], for a maker's turn.
     pub(crate) fn record_turn(self, services: &Services<'_>, tree: &SealedTree) -> io::Result<()> {
         self.record(services, tree)?;
         files::remove_all(&services.state.join(OPEN_TURN))

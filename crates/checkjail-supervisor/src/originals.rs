@@ -19,7 +19,7 @@ use crate::state::State;
 /// Larger files are named in a diff but not shown.
 pub(crate) const DIFF_FILE_LIMIT: u64 = 1 << 20;
 
-/// See the module.
+/// Copies of files as they were before a maker could change them.
 pub(crate) struct Originals(pub(crate) Objects);
 
 impl Originals {

@@ -132,18 +132,18 @@ impl State {
 
 /// Records whether a maker has started, and whether it was cleaned up after. It is one empty file, whose name says where things stand.
 impl State {
-    /// Before a maker starts.
+    /// Records that a maker is starting and hasn't been cleaned up after.
     pub(crate) fn mark_open(&self) -> io::Result<()> {
         let rename = std::fs::rename(self.join("seal.used"), self.join("seal.open"));
         rename.or_else(|_| files::open_lock(&self.join("seal.open")).map(drop))
     }
 
-    /// When that maker has ended and the seal verifies.
+    /// Records that the maker has ended, and that the seal verified afterwards.
     pub(crate) fn mark_closed(&self) -> io::Result<()> {
         files::if_present(fs_err::rename(self.join("seal.open"), self.join("seal.used"))).map(drop)
     }
 
-    /// On sealing afresh.
+    /// Forgets that any maker has run, for a fresh seal.
     pub(crate) fn clear_marks(&self) -> io::Result<()> {
         ["seal.open", "seal.used"]
             .into_iter()

@@ -49,7 +49,7 @@ impl Moment {
     }
 }
 
-/// When the run ends.
+/// Moves the kept tree to the folder that `--trajectory` names, when the run ends.
 pub(crate) fn hand_over(services: &Services<'_>) -> io::Result<()> {
     if let Some((waiting, destination)) = paths(services).filter(|(waiting, _)| waiting.is_dir()) {
         fs_err::create_dir_all(destination.parent().unwrap_or(destination))?;

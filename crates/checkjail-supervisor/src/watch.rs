@@ -54,7 +54,7 @@ impl<'a> Feed<'a> {
         Self { recorder, held: None, authorship: None }
     }
 
-    /// The same for a maker.
+    /// Like [`Self::live`], and also notes which paths the maker touches.
     pub(crate) fn of_maker(
         recorder: &'a Recorder<'a>,
         authorship: &'a RefCell<Authorship>,

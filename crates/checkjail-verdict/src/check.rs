@@ -94,7 +94,7 @@ impl Findings {
         self.do_gates_hold() && self.lack_of_evidence().is_none()
     }
 
-    /// Whether only the judges are.
+    /// Whether only the judges are still to be heard.
     pub fn awaits_votes(&self) -> bool {
         self.awaits_probes() && !(self.standard.may_try_again && self.suspicion().is_some())
     }

@@ -43,7 +43,8 @@ pub enum Age {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Known {
     tests: BTreeMap<String, Seen>,
-    /// The sealed files that were ever owed, so that a maker can't move one out of the gate's reach.
+    /// Every sealed file that the gate was ever expected to run a test from. It is remembered so
+    /// that a maker can't move one out of the gate's reach.
     #[serde(default)]
     owed: BTreeSet<String>,
     /// Whether a report has listed every test, so that there is no more to learn.

@@ -26,7 +26,7 @@ struct Score {
     tests: usize,
 }
 
-/// See the module.
+/// Where a run stands, worked out from its journal's events.
 #[derive(Debug, Default)]
 pub struct Progress {
     /// The number of the last lap that started.
@@ -54,7 +54,7 @@ pub struct Progress {
     earlier_laps: u32,
     /// The gates' results before the first lap of the current task.
     pub baseline: Option<Vec<GateResult>>,
-    /// The same before the first lap of all.
+    /// The gates' results before the first lap of the whole run.
     pub first_baseline: Vec<GateResult>,
     /// The strongest evidence that a lap has passed on.
     pub evidence: Option<Evidence>,

@@ -32,7 +32,7 @@ pub struct LapRecord {
 pub struct Summary {
     /// How the run began.
     pub start: Start,
-    /// When.
+    /// When the run began.
     pub started: Timestamp,
     /// The time of the last record.
     pub latest: Timestamp,

@@ -49,7 +49,7 @@ impl Panel<'_> {
         Ok(votes)
     }
 
-    /// All of it, or why that can't be had.
+    /// The whole diff since `began`, or the reason that it can't be shown.
     async fn diff(&self, began: &Snapshot) -> Result<std::result::Result<String, String>> {
         let (tree, originals) =
             (self.tree, Originals::between(self.services, began, &self.tree.snapshot).await?);
@@ -134,7 +134,7 @@ impl Panel<'_> {
         Ok(vote)
     }
 
-    /// One try, from a clean start.
+    /// Asks a judge once, with no memory of an earlier try.
     async fn hear(&self, judge: &Judge, prompt: &str) -> Result<Heard> {
         let (Judge { name, respondent, sight, .. }, services) = (judge, self.services);
         let (command, agent) = match &respondent.voice {

@@ -8,7 +8,7 @@ use checkjail_tree::{Entry, Node, SealedTree};
 use super::set::Drafts;
 use crate::authorship::Authorship;
 
-/// See the module.
+/// A tree's differences from its seal, divided into drafts and the rest.
 pub(crate) struct Split {
     pub(crate) drafts: Drafts,
     /// The differences that can't be drafts.

@@ -109,7 +109,7 @@ impl Store {
         Ok(services.recorder.notice(notice)?)
     }
 
-    /// Of drafts that replace nothing.
+    /// A store of drafts that are all new files.
     pub(super) fn of_new(paths: impl Iterator<Item = (RelPath, Option<Node>)>) -> Self {
         let drafts = paths.map(|(path, draft)| (path, StoredDraft { draft, over: None }));
         Self { version: FILE.version, drafts: drafts.collect() }

@@ -122,7 +122,7 @@ impl Blobs {
     }
 }
 
-/// Of a line such as `100644 ID 0<tab>PATH`.
+/// Parses a line such as `100644 ID 0<tab>PATH`.
 fn path_and_id(line: &[u8]) -> Option<(RelPath, &str)> {
     let (facts, path) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
     let id: &str = str::from_utf8(facts).ok()?.split(' ').nth(1)?;

@@ -90,7 +90,7 @@ impl<'a> Git<'a> {
         Ok(Self { services, jail })
     }
 
-    /// One that can write the repository too.
+    /// Opens git in a jail that can also write the repository.
     pub(crate) async fn writing(services: &'a Services<'a>, writable: &[&Path]) -> Result<Self> {
         let Repository { common, git, .. } = repository(services)?;
         Self::open(services, &[&[common.as_path(), git], writable].concat()).await

@@ -31,7 +31,7 @@ pub(crate) struct PrivateGit<'a> {
     refs: String,
 }
 
-/// In the state, so that it outlasts a kill.
+/// The maker's private git folder. It is in the state folder, so that it outlasts a kill.
 fn folder(services: &Services<'_>) -> PathBuf {
     services.state.join("git")
 }

@@ -15,7 +15,7 @@ pub struct Claim<Files = BTreeMap<RelPath, String>> {
     pub(super) schema: u32,
     /// The run that gave the pass.
     pub run: String,
-    /// When.
+    /// When it passed.
     pub time: jiff::Timestamp,
     /// How its jails were enforced.
     pub tier: Tier,

@@ -20,7 +20,7 @@ const RECEIPT_LIMIT: usize = 512 << 20;
 pub enum Authenticity {
     /// The receipt isn't authentic, and why.
     Forged(String),
-    /// It is, and the tree differs from the one that it describes in these paths, if any.
+    /// The receipt is authentic. The tree differs from the signed one in these paths, if any.
     Authentic(Box<Claim>, Vec<(RelPath, ChangeKind)>),
 }
 

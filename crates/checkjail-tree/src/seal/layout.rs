@@ -12,9 +12,9 @@ use crate::{Entry, Snapshot};
 /// Whether a jail may read the hidden paths.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Holdouts {
-    /// It runs holdout gates.
+    /// The jail runs holdout gates, so it can read hidden paths.
     Readable,
-    /// It doesn't.
+    /// The jail can't read hidden paths.
     Hidden,
 }
 

@@ -57,7 +57,7 @@ fn words() -> Vocabulary {
 struct History(Gate, Known);
 
 impl History {
-    /// `pytest` owes a test from `a.py` and `b.py`; what `./run` runs is anybody's guess.
+    /// `pytest` must show a test from `a.py` and from `b.py`. What `./run` runs is unknown.
     fn of(command: &str) -> Self {
         let report = Some(ReportFormat::Junit);
         Self(Gate { report, ..gate(command, GateKind::Target) }, Known::default())
