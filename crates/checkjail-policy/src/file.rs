@@ -54,7 +54,7 @@ pub(crate) struct File {
     pub(crate) limits: Limits,
     /// Which accesses are recorded.
     pub(crate) audit: Audit,
-    /// By model, for agents that report tokens but no cost. `*` stands for any model.
+    /// Prices by model, for the gateway and for agents that report tokens but no cost. `*` stands for any model.
     pub(crate) prices: BTreeMap<String, Price>,
 }
 
@@ -97,7 +97,7 @@ macro_rules! role_table {
         #[serde(default, deny_unknown_fields)]
         pub(crate) struct $name {
             $($(#[$meta])* pub(crate) $key: $type,)+
-            /// What it may reach: by default nothing for the checker, and everything for the others.
+            /// What it may reach. The default is `public` for the maker, `off` for the checker and `on` for setup.
             #[schemars(with = "Option<crate::schema::Network>")]
             network: Option<Spanned<toml::Value>>,
             /// Variables to pass on; a trailing `*` makes a prefix. Their values are masked in the record.
@@ -145,7 +145,7 @@ role_table!(Maker {
     args: Vec<String>,
     /// How long one turn may take.
     timeout: Option<Millis>,
-    /// What it can do with the repository.
+    /// Whether it can read the git repository, also commit to it, or not see it.
     git: GitMode,
     /// The API whose key stays outside the jail, or `false` to give an agent its key.
     #[schemars(with = "Option<crate::schema::Gateway>")]
@@ -184,7 +184,7 @@ pub enum GitMode {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Gate {
-    /// By default the start of its command.
+    /// The gate's name in results. By default it is the start of its command.
     pub(crate) name: Option<Text>,
     /// Given to `sh -c`. The script that it executes is protected.
     pub(crate) run: Text,

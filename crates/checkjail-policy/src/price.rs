@@ -11,11 +11,11 @@ use crate::file::Dollars;
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
-    /// Of the prompt.
+    /// The price of the prompt's tokens.
     input: Dollars,
-    /// Of the part of it that the provider had cached, where the gateway can tell.
+    /// The price of those that the provider had cached, where the gateway can tell.
     cached: Option<Dollars>,
-    /// Of the answer.
+    /// The price of the answer's tokens.
     output: Dollars,
 }
 
