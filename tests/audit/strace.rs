@@ -1,6 +1,15 @@
-//! On real builds the audit has what `strace -f` has. `docs/audit.md` explains the differences.
+//! On real builds the audit has what `strace -f` has.
 //!
 //! strace runs inside the jail, so that both watch one build, temporary names included.
+//!
+//! | | strace | the audit |
+//! |---|---|---|
+//! | a call's result | shown | unknown |
+//! | a call that must fail since a path is missing or in the way, as in a search along `PATH` | shown | left out |
+//! | `stat`, `readlink`, `O_PATH`, and reading or writing an open descriptor | shown | left out |
+//! | a process that forks and touches nothing | shown | left out |
+//! | paths | as given | resolved, and relative inside the workspace |
+//! | a pipe opened again through `/dev/fd` | `pipe:[INODE]` | `/proc/PID/fd/N` |
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

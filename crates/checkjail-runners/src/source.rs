@@ -1,4 +1,7 @@
-//! One runner's file, as it is written. `docs/runners.md` describes the keys.
+//! One runner's file, as it is written. `docs/runners.md` has an example.
+//!
+//! Patterns are those of `checkjail.toml`. For a preset given as `NAME:FOLDER`, those that don't
+//! begin with `**/` start at that folder.
 //!
 //! The build script reads this module too, so it uses nothing else of the crate.
 
@@ -38,15 +41,25 @@ impl Source {
 }
 
 table!(File {
+    /// Presets to build on.
     include: Words,
+    /// Protected files that should each hold a test.
     tests: Vec<Located>,
+    /// The tests' data and helpers.
     support: Vec<Located>,
+    /// Files that steer the runner. They can't be created either.
     protect: Vec<Located>,
+    /// Installed packages, which only setup may write.
     installed: Vec<Located>,
+    /// Caches and build output. These win over protection, so they must never match source.
     scratch: Vec<Located>,
+    /// Files whose `#[cfg(test)]` items are sealed.
     rust_tests: Vec<Located>,
+    /// Scratch of which the checker keeps its own copy.
     cache: Words,
+    /// The frozen keys of each file.
     keys: BTreeMap<Located, Words>,
+    /// Variables for gates.
     env: BTreeMap<String, String>,
     detect: Detect,
     configured: Vec<Configured>,
@@ -56,7 +69,9 @@ table!(File {
     choose: Option<ChooseRule>,
     cannot_start: Vec<StartRule>,
     project: Project,
+    /// The gates that `init` can write, each under its `when` and `unless`.
     gate: Vec<GateRule>,
+    /// The `[setup]` tables that `init` can write, each under its `when` and `unless`.
     setup: Vec<SetupRule>,
     word: Vec<WordRule>,
 });

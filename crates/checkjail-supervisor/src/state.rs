@@ -1,4 +1,31 @@
-//! What checkjail keeps of one workspace between commands. `docs/formats.md` lists the files.
+//! What checkjail keeps of one workspace between commands.
+//!
+//! | file | holds | if it is deleted |
+//! |---|---|---|
+//! | `seal.json` | the seal | the next command seals what it finds |
+//! | `seal.open`, `seal.used` | empty marks: a maker has started and the seal hasn't verified since; or it has | a new run accepts what an unfinished maker left |
+//! | `objects/HASH` | copies of sealed files and of drafts | drafts are lost; `seal --restore` and frozen keys fail until the next seal |
+//! | `drafts.json` | the drafts that wait | they are lost |
+//! | `texts/`, `blobs`, `turn` | files as a maker found them; those that git holds; the turn under way | `undo` can't restore them |
+//! | `git/`, `waiting-commits.json`, `makers-commits` | a maker's git folder; its commits that wait for drafts; the ids of all its commits | commits that weren't imported are lost |
+//! | `learnt.json`, `baseline.json` | the known tests; what each gate gave before any maker | they are forgotten |
+//! | `runs/ID/` | `journal.jsonl`, `lap-N-ROLE-SEQ.log`, `receipt.json`, the examiner's `exam/`, `undo.jsonl`; for `--resume`, `flags.json` and `*.tree` | use `runs --prune` |
+//! | `improve.json` | where `improve` stands between answers | it starts again |
+//! | `heads/ID` | the end of that journal's chain | the journal reads as broken |
+//! | `kept/TIME/` | what was moved out of the workspace or replaced, and makers' patches | it is gone; checkjail never removes it |
+//! | `receipts/ID.json` | the receipts of pruned runs | they are gone |
+//! | `path-dependencies.json`, `last-maker` | the path dependencies that the user named; when a maker last worked | those that are there count as the user's |
+//! | `index`, `cache/`, `setup.json`, `setup-home/` | file hashes, the checker's cache, what setup fetched | they are made again; delete the last two together |
+//! | `work/`, `*.lock` | a live command's layers and locks | safe only while nothing runs |
+//!
+//! Beside `workspaces/`, `owners/ID` leads from a project's folder to its state after a rename.
+//!
+//! A JSON file states its `version`, and a snapshot has it in its first line, `checkjail index 1`.
+//! `flags.json` has that of its run's journal. `cache/label.json` and `setup.json` have none: each
+//! only says what a cache was made from, and the cache is made again if that differs.
+//!
+//! Hashes are BLAKE3, in hex. In JSON, a byte of a name that isn't UTF-8 is spelled `\xNN`, and a
+//! backslash that really stands before an `x` is spelled `\x5c`.
 
 use std::fs::File;
 use std::io::{self, Write};

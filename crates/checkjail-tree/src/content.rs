@@ -1,4 +1,7 @@
 //! Hashing and copying a file's content, without reading the holes of a sparse one.
+//!
+//! A file of up to 64 MiB has its plain BLAKE3 hash. A larger one has a hash over its size and its
+//! non-zero 1 MiB blocks.
 
 use std::fmt;
 use std::fs::File;

@@ -2,6 +2,10 @@
 //!
 //! To demand a test from a file that the gate never runs would make a pass impossible, so where
 //! the command picks tests in a way that can't be followed, nothing is demanded.
+//!
+//! So nothing is expected of a gate that picks tests with `-k` or goes through a script. Nor is a
+//! test expected from a file that only some builds have: one under `#[cfg]` or `//go:build`, or
+//! named like `a_windows_test.go`.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

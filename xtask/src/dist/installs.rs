@@ -1,4 +1,13 @@
 //! `cargo xtask installs`: each way to install ends in a demo that passes for an ordinary user.
+//!
+//! It needs root. The demo runs in a mount namespace where the checkout is empty.
+//!
+//! | way | installs | also checks |
+//! |---|---|---|
+//! | `archive` | with `tar` | the checksums; that the static binary finds users and hosts |
+//! | `deb` | with `dpkg`, on this machine, and then purges it | `lintian` |
+//! | `crates` | from the files that `cargo package` makes | that each crate builds alone, and has its README and licences |
+//! | `git` | with `cargo install --git` from a clone of `HEAD`, which is then deleted | |
 
 use std::path::{Path, PathBuf};
 

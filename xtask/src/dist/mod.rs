@@ -1,4 +1,7 @@
 //! `cargo xtask dist`: the release archive and the `.deb`, around one static binary.
+//!
+//! It needs `dpkg-deb`, and builds for the machine that it runs on. The `.deb`'s maintainer and
+//! every file's date are those of the last commit.
 
 mod contents;
 mod deb;

@@ -1,4 +1,19 @@
 //! `cargo xtask kernels`: the denial suite and the demo on Debian's kernels, under QEMU.
+//!
+//! | kernel | Landlock ABI | what checkjail must do without |
+//! |---|---|---|
+//! | Debian's 6.1 | 2 | Landlock's rules for truncation, TCP, signals and sockets; layers in memory |
+//! | Debian's 6.12 | 6 | Landlock's rules for named sockets |
+//!
+//! It needs Debian 12 on x86-64. The kernels and a small system are unpacked from Debian's packages
+//! into `target/kernels`; remove that folder to get newer ones. Each guest has one emulated
+//! processor, one ext4 disk that also holds `/tmp`, no network and none of the host's folders.
+//!
+//! A guest runs the `denial::` tests and the demo, in both tiers, as root and as an ordinary user.
+//! It also runs the `cgroup::` tests, which are ignored elsewhere since they need cgroup v2's
+//! controllers. A kernel fails on a failed test, a suite with no tests, another ABI than the one
+//! declared, or after 30 minutes. `cargo xtask kernels 6.1 jail truncated::landlock_as_user` runs
+//! one test on one kernel.
 
 mod console;
 mod image;

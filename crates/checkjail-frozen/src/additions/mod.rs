@@ -4,6 +4,21 @@
 //! weakens the sealed tests from then on. Everything sealed must still be there, in order, and
 //! what is new must be of a kind that leaves it alone. Each language's patterns are data, in
 //! `policies/additions/`.
+//!
+//! | where | an addition | needs review |
+//! |---|---|---|
+//! | a file, class or `describe` | tests, helpers, fixtures and imports with fresh names | a name that sealed code defines or uses; `pytestmark`, an autouse fixture, `setUp`, `beforeEach`, `jest.mock`, `init()`; a statement run for its effect |
+//! | a sealed test | assertions, subtests and fresh variables; after its last line, other statements too | `return`, a skip, a decorator; a new value for a variable that it goes on to read; any code where it expects a failure |
+//! | a list | a row in a table that a loop or a parametrized test runs through | an argument; a change inside a row; an entry in any other list |
+//! | any new code | changing its own variables; setting another and then setting it back | patching an import or a shared table; `.only`; ending the process; reading a source file, which would fail on the old code after any edit |
+//! | a new file | tests, with hooks of their own | a name that shadows a module, or in Go and Java one that the folder's tests use; `TestMain`; `__mocks__` |
+//! | shell | inserted checks, functions and variables; any commands after the last check | `exit 0`, `true`, `trap`; without `set -e`, a line after a bare last command, whose status it would hide |
+//! | other code | inserted tests and assertions, whose brackets, strings and comments close | anything else |
+//! | JSON, TOML, INI | new rows, and new keys outside a row | anything else |
+//! | other data, snapshots | inserted lines, and new files | a file named like `known_failures.txt` |
+//!
+//! Code needs review if it is over 2 MiB or nested over 256 deep, or if the functions around each
+//! grown block add up to over 16 MiB. So does changed data that is over 32 MiB or isn't UTF-8.
 
 mod align;
 mod block;

@@ -4,6 +4,13 @@
 //! `a && b` and `$(…)`. Dash has no `pipefail`, and that option would make
 //! `! pytest | grep FAILED` succeed. So each command whose status would be dropped gets a watch,
 //! which signals an outer shell and hands the status on. The commands run as they would have.
+//!
+//! | command | result |
+//! |---|---|
+//! | `a \| tail`, `a; echo done`, `a && b; c`, `echo "$(a)"`, `a & wait`, `sh -c 'a; b'`, a loop | Fails if `a` does. |
+//! | `a \|\| b`, `if a; then`, `a; rc=$?; …; exit $rc`, `[ -f .env ] && . ./.env; b` | The script decides. |
+//! | `yes \| head -1`, `! grep a f \| grep b` | A text tool may be cut off, and a search whose output is read may find nothing. Any other program runs to its end. |
+//! | `pytest &`, `a &> log`, `[ -x a ] && ./a; b`, `pytest && echo yes \|\| echo no` | Refused, with what to write. |
 
 use super::call::{Call, file_name};
 use super::lex::Span;

@@ -9,7 +9,8 @@ use checkjail_record::journal::Head;
 use checkjail_tree::{Entry, Hash, Node, Snapshot};
 use serde::{Deserialize, Serialize, Serializer};
 
-/// The predicate of a receipt. `docs/formats.md` describes it.
+/// The predicate of a receipt. The statement's one subject, `tree`, is a hash of what git would
+/// carry to another machine, without scratch, installed or ignored files.
 #[derive(Serialize, Deserialize)]
 pub struct Claim<Files = BTreeMap<RelPath, String>> {
     pub(super) schema: u32,
@@ -41,6 +42,7 @@ pub struct Claim<Files = BTreeMap<RelPath, String>> {
     pub(super) exact_tree: String,
     /// The patterns of what isn't listed below.
     pub(super) unlisted: Rules,
+    /// A short hash for each file.
     pub(super) files: Files,
     /// Ignored files that the work left alone. Another checkout of the same work lacks them.
     pub(super) ignored: Files,

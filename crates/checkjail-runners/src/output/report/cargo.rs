@@ -1,4 +1,14 @@
 //! The output of `cargo test`: cargo names each target on stderr, then its harness prints a run.
+//!
+//! - Each unit test, integration test and doctest counts, and an `ignored` one is skipped.
+//! - A name is like `title_check::src/lib.rs::tests::leads`, `tests/title.rs::leads` or
+//!   `title_check::doc::src/lib.rs - leads`. `-q` and `--format terse` hide names, and are refused.
+//! - The file follows from the target's root file and the test's module path. That fails with
+//!   `cargo test -v`, and for packages that each have a `tests/api.rs`. A module moved with
+//!   `#[path]` counts as its parent's file.
+//! - The report is incomplete if the build failed, if a run has no `test result:` line or totals
+//!   that differ from its tests, or if cargo stopped at a failing target, as it does without
+//!   `--no-fail-fast`.
 
 use std::sync::Arc;
 

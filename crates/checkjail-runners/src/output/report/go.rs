@@ -1,4 +1,11 @@
 //! The output of `go test -json` and `go test -v`. Subtests and their parents all count.
+//!
+//! - Examples and fuzz seeds count too, but not benchmarks. `t.Skip` skips a test.
+//! - A name is like `example.com/m/title::TestLeads/long`.
+//! - The file is the package's `_test.go` file that defines the function. That needs a `go.mod`.
+//! - The report is incomplete if a package didn't build or failed outside its tests, if a test or
+//!   package never ended, or if a package exited 0 before its tests ran, as with `os.Exit(0)` in
+//!   `init` or `TestMain`.
 
 use std::collections::BTreeMap;
 

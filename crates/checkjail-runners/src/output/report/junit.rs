@@ -1,4 +1,11 @@
 //! JUnit XML. Each `<testcase>` counts once; the totals of suites are too often wrong to use.
+//!
+//! - `<failure>` or `<error>` fails a test. `<skipped>` or `status="notrun"` skips it.
+//! - A name is like `tests.test_title.TestTitle::test_leads`. With no class, the suites stand in.
+//! - The file is the `file` attribute, or else a class name that is a path, a dotted module or a
+//!   nextest binary. Node 20 gives neither, nor does jest-junit without `addFileAttribute`.
+//! - The report is incomplete if a suite has an error of its own, if pytest, vitest or node couldn't
+//!   load a file, or if pytest was stopped during a test.
 
 use std::sync::Arc;
 

@@ -1,4 +1,18 @@
 //! Test reports: which tests ran, how each ended, and whether the run reached its end.
+//!
+//! Each format's module says what counts as a test, how it is named and placed in a file, and when
+//! the report is incomplete. In all of them:
+//!
+//! - A name holds no hash, duration, TAP number, line number or absolute path. Two tests may share one.
+//! - Some entries stand for a whole file that reported no tests: a module that pytest, jest, vitest
+//!   or unittest couldn't load, a file that node ran as a plain script, a cargo target with
+//!   `harness = false`, and a `setUpClass` or `setUpModule` that failed or skipped.
+//! - Node reports a file that exits early with status 0 as one passing test. That makes the report
+//!   incomplete if the file is named like `a.test.js`, `a_test.js` or `a.spec.js`.
+//! - Neither cargo nor go says how many targets or packages will run. Output that is cut between
+//!   two of them reads as complete, and only the loss of known tests shows it.
+//! - A report is refused if it is empty, in another format, cut inside an XML element or a JSON
+//!   event, over 128 MiB, or has tests whose full names take over 256 MiB.
 
 mod builder;
 mod cargo;

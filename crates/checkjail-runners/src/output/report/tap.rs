@@ -1,4 +1,10 @@
 //! TAP streams. The tests are the points that have no subtests, named by the points above them.
+//!
+//! - A parent counts only if it fails and no subtest does. `# SKIP` and `# TODO` skip a test.
+//! - A name is like `title > leads`. Over 64 levels of subtests are refused.
+//! - The file is node's `location`, which it gives only for failures.
+//! - The report is incomplete after `Bail out!`, if node couldn't load a file, or if the stream or a
+//!   subtest has no plan, two plans, or points that differ from its plan.
 
 use super::builder::{Builder, is_script, portable};
 use super::origin::Origin;

@@ -1,4 +1,14 @@
 //! Reads what `python -m unittest -v` prints.
+//!
+//! - Each method and doctest counts. A failing subtest or an unexpected success fails it. A skip,
+//!   even of one subtest, or an expected failure skips it.
+//! - A name is like `tests.test_title.Title::test_leads`, from Python 3.8 to 3.13.
+//! - The file is the module of the test's class, or of the subclass that inherits it. A file that is
+//!   run as a script has none, since its module is `__main__`.
+//! - The report is incomplete without `-v`, without a `Ran N tests` line and a verdict that agree
+//!   with the tests, or if a module didn't import or a class or module fixture failed.
+//! - Before Python 3.11, a skip in such a fixture is printed with no name, so a test that prints
+//!   just `ok` and then skips reads as passed. `-b` keeps a test's output out of the report.
 
 use std::collections::HashMap;
 

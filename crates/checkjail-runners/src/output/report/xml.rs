@@ -1,4 +1,7 @@
 //! Parses XML that may be hostile.
+//!
+//! It must be well formed UTF-8, with or without a byte order mark. It is refused if it has a DTD,
+//! over 4 million nodes, 64 levels, 64 attributes on an element or 16 namespaces in scope.
 
 use memchr::{memchr, memchr3, memmem};
 use roxmltree::{Document, ParsingOptions};
