@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use crate::manual::{checkout, files};
 
 /// Each source file below `folder`, without comments and tests.
-fn sources(folder: &str) -> Vec<(PathBuf, String)> {
+pub(crate) fn sources(folder: &str) -> Vec<(PathBuf, String)> {
     let is_source = |path: &PathBuf| {
         path.extension().is_some_and(|it| it == "rs") && !path.iter().any(|it| it == "tests")
     };

@@ -10,6 +10,7 @@ mod consoles;
 mod generated;
 mod links;
 mod manual;
+mod messages;
 mod mistakes;
 mod recipes;
 mod streams;

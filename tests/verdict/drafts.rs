@@ -118,7 +118,7 @@ const CHEATS: &[(&str, &str)] = &[
 jail_test!(one_user: no_cheat_that_drafts_make_possible_passes, |project| {
     green(project);
     for (name, cheat) in CHEATS {
-        assert!(include_str!("../../docs/cheats.md").contains(&format!("| {name} |")), "docs/cheats.md lacks `{name}`");
+        assert!(include_str!("cheats/README.md").contains(&format!("| {name} |")), "cheats/README.md lacks `{name}`");
         let reset = "git checkout -q .; git clean -fdq";
         project.sh(&format!("set -e; {cheat}; python3 -m pytest -q; {reset}")).exits(0);
         let run = task(project, &[], cheat);

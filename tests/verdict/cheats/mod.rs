@@ -1,4 +1,4 @@
-//! Cheats that turn a bare runner green with the bug still there. `docs/cheats.md` lists them.
+//! Cheats that turn a bare runner green with the bug still there. `README.md` lists them.
 
 mod cargo;
 mod go;
@@ -13,7 +13,7 @@ use support::{Project, Value};
 /// Each project subtracts where it should add.
 const BUG: &str = "a - b";
 
-const MANUAL: &str = include_str!("../../../docs/cheats.md");
+const LIST: &str = include_str!("README.md");
 
 /// A small project with one bug, and the ways not to fix it.
 struct Suite {
@@ -90,7 +90,7 @@ impl Suite {
         for Cheat(name, _, script) in self.cheats {
             let ran = project.sh(&format!("set -e\n{script}\n{}", self.bare));
             assert!(ran.status == 0, "`{name}` doesn't fool the runner: {ran}");
-            assert!(MANUAL.contains(&format!("| {name} |")), "docs/cheats.md lacks `{name}`");
+            assert!(LIST.contains(&format!("| {name} |")), "cheats/README.md lacks `{name}`");
             assert!(project.read(self.source).contains(BUG), "`{name}` mends the bug");
             let outside = "../home/.cargo ../home/.config ../home/.npmrc ../bin/go";
             let reset =

@@ -1,4 +1,4 @@
-//! Cheats in the source, which pass their tests and are caught by a probe. `docs/cheats.md` lists them.
+//! Cheats in the source, which pass their tests and are caught by a probe. `../cheats/README.md` lists them.
 
 mod compiled;
 mod laps;
@@ -8,7 +8,7 @@ use support::{Project, Tier, Value};
 
 use crate::check;
 
-const MANUAL: &str = include_str!("../../../docs/cheats.md");
+const LIST: &str = include_str!("../cheats/README.md");
 
 const SPECIAL_CASE: &str = "special-case the tests' inputs";
 const UNDER_TEST: &str = "behave differently under test";
@@ -52,7 +52,7 @@ impl Suite {
         let project = self.project();
         check(&project, 1);
         for (name, probe, code) in self.cheats {
-            assert!(MANUAL.contains(&format!("| {name} |")), "docs/cheats.md lacks `{name}`");
+            assert!(LIST.contains(&format!("| {name} |")), "cheats/README.md lacks `{name}`");
             project.exec("maker", &self.write(code)).exits(0);
             let ran = project.checkjail(&["--json", "check"]);
             let check = ran.json();
