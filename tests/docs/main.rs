@@ -8,6 +8,7 @@ mod command_lines;
 mod configuration;
 mod consoles;
 mod generated;
+mod length;
 mod links;
 mod manual;
 mod messages;
