@@ -2,13 +2,16 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod action;
 mod architecture;
 mod command_lines;
 mod configuration;
 mod consoles;
 mod generated;
+mod length;
 mod links;
 mod manual;
+mod messages;
 mod mistakes;
 mod recipes;
 mod streams;

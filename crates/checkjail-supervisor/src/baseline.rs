@@ -25,7 +25,7 @@ const TREE: &str = "baseline.tree";
 /// All of those.
 pub(crate) const FILES: [&str; 3] = [BASELINE.name, LEARNT.name, TREE];
 
-/// See the module.
+/// The tree before any maker ran, and what the gates showed on it.
 pub(crate) struct Baseline {
     /// The result of each gate that ran there.
     pub(crate) gates: Vec<GateResult>,
