@@ -7,6 +7,7 @@
 mod content;
 mod edits;
 pub mod files;
+mod hunks;
 mod ignored;
 mod index;
 mod keeper;
@@ -24,11 +25,12 @@ mod walk;
 
 pub use content::Hash;
 pub use edits::Edits;
+pub use hunks::text_diff;
 pub use ignored::{GitFacts, Ignored};
 pub use keeper::Keeper;
 pub use mirror::GitStandIn;
 pub use objects::Objects;
-pub use patch::{NOT_SHOWN, text_diff, unified_diff};
+pub use patch::{NOT_SHOWN, unified_diff};
 pub use seal::{Holdouts, Seal, hard_links_in};
 pub use sealed::SealedTree;
 pub use snapshot::{Entry, Node, Snapshot, portable_hash};

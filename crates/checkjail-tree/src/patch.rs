@@ -1,11 +1,10 @@
 //! Changes as a unified diff, for people to read.
 
 use std::fmt::Write;
-use std::time::Duration;
 
 use checkjail_model::RelPath;
-use similar::TextDiff;
 
+use crate::hunks::text_diff;
 use crate::{Entry, Ignored, Node, Objects, Snapshot};
 
 /// The diff stops growing here, and says so.
@@ -47,15 +46,6 @@ pub fn unified_diff<'a>(
         }
     }
     diff
-}
-
-/// The hunks of a unified diff of two texts.
-pub fn text_diff(old: &str, new: &str) -> String {
-    TextDiff::configure()
-        .timeout(Duration::from_secs(1))
-        .diff_lines(old, new)
-        .unified_diff()
-        .to_string()
 }
 
 /// One NUL, which is git's sign of a binary file, would let a script be hidden from its readers.
