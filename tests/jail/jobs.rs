@@ -100,3 +100,13 @@ jail_test!(every_job_works_as_it_does_outside, |project| {
         assert_eq!(project.exec(role, "sh jobs/all").stdout, "done\n", "as the {role}");
     }
 });
+
+jail_test!(a_long_tmpdir_of_the_users_breaks_no_socket, |project| {
+    let long = project.top.join("t".repeat(150));
+    let bind = "python3 -c 'import socket, tempfile; socket.socket(socket.AF_UNIX).bind(tempfile.mkdtemp() + \"/s\")'";
+    project.folder(&long).sh(&format!("TMPDIR=.. {bind}")).exits(0);
+    for role in ["checker", "maker"] {
+        let exec = project.command(&["exec", "--as", role, "--", "sh", "-c", bind]);
+        exec.env("TMPDIR", &long).run().exits(0);
+    }
+});

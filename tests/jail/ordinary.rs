@@ -54,6 +54,18 @@ jail_test!(one_user: the_end_of_a_background_job_fails_no_look_at_a_file, |proje
     project.exec("checker", "dash looks").exits(0);
 });
 
+jail_test!(one_user: a_deep_path_is_followed_through_its_links_and_dots, |project| {
+    let (deep, up) = ("d/".repeat(30), "../".repeat(61));
+    project.config("[protect]\npaths = ['tests']").file("tests/a", "kept").folder(format!("{deep}real/{deep}"));
+    project.sh(&format!("ln -s real {deep}link; echo kept > {deep}link/{deep}{up}tests/a")).exits(0);
+    let way = format!("{deep}link/{deep}");
+    let work = format!("echo x > {way}f && echo y > {way}{up}g && ! echo z > {way}{up}tests/a && ! ls {deep}none/{deep}..");
+    project.exec("maker", &work).exits(0);
+    project.sh(&format!("cat {deep}real/{deep}f g tests/a")).says("x\ny\nkept");
+    project.checkjail(&["audit", "--denied"]).says("tests/a");
+    project.checkjail(&["audit"]).says(&format!("{deep}real/{deep}f"));
+});
+
 jail_test!(a_workspace_may_have_an_odd_name_and_lie_behind_a_link, |project| {
     let odd = project.top.join(OsStr::from_bytes(b"sp ace, colon: \\ \xff"));
     project.file(odd.join(OsStr::from_bytes(b"tests/\xfe\n")), "sealed");

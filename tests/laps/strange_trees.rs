@@ -105,7 +105,7 @@ jail_test!(one_user: a_tree_too_deep_to_read_is_refused_by_name, |project| {
 fn five_thousand_folders_from_a_gate_are_no_pass_and_go_with_its_layer() {
     let project = Project::ordinary();
     project.script("dig", ABYSS);
-    project.checkjail(&["check", "--no-audit", "--gate", "./dig"]).exits(2).says("below abyss");
+    project.checkjail(&["check", "--gate", "./dig"]).exits(2).says("below abyss");
     project.checkjail(&["check", "--gate", "test ! -e abyss"]).exits(0);
 }
 

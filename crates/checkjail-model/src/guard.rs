@@ -1,11 +1,13 @@
 //! What a plan allows, as a question about one path. The audit and `explain` both ask it.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Class, Classifier, Decision, Grant, List, OsText, Plan, RelPath, Rules, View};
+use crate::{Class, Classifier, Decision, Grant, List, Marks, OsText, Plan, RelPath, Rules, View};
 
 /// The paths that a jail keeps from writes inside a writable workspace.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,12 +69,17 @@ pub struct Rights<'a> {
     plan: &'a Plan,
     /// Compiled at the first question that needs it; many commands never ask one.
     classifier: OnceCell<Option<Classifier>>,
+    /// The marks of folders that were asked about, so that a deep path isn't matched level by level.
+    folders: RefCell<HashMap<OsString, Marks>>,
 }
+
+/// How many of those are remembered.
+const MOST_FOLDERS: usize = 4096;
 
 impl<'a> Rights<'a> {
     /// The rights that `plan` gives.
     pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, classifier: OnceCell::new() }
+        Self { plan, classifier: OnceCell::new(), folders: RefCell::default() }
     }
 
     /// The guard and the path as it knows it, if the path is in the guarded workspace.
@@ -98,7 +105,7 @@ impl<'a> Rights<'a> {
         };
         let is_pinned = is_folder && guard.layout.is_pinned(&path);
         let is_held = |rules: &Classifier| {
-            let marks = rules.marks(&path, || true);
+            let marks = self.marks(rules, &path, || true);
             // Packages are thrown away even where the host has none.
             marks.has(List::Installed) || (is_pinned && marks.class().is_sealed())
         };
@@ -125,7 +132,7 @@ impl<'a> Rights<'a> {
         let Some(classifier) = self.classifier(guard) else {
             return Decision::Deny;
         };
-        let marks = classifier.marks(&path, &is_folder);
+        let marks = self.marks(classifier, &path, &is_folder);
         let layout = &guard.layout;
         Decision::allow_if(match marks.class() {
             _ if is_covered(&layout.hidden, &path) => false,
@@ -191,6 +198,30 @@ impl<'a> Rights<'a> {
     fn is_under_layer(&self, grant: &Grant) -> bool {
         let around = || self.plan.grant_for(grant.path.parent()?);
         grant.view.is_lent() && around().is_some_and(|it| matches!(it.view, View::Blank(_)))
+    }
+
+    /// As [`Classifier::marks`].
+    fn marks(&self, rules: &Classifier, path: &RelPath, is_folder: impl Fn() -> bool) -> Marks {
+        if path.is_root() {
+            return Marks::default();
+        }
+        let mut known = self.folders.borrow_mut();
+        let mut unknown: Vec<&Path> = Vec::new();
+        let mut folders = path.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
+        let found = folders.find_map(|folder| {
+            let marks: Option<Marks> = known.get(folder.as_os_str()).copied();
+            unknown.extend(marks.is_none().then_some(folder));
+            marks
+        });
+        let step = |marks: Marks, folder: &&Path| rules.step(marks, folder, || true);
+        let above: Marks = unknown.iter().rev().fold(found.unwrap_or_default(), step);
+        if let Some(folder) = unknown.first() {
+            if known.len() >= MOST_FOLDERS {
+                known.clear();
+            }
+            known.insert(folder.into(), above);
+        }
+        rules.step(above, path, is_folder)
     }
 
     fn classifier(&self, guard: &Guard) -> Option<&Classifier> {

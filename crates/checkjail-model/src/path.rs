@@ -110,12 +110,16 @@ pub struct RelPath(OsText);
 impl RelPath {
     /// Tidies a relative path. `None` if it is absolute or climbs out.
     pub fn new(path: impl AsRef<Path>) -> Option<Self> {
-        path.as_ref().components().try_fold(Self::default(), |so_far, component| match component {
-            Component::Normal(name) => Some(so_far.child(name)),
-            Component::CurDir => Some(so_far),
-            Component::ParentDir => so_far.folder(),
-            Component::RootDir | Component::Prefix(_) => None,
-        })
+        let mut names: Vec<&[u8]> = Vec::new();
+        for component in path.as_ref().components() {
+            match component {
+                Component::Normal(name) => names.push(name.as_bytes()),
+                Component::CurDir => {}
+                Component::ParentDir => _ = names.pop()?,
+                Component::RootDir | Component::Prefix(_) => return None,
+            }
+        }
+        Some(Self(OsText::from_bytes(names.join(&b'/'))))
     }
 
     /// The part of `path` below `root`.

@@ -61,6 +61,29 @@ impl Step {
         self.reached.pop();
     }
 
+    /// Passes as many of the `pending` names as are plain folders, but not the last name. To look
+    /// at each in turn would take the square of a path's depth, so this halves its way to a link.
+    fn skip_folders(&mut self, view: &FileView<'_>, pending: &mut Vec<OsString>) -> Option<Place> {
+        const WORTH_IT: usize = 8;
+        let mut reached: Option<Place> = None;
+        let mut left: usize = pending[1..].iter().rev().take_while(|part| *part != "..").count();
+        let mut stride: usize = left;
+        while stride >= WORTH_IT {
+            let rest: usize = pending.len() - stride;
+            let mut ahead = Self { path: self.path.clone(), reached: self.reached.clone() };
+            pending[rest..].iter().rev().for_each(|part| ahead.push(part));
+            match ahead.look(view, ANY_PATH) {
+                Ok(place) if place.is_folder() => {
+                    pending.truncate(rest);
+                    (*self, reached, left) = (ahead, Some(place), left - stride);
+                }
+                _ => left = stride - 1,
+            }
+            stride = left.div_ceil(2);
+        }
+        reached
+    }
+
     fn look(&self, view: &FileView<'_>, probe: Probe) -> Result<Place> {
         let found = view.look_up(&self.path, probe)?;
         let is_direct = found.real.as_os_str() == self.reached;
@@ -174,12 +197,14 @@ impl Place {
         // The kernel's way is the same if it meets the same links, and climbs from the same folders.
         let mut is_direct = true;
         let mut place = step.look(view, LAST_NAME)?;
-        while let Some(part) = pending.pop() {
+        while !pending.is_empty() {
             match place.kind {
                 Some(FileType::Directory) => {}
                 Some(_) => return Err(Errno::NOTDIR),
                 None => return Err(Errno::NOENT),
             }
+            place = step.skip_folders(view, &mut pending).unwrap_or(place);
+            let part: OsString = pending.pop().unwrap_or_default();
             let is_folder_direct = place.is_direct;
             if part == ".." {
                 is_direct &= is_folder_direct;
