@@ -29,6 +29,11 @@ fn records(project: &Project) -> String {
     read[..read.rfind('\n').map_or(0, |end| end + 1)].into()
 }
 
+/// How many records a line of a journal stands for.
+fn count(line: &str) -> u64 {
+    line.parse::<support::Value>().unwrap()["accesses"]["count"].as_u64().unwrap_or(1)
+}
+
 /// Kills a run and resumes it, again and again, until it ends by itself. Returns how often.
 fn harass(project: &Project, dice: &mut Dice) -> usize {
     wrong_answer(project, "");
@@ -54,7 +59,7 @@ fn harass(project: &Project, dice: &mut Dice) -> usize {
         let now = records(project);
         assert!(now.starts_with(&before), "a record was lost");
         let verified = project.checkjail(&["--json", "audit", "--verify"]).exits(0);
-        let verified = verified.holds(json!({"records": now.lines().count()}));
+        let verified = verified.holds(json!({"records": now.lines().map(count).sum::<u64>()}));
         if now.contains("\"sealed\":") {
             let now = project.read(state(project).join("seal.json"));
             assert_eq!(seal.get_or_insert(now.clone()), &now);

@@ -10,10 +10,16 @@ fn verify_names_each_kind_of_damage() {
     project.run(&[], FIX).exits(0);
     let verify = || project.checkjail(&["--json", "audit", "--verify"]);
     let journal = latest_run(&project).join("journal.jsonl");
-    let whole = project.read(&journal);
+    let accesses = latest_run(&project).join("accesses.jsonl");
+    let [whole, all] = [&journal, &accesses].map(|file| project.read(file));
+    let records = whole.matches(r#","event":"#).count() + all.lines().count();
     for (damage, name) in [
-        ("sed -i 5s/allow/deny/ $0", "record 5 was edited"),
-        ("sed -i 5d $0", "record 5 was dropped"),
+        ("sed -i 3s/checker/maker/ $0", "record 3 was edited"),
+        ("sed -i 3d $0", "record 3 was dropped"),
+        ("sed -i s/exec/read/ $1", "an access was edited"),
+        ("sed -i '$d' $1", "it was cut"),
+        ("rm $1", "it was cut"),
+        ("echo '[]' >> $1", "something was added"),
         ("sed -i 1d $0", "record 1 was dropped"),
         ("sed -i '$d' $0", "it was cut"),
         ("truncate -s -9 $0", "it was cut"),
@@ -22,9 +28,9 @@ fn verify_names_each_kind_of_damage() {
         ("echo '{}' >> $0", "was edited"),
         ("printf x >> $0", "something was added"),
     ] {
-        project.file(&journal, &whole);
-        verify().exits(0).holds(json!({"journal": "intact", "records": whole.lines().count()}));
-        project.unjailed("sh").args(["-c", damage]).args([&journal]).run().exits(0);
+        project.file(&journal, &whole).file(&accesses, &all);
+        verify().exits(0).holds(json!({"journal": "intact", "records": records}));
+        project.unjailed("sh").args(["-c", damage]).args([&journal, &accesses]).run().exits(0);
         verify().exits(3).says(name).holds(json!({"journal": "broken"}));
     }
 }

@@ -8,8 +8,10 @@ use checkjail_model::{Event, Process};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::journal::accesses::Batch;
+
 /// The format, as the first record and the head state it.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 const OPENING: &[u8] = b"{\"hash\":\"";
 const HASH_DIGITS: usize = 32;
@@ -31,10 +33,14 @@ pub(crate) struct Body<E> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) version: Option<u32>,
     pub(crate) time: Timestamp,
-    /// An access whose program and arguments are left out, being those last given for its pid.
+    /// In version 1, an access whose program and arguments are those last given for its pid.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) again: bool,
-    pub(crate) event: E,
+    #[serde(default = "Option::default", skip_serializing_if = "Option::is_none")]
+    pub(crate) event: Option<E>,
+    /// Stands in place of an event. `seq` is then that of the first of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) accesses: Option<Batch>,
 }
 
 /// The end of a chain.
@@ -47,16 +53,21 @@ pub struct Head {
 }
 
 impl Head {
-    /// The head after one more line, given the part of that line behind its hash.
-    pub(crate) fn next(&self, rest: &[u8]) -> Self {
-        let hash = blake3::Hasher::new().update(self.hash.as_bytes()).update(rest).finalize();
-        Self { seq: self.seq + 1, hash: hash.to_hex()[..HASH_DIGITS].into() }
+    /// The head after a line that stands for `count` records, given the part behind its hash.
+    pub(crate) fn next(&self, count: u64, rest: &[u8]) -> Self {
+        Self { seq: self.seq.saturating_add(count), hash: digest(&[self.hash.as_bytes(), rest]) }
     }
 
     /// What a line with this hash starts with.
     pub(crate) fn prefix(&self) -> [&[u8]; 3] {
         [OPENING, self.hash.as_bytes(), b"\","]
     }
+}
+
+pub(crate) fn digest(parts: &[&[u8]]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    let hash = parts.iter().fold(&mut hasher, |hasher, part| hasher.update(part)).finalize();
+    hash.to_hex()[..HASH_DIGITS].into()
 }
 
 /// A line's hash, and the part behind it.

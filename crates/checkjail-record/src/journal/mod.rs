@@ -10,6 +10,7 @@
 //! resumes or ends, and when a lap starts or ends. The last whole line counts. So a cut within the
 //! last lap of a killed run can't be told from the kill. A receipt signs the head.
 
+mod accesses;
 mod ledger;
 mod line;
 mod read;

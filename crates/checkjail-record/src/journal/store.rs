@@ -26,6 +26,10 @@ impl Journals {
         self.folder(run).join("journal.jsonl")
     }
 
+    pub(crate) fn accesses(&self, run: &str) -> PathBuf {
+        self.folder(run).join("accesses.jsonl")
+    }
+
     pub(crate) fn head(&self, run: &str) -> PathBuf {
         self.0.join("heads").join(run)
     }

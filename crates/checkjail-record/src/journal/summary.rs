@@ -89,7 +89,20 @@ pub struct Summary {
 impl Journals {
     /// Sums a run up.
     pub fn summary(&self, run: &str) -> io::Result<Summary> {
-        let mut reader = self.read(run)?;
+        self.sum_up(run, |event| event)
+    }
+
+    /// The same without each lap's prompt and diff, which are most of a long run.
+    pub fn brief_summary(&self, run: &str) -> io::Result<Summary> {
+        self.sum_up(run, |event| match event {
+            Event::LapStarted { n, .. } => Event::LapStarted { n, prompt: String::new() },
+            Event::Turn(turn) => Event::Turn(Turn { diff: String::new(), ..turn }),
+            other => other,
+        })
+    }
+
+    fn sum_up(&self, run: &str, trim: fn(Event) -> Event) -> io::Result<Summary> {
+        let mut reader = self.skim(run)?;
         let Some(Record { time, event: Event::Started(start), .. }) = reader.next().transpose()?
         else {
             return Err(io::Error::new(
@@ -98,9 +111,13 @@ impl Journals {
             ));
         };
         let mut summary = Summary::new(start, time);
-        for record in reader {
-            summary.add(record?);
+        for record in reader.by_ref() {
+            let record: Record = record?;
+            summary.add(Record { event: trim(record.event), ..record });
         }
+        summary.accesses += reader.batched.count;
+        summary.denied += reader.batched.denied;
+        summary.latest = summary.latest.max(reader.batched.latest.unwrap_or(time));
         Ok(summary)
     }
 }

@@ -1,28 +1,30 @@
 //! Appending to a journal.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::sync::Arc;
 
-use checkjail_model::{Access, Audited, Event, Process};
+use checkjail_model::{Audited, Event};
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
+use crate::journal::accesses::{Batch, Gathered};
 use crate::journal::line::{Body, Head, Recent, StoredHead, VERSION};
 use crate::journal::{Integrity, Journals};
 
 /// The one writer of a run's journal. It holds a lock on it, which a crash lets go of.
 pub struct Writer {
     run: String,
-    journal: BufWriter<File>,
+    journal: File,
+    accesses: File,
     heads: File,
     head: Head,
     recent: Recent,
-    line: Vec<u8>,
+    gathered: Option<Gathered>,
+    has_unsynced_accesses: bool,
     /// Set while a record is half written. If that fails, another behind it would read as an edit.
     is_torn: bool,
 }
@@ -52,7 +54,7 @@ impl Journals {
         let run: String =
             Timestamp::now().max(earliest.unwrap_or_default()).strftime(FORMAT).to_string();
         let writer = self.writer(run)?;
-        if writer.journal.get_ref().metadata()?.len() == 0 { Ok(writer) } else { self.create() }
+        if writer.journal.metadata()?.len() == 0 { Ok(writer) } else { self.create() }
     }
 
     /// Starts the journal of an attempt, whose id comes from its race.
@@ -71,7 +73,8 @@ impl Journals {
         let mut writer = self.writer(run.into())?;
         let mut reader = self.read(run)?;
         reader.by_ref().try_for_each(|record| record.map(drop))?;
-        writer.journal.get_ref().set_len(reader.offset)?;
+        writer.journal.set_len(reader.offset)?;
+        writer.accesses.set_len(reader.batched.bytes)?;
         writer.head = reader.head;
         writer.store_head(Ending::Open)?;
         Ok(writer)
@@ -81,14 +84,16 @@ impl Journals {
         let journal = open_private(&self.journal(&run))?;
         journal.file().lock()?;
         let heads = open_private(&self.head(&run))?;
-        let journal = BufWriter::with_capacity(64 * 1024, journal);
+        let accesses = open_private(&self.accesses(&run))?;
         Ok(Writer {
             run,
             journal,
+            accesses,
             heads,
             head: Head::default(),
             recent: Recent::new(),
-            line: Vec::new(),
+            gathered: None,
+            has_unsynced_accesses: false,
             is_torn: false,
         })
     }
@@ -113,75 +118,84 @@ impl Writer {
 
     /// Appends a record. An access may wait in memory for [`Self::flush`]; nothing else does.
     pub fn append(&mut self, event: &Event) -> io::Result<()> {
-        let short = self.shorten(event);
-        let seq = self.head.seq + 1;
-        let version = (seq == 1).then_some(VERSION);
-        let body = Body {
-            seq,
-            version,
-            time: Timestamp::now(),
-            again: short.is_some(),
-            event: short.as_ref().unwrap_or(event),
-        };
-        self.line.clear();
-        serde_json::to_writer(&mut self.line, &body)?;
-        self.line.push(b'\n');
-        let rest = &self.line[1..];
-        if std::mem::replace(&mut self.is_torn, true) {
-            return Err(io::Error::other("the journal ends in a record that couldn't be written"));
+        if let Event::Access(audited) = event {
+            return self.gather(audited);
         }
-        self.head = self.head.next(rest);
-        self.head
-            .prefix()
-            .into_iter()
-            .chain([rest])
-            .try_for_each(|part| self.journal.write_all(part))?;
-        self.is_torn = false;
+        self.flush()?;
+        self.write(Timestamp::now(), Some(event), None)?;
         match event {
-            Event::Access(_) => Ok(()),
             Event::Ended(_) => self.store_head(Ending::Closed),
             Event::Started(_) => self.store_head(Ending::Open),
             // After a power cut, a head that is ahead of its journal would read as a cut.
             Event::LapStarted { .. } | Event::Lap(_) => {
                 self.sync().and_then(|()| self.store_head(Ending::Open))
             }
-            _ => self.flush(),
+            _ => Ok(()),
         }
     }
 
-    /// A compiler's arguments would otherwise stand in each of its thousand records.
-    fn shorten(&mut self, event: &Event) -> Option<Event> {
-        let Event::Access(Audited { lap, role, access }) = event else { return None };
-        let Process { pid, ppid, .. } = *access.process;
-        let last = self.recent.slot(pid).replace(Arc::clone(&access.process));
-        (last.as_ref() == Some(&access.process)).then(|| {
-            let process = Arc::new(Process { pid, ppid, ..Process::default() });
-            Event::Access(Audited {
-                lap: *lap,
-                role: *role,
-                access: Access { process, ..access.clone() },
-            })
-        })
+    fn gather(&mut self, audited: &Audited) -> io::Result<()> {
+        if self.gathered.as_ref().is_some_and(|gathered| !gathered.has_room_for(audited)) {
+            self.flush()?;
+        }
+        let gathered: &mut Gathered = self.gathered.get_or_insert_with(|| Gathered::new(audited));
+        Ok(gathered.push(&audited.access, &mut self.recent)?)
+    }
+
+    /// Writes an event, or a batch after its lines.
+    fn write(
+        &mut self,
+        time: Timestamp,
+        event: Option<&Event>,
+        batch: Option<(Batch, Vec<u8>)>,
+    ) -> io::Result<()> {
+        let ((accesses, lines), seq) = (batch.unzip(), self.head.seq + 1);
+        let count: u64 = accesses.as_ref().map_or(1, |batch| batch.count);
+        let version: Option<u32> = (seq == 1).then_some(VERSION);
+        let body = Body { seq, version, time, again: false, event, accesses };
+        let mut line: Vec<u8> = serde_json::to_vec(&body)?;
+        line.push(b'\n');
+        if std::mem::replace(&mut self.is_torn, true) {
+            return Err(io::Error::other("the journal ends in a record that couldn't be written"));
+        }
+        lines.map_or(Ok(()), |lines| self.accesses.write_all(&lines))?;
+        self.head = self.head.next(count, &line[1..]);
+        line.splice(..1, self.head.prefix().concat());
+        self.journal.write_all(&line)?;
+        self.is_torn = false;
+        Ok(())
     }
 
     /// Hands what is waiting to the kernel, where a killed supervisor can't lose it.
     pub fn flush(&mut self) -> io::Result<()> {
-        self.journal.flush()
+        let Some((batch, time, lines)) = self.gathered.take().map(Gathered::finish) else {
+            return Ok(());
+        };
+        self.has_unsynced_accesses = true;
+        self.write(time, None, Some((batch, lines)))
     }
 
     /// Makes what has been written survive a power cut.
     pub fn sync(&mut self) -> io::Result<()> {
         self.flush()?;
-        self.journal.get_ref().sync_data()
+        if std::mem::take(&mut self.has_unsynced_accesses) {
+            self.accesses.sync_data()?;
+        }
+        self.journal.sync_data()
     }
 
     fn store_head(&mut self, ending: Ending) -> io::Result<()> {
-        self.flush()?;
         let stored = StoredHead {
             version: VERSION,
             head: self.head.clone(),
             closed: ending == Ending::Closed,
         };
         self.heads.write_all(&[b"\n", &serde_json::to_vec(&stored)?[..]].concat())
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let _ = self.flush();
     }
 }

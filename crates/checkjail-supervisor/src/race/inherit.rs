@@ -13,7 +13,7 @@ use crate::services::Services;
 pub(crate) fn inherit(services: &Services<'_>, race: &str) -> Result<()> {
     let journals = services.state.journals();
     let mut events: Vec<Event> = Vec::new();
-    for record in journals.read(race)? {
+    for record in journals.skim(race)? {
         match record?.event {
             Event::Attempt(_) => break,
             // The race has counted the time that these took.
