@@ -32,6 +32,33 @@ jail_test!(one_user: a_receipt_describes_the_tree_that_passed_and_no_other, |pro
 });
 
 #[test]
+fn the_receipts_of_a_large_tree_share_its_list_of_files() {
+    let project = Project::ordinary();
+    red(&project).commit().sh("touch fixed; mkdir many; cd many; seq 5000 | xargs touch").exits(0);
+    let pages = || project.state.join("listings").read_dir().unwrap().count();
+    let first = receipt(&check(&project, 0));
+    let before = pages();
+    let second = receipt(&check(project.file("many/77", "new"), 0));
+    assert!(project.read(&second).len() < 10_000);
+    assert_eq!(pages(), before + 2, "one page, and its index");
+
+    let verify = |receipt: &str| project.checkjail(&["verify", receipt]);
+    verify(&first).exits(1).says("it differs in 1 path").says("many/77");
+    verify(&second).exits(0);
+    project.file("build.log", "more");
+    verify(&second).exits(1).says("build.log");
+
+    // As on another machine.
+    std::fs::remove_dir_all(project.state.join("listings")).unwrap();
+    verify(&second).exits(1).says("only the machine that signed it");
+    for ignored in [": > build.log", "rm build.log"] {
+        project.sh(ignored).exits(0);
+        verify(&second).exits(0);
+        verify(&first).exits(1);
+    }
+}
+
+#[test]
 fn a_failure_gets_no_receipt() {
     let project = Project::ordinary();
     assert!(check(red(&project), 1)["receipt"].is_null());

@@ -12,7 +12,7 @@ use checkjail_record::receipt::{Error, PublicKey, SigningKey, Statement, open, s
 use serde_json::{Value, json};
 
 fn statement() -> Statement<Value> {
-    Statement { tree: "5e".repeat(32), predicate: json!({"gate": "größe???>>>"}) }
+    Statement { version: 1, tree: "5e".repeat(32), predicate: json!({"gate": "größe???>>>"}) }
 }
 
 fn bytes_signed_by(key: &SigningKey) -> Vec<u8> {

@@ -59,6 +59,13 @@ impl Objects {
         files::replace(&self.path(hash), text, files::Durability::Cached).map(|()| hash)
     }
 
+    /// The same, for a text that is likely to be there already.
+    pub fn keep_text_once(&self, text: &[u8]) -> io::Result<Hash> {
+        let hash = Hash::of(text);
+        let is_kept = self.path(hash).metadata().is_ok_and(|copy| copy.len() == text.len() as u64);
+        if is_kept { Ok(hash) } else { self.keep_text(text) }
+    }
+
     /// Whether there is a copy of this content.
     pub fn has(&self, hash: Hash) -> bool {
         self.path(hash).exists()

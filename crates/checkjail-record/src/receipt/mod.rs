@@ -6,7 +6,7 @@
 //! use checkjail_record::receipt::{SigningKey, Statement, open, sign};
 //!
 //! let key = SigningKey::generate();
-//! let statement = Statement { tree: "ab".repeat(32), predicate: [("gates", 3)] };
+//! let statement = Statement { version: 1, tree: "ab".repeat(32), predicate: [("gates", 3)] };
 //! let mut receipt = Vec::new();
 //! sign(&statement, &key, &mut receipt)?;
 //!

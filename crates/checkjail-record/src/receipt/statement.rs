@@ -9,14 +9,17 @@ use serde::{Deserialize, Serialize};
 use crate::receipt::{Error, PublicKey, SigningKey, envelope};
 
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
-const PREDICATE_TYPE: &str = "urn:checkjail:receipt:v1";
-const PREDICATE_FAMILY: &str = "urn:checkjail:receipt:";
+/// A predicate's type is this and its version.
+const PREDICATE_FAMILY: &str = "urn:checkjail:receipt:v";
+const LATEST_VERSION: u32 = 2;
 const SUBJECT: &str = "tree";
 const DIGEST: &str = "blake3";
 
 /// What a receipt says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Statement<P> {
+    /// The earliest version of the predicate that can say it.
+    pub version: u32,
     /// The blake3 hash of the tree, in hex.
     pub tree: String,
     /// What is claimed about that tree.
@@ -52,7 +55,7 @@ pub fn sign<P: Serialize>(
             name: SUBJECT.into(),
             digest: [(DIGEST.into(), statement.tree.clone())].into(),
         }],
-        predicate_type: PREDICATE_TYPE.into(),
+        predicate_type: format!("{PREDICATE_FAMILY}{}", statement.version),
         predicate: &statement.predicate,
     };
     envelope::wrap(&serde_json::to_vec(&wire)?, key, to)
@@ -64,19 +67,19 @@ pub fn open<P: DeserializeOwned>(envelope: &[u8], key: &PublicKey) -> Result<Sta
 
     // The types are read first, since another version may give the rest another shape.
     let types: Wire<IgnoredAny, Option<IgnoredAny>> = parse(&payload)?;
-    if !types.predicate_type.starts_with(PREDICATE_FAMILY) {
+    let Some(version) = types.predicate_type.strip_prefix(PREDICATE_FAMILY) else {
         return Err(Error::NotAReceipt(format!("it attests {:?}", types.predicate_type)));
-    }
-    if types.predicate_type != PREDICATE_TYPE {
+    };
+    let Ok(version @ 1..=LATEST_VERSION) = version.parse() else {
         return Err(Error::UnknownVersion(types.predicate_type));
-    }
+    };
     if types.statement_type != STATEMENT_TYPE {
         return Err(Error::UnknownVersion(types.statement_type));
     }
 
     let Wire::<[Subject; 1], P> { subject: [mut subject], predicate, .. } = parse(&payload)?;
     match subject.digest.remove(DIGEST) {
-        Some(tree) if subject.name == SUBJECT => Ok(Statement { tree, predicate }),
+        Some(tree) if subject.name == SUBJECT => Ok(Statement { version, tree, predicate }),
         _ => Err(Error::NotAReceipt("its subject is not a tree with a blake3 hash".into())),
     }
 }
@@ -101,9 +104,9 @@ mod tests {
 
     #[test]
     fn a_later_version_is_told_from_another_kind_of_statement() {
-        let later = open_signed(STATEMENT_TYPE, "urn:checkjail:receipt:v2");
-        assert!(matches!(later, Error::UnknownVersion(name) if name.ends_with("v2")));
-        let later = open_signed("https://in-toto.io/Statement/v2", PREDICATE_TYPE);
+        let later = open_signed(STATEMENT_TYPE, "urn:checkjail:receipt:v3");
+        assert!(matches!(later, Error::UnknownVersion(name) if name.ends_with("v3")));
+        let later = open_signed("https://in-toto.io/Statement/v2", "urn:checkjail:receipt:v1");
         assert!(matches!(later, Error::UnknownVersion(_)));
         let other = open_signed(STATEMENT_TYPE, "urn:example:provenance");
         assert!(matches!(other, Error::NotAReceipt(_)));

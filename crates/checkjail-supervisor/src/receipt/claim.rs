@@ -35,7 +35,7 @@ pub struct Claim<Files = BTreeMap<RelPath, String>> {
     pub(super) gates: Vec<Gate>,
     pub(super) results: Vec<GateResult>,
     pub(super) dependencies: Vec<Dependency>,
-    /// What maker and checker could both reach, and which is therefore outside the promise.
+    /// What maker and checker could both reach, so that the pass says nothing of it.
     pub shared: Vec<String>,
     pub(super) journal: Head,
     /// The hash that the journal knows the tree by, with every mode and installed package in it.
@@ -46,6 +46,20 @@ pub struct Claim<Files = BTreeMap<RelPath, String>> {
     pub(super) files: Files,
     /// Ignored files that the work left alone. Another checkout of the same work lacks them.
     pub(super) ignored: Files,
+    /// In version 2, for a large tree: where those two lists are. They are empty here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) listings: Option<Listings>,
+}
+
+/// Lists of files that are kept apart from their receipt.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Listings {
+    /// The hash of the index of its pages.
+    pub(super) files: Hash,
+    pub(super) ignored: Hash,
+    /// As the statement's subject, but with the ignored files too. The two serve a machine that
+    /// lacks the lists.
+    pub(super) with_ignored: Hash,
 }
 
 #[derive(Serialize, Deserialize)]

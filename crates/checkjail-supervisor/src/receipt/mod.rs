@@ -2,6 +2,7 @@
 
 mod claim;
 mod key;
+mod pages;
 mod sign;
 mod verify;
 

@@ -9,10 +9,14 @@ use checkjail_tree::files::{self, Durability};
 use checkjail_tree::{Entry, Hash, SealedTree, portable_hash};
 use checkjail_verdict::Pass;
 
-use super::claim::{Claim, Listing, Sealed, listed};
+use super::claim::{Claim, Listing, Listings, Sealed, listed};
 use super::key::signing_key;
+use super::pages::Pages;
 use crate::error::Result;
 use crate::services::Services;
+
+/// A receipt lists at most this many files itself.
+const MOST_LISTED: usize = 5_000;
 
 /// Signs a receipt for `tree`, which must be the one that passed. `ending` has all else that comes
 /// with the pass.
@@ -30,10 +34,26 @@ pub(crate) async fn sign(
     }
     // An ignored file that is part of the work must be there, as any other must.
     let git_ignores = seal.git.ignored();
-    let (ignored, files): (Vec<&Entry>, Vec<&Entry>) = listed(snapshot).partition(|entry| {
-        git_ignores.file(&entry.path) && ending.ignored_changes.binary_search(&entry.path).is_err()
-    });
-    let subject: String = portable_hash(files.iter().copied()).to_string();
+    let (mut ignored, mut files): (Vec<&Entry>, Vec<&Entry>) =
+        listed(snapshot).partition(|entry| {
+            git_ignores.file(&entry.path)
+                && ending.ignored_changes.binary_search(&entry.path).is_err()
+        });
+    let subject: Hash = portable_hash(files.iter().copied());
+    let mut listings: Option<Listings> = None;
+    if files.len() + ignored.len() > MOST_LISTED {
+        let pages = Pages::in_state(&policy.host.state);
+        listings = Some(Listings {
+            with_ignored: if ignored.is_empty() {
+                subject
+            } else {
+                portable_hash(listed(snapshot))
+            },
+            files: pages.keep(&std::mem::take(&mut files))?,
+            ignored: pages.keep(&std::mem::take(&mut ignored))?,
+        });
+    }
+    let version: u32 = if listings.is_some() { 2 } else { 1 };
     let shared: Vec<String> = policy.role(Role::Maker).shared_with(policy.role(Role::Checker));
     // The drafted suite is the one that ran on this very tree.
     let drafted = check.drafted_gates();
@@ -65,8 +85,10 @@ pub(crate) async fn sign(
         unlisted: unlisted.cloned().collect(),
         files: Listing(files),
         ignored: Listing(ignored),
+        listings,
     };
-    let (statement, key) = (Statement { tree: subject, predicate: claim }, signing_key(policy)?);
+    let statement = Statement { version, tree: subject.to_string(), predicate: claim };
+    let key = signing_key(policy)?;
     let path: PathBuf = recorder.file("receipt.json")?;
     recorder.sync()?;
     files::replace_with(&path, Durability::Synced, |file| receipt::sign(&statement, &key, file))?;

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use checkjail_model::{ChangeKind, Classifier, RelPath};
 use checkjail_record::receipt::{PublicKey, Statement};
-use checkjail_tree::Tree;
 use checkjail_tree::files::read_untrusted;
+use checkjail_tree::{Hash, Tree, portable_hash};
 
-use super::claim::{Claim, listed, summary};
+use super::claim::{Claim, Listings, listed, summary};
 use super::key::{own_key, read_key};
+use super::pages::Pages;
 use crate::context::Context;
 use crate::error::Result;
 use crate::refusal::Refusal;
@@ -20,7 +21,8 @@ const RECEIPT_LIMIT: usize = 512 << 20;
 pub enum Authenticity {
     /// The receipt isn't authentic, and why.
     Forged(String),
-    /// The receipt is authentic. The tree differs from the signed one in these paths, if any.
+    /// The receipt is authentic. The tree differs from the signed one in these paths, if any. The
+    /// workspace itself stands for paths that can't be named, since the list of files isn't here.
     Authentic(Box<Claim>, Vec<(RelPath, ChangeKind)>),
 }
 
@@ -34,15 +36,25 @@ pub fn verify(context: &Context, receipt: &Path, key: Option<&Path>) -> Result<A
             "no receipt was ever signed here; give the signer's public key with --key".into(),
         ));
     }
-    let claim: Claim = match checkjail_record::receipt::open(
+    let (subject, mut claim): (String, Claim) = match checkjail_record::receipt::open(
         &envelope,
         &read_key(key.unwrap_or(&own), PublicKey::from_pem)?,
     ) {
-        Ok(Statement { predicate, .. }) => predicate,
+        Ok(Statement { tree, predicate, .. }) => (tree, predicate),
         Err(error) => return Ok(Authenticity::Forged(error.to_string())),
     };
     let snapshot =
         Tree::open(&context.workspace)?.snapshot(&Classifier::new(claim.unlisted.clone())?)?;
+    if let Some(Listings { files, ignored, with_ignored }) = claim.listings {
+        let pages = Pages::in_state(&context.host.state);
+        let Some(lists) = pages.read(files).zip(pages.read(ignored)) else {
+            let now: Hash = portable_hash(listed(&snapshot));
+            let differs: bool = now.to_string() != subject && now != with_ignored;
+            let somewhere = differs.then(|| (RelPath::default(), ChangeKind::Modified));
+            return Ok(Authenticity::Authentic(claim.into(), somewhere.into_iter().collect()));
+        };
+        (claim.files, claim.ignored) = lists;
+    }
     let now: BTreeMap<RelPath, String> =
         listed(&snapshot).map(|entry| (entry.path.clone(), summary(&entry.node))).collect();
     let differs = |(path, summary): (&RelPath, &String)| match claim
