@@ -94,6 +94,23 @@ pub fn memory_of_audit(bench: &Bench<'_>) -> Result<Figure> {
     Ok(Figure::Megabytes(peak))
 }
 
+pub fn state_of_audit(bench: &Bench<'_>) -> Result<Figure> {
+    let project = workloads::files(bench, 20_000, 1)?;
+    project.run(&reading(&project, 1))?;
+    let before: f64 = project.megabytes(&project.state())?;
+    project.run(&reading(&project, 50))?;
+    Ok(Figure::Megabytes(project.megabytes(&project.state())? - before))
+}
+
+/// `runs` after a million audited reads, and after a fiftieth of them.
+pub fn listing(bench: &Bench<'_>) -> Result<Figure> {
+    let after = |times: usize| {
+        let project = workloads::files(bench, 20_000, 1)?;
+        project.run(&reading(&project, times)).map(|_| project)
+    };
+    interleave(bench.rounds, [&after(50)?, &after(1)?], |it| it.run(&it.checkjail(&["runs"])))
+}
+
 /// A run that passes once its maker has done `work`.
 fn one_lap(project: &Project, work: &str) -> Job {
     project

@@ -2,10 +2,12 @@
 
 mod bubblewrap;
 mod builds;
+mod extremes;
 mod gateway;
 mod growth;
 mod measure;
 mod project;
+mod races;
 mod rows;
 mod stages;
 mod starts;

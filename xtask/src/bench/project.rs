@@ -125,6 +125,13 @@ impl Project {
         Ok(time)
     }
 
+    /// The disk space of a folder, without `.git`.
+    pub fn megabytes(&self, folder: &Path) -> Result<f64> {
+        self.run(&Job::new(&["du", "-sB1", "--exclude=.git"]).args(&[folder]))?;
+        let printed = fs::read_to_string(self.log())?;
+        Ok(printed.split('\t').next().unwrap_or_default().parse::<f64>()? / 1e6)
+    }
+
     /// What the latest job printed.
     pub fn log(&self) -> PathBuf {
         self.aside("log")

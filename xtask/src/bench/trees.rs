@@ -40,10 +40,20 @@ pub fn state_of_first_run(bench: &Bench<'_>) -> Result<Figure> {
     let project = workloads::large(bench)?;
     project.sh(AFRESH)?;
     project.run(&one_lap(project))?;
-    let size = |folder: &std::path::Path| -> Result<f64> {
-        project.run(&Job::new(&["du", "-sB1", "--exclude=.git"]).args(&[folder]))?;
-        let printed = std::fs::read_to_string(project.log())?;
-        Ok(printed.split('\t').next().unwrap_or_default().parse::<f64>()? / 1e6)
+    let sizes = [project.megabytes(&project.state())?, project.megabytes(&project.workspace)?];
+    Ok(Figure::MegabytesBeside(sizes))
+}
+
+/// What a passing check adds to the state, once one file has changed.
+pub fn state_of_check(bench: &Bench<'_>) -> Result<Figure> {
+    let project = workloads::large(bench)?;
+    let check = || {
+        project.run(&project.check(&["--gate", "true"]))?;
+        project.megabytes(&project.state())
     };
-    Ok(Figure::MegabytesBeside([size(&project.state())?, size(&project.workspace)?]))
+    let before: f64 = check()?;
+    project.sh("echo >> src/m7/f777.py")?;
+    let after: f64 = check()?;
+    project.sh("git checkout -q src/m7/f777.py")?;
+    Ok(Figure::Megabytes(after - before))
 }
