@@ -152,7 +152,7 @@ fn tests_reach_a_real_postgresql_by_port_or_socket_and_the_receipt_names_a_share
         project
             .checkjail(&["verify", receipt.as_str().unwrap()])
             .exits(0)
-            .says("outside the promise")
+            .says("not covered by the pass")
             .says(&port.to_string());
     }
     server.signal(support::Signal::QUIT);

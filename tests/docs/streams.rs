@@ -25,6 +25,7 @@ const USES: &[(&str, i32)] = &[
     ("runs", 0),
     ("diff", 0),
     ("accept", 2),
+    ("pick 1", 2),
     ("undo", 0),
     ("exec --as maker -- no-such-program", 127),
     ("explain answer", 0),

@@ -207,10 +207,10 @@ fn several_agents_make_a_race_under_one_seal() {
     let project = &Project::ordinary();
     wrong_answer(project, "");
     for (name, work) in
-        [("first", "echo $0 > answer"), ("second", "! touch first.json && echo $0 > answer")]
+        [("first", "echo $1 > answer"), ("second", "! touch first.json && echo $1 > answer")]
     {
         let preset = format!(
-            "program = 'sh'\nprotect = ['{name}.json']\n[args]\nalways = ['-c', '{work}']\nmodel = ['{{model}}']\n"
+            "program = 'sh'\nprotect = ['{name}.json']\n[args]\nalways = ['-c', '{work}']\nmodel = '--model'\n"
         );
         project.file(project.home.join(format!(".config/checkjail/agents/{name}.toml")), preset);
     }

@@ -101,6 +101,8 @@ jail_test!(one_user: a_maker_adds_a_dependency_with_pnpm, |project| {
     passes_with_plus(project, "package.json", maker);
     assert!(project.has("node_modules/plus/index.js") && !project.has("node_modules/plus/ran"));
     project.exec("maker", "echo >> node_modules/plus/index.js").fails();
+    // What setup installed is no obstacle to the user's own pnpm.
+    project.sh("pnpm add more@npm:plus@1 && test -f node_modules/more/index.js").exits(0);
 });
 
 jail_test!(one_user: a_maker_adds_a_dependency_with_cargo, |project| {

@@ -9,7 +9,8 @@
 //! | `texts/`, `blobs`, `turn` | files as a maker found them; those that git holds; the turn under way | `undo` can't restore them |
 //! | `git/`, `waiting-commits.json`, `makers-commits` | a maker's git folder; its commits that wait for drafts; the ids of all its commits | commits that weren't imported are lost |
 //! | `learnt.json`, `baseline.json` | the known tests; what each gate gave before any maker | they are forgotten |
-//! | `runs/ID/` | `journal.jsonl`, `lap-N-ROLE-SEQ.log`, `receipt.json`, the examiner's `exam/`, `undo.jsonl`; for `--resume`, `flags.json` and `*.tree` | use `runs --prune` |
+//! | `runs/ID/` | `journal.jsonl`, `accesses.jsonl`, `lap-N-ROLE-SEQ.log`, `receipt.json`, the examiner's `exam/`, `undo.jsonl`; for `--resume`, `flags.json` and `*.tree` | use `runs --prune` |
+//! | `attempts/ID/` | an attempt's copy of the workspace, and its own seal, drafts and locks | its race can't be resumed |
 //! | `improve.json` | where `improve` stands between answers | it starts again |
 //! | `heads/ID` | the end of that journal's chain | the journal reads as broken |
 //! | `kept/TIME/` | what was moved out of the workspace or replaced, and makers' patches | it is gone; checkjail never removes it |
@@ -18,7 +19,8 @@
 //! | `index`, `cache/`, `setup.json`, `setup-home/` | file hashes, the checker's cache, what setup fetched | they are made again; delete the last two together |
 //! | `work/`, `*.lock` | a live command's layers and locks | safe only while nothing runs |
 //!
-//! Beside `workspaces/`, `owners/ID` leads from a project's folder to its state after a rename.
+//! Beside `workspaces/`, `owners/ID` leads from a project's folder to its state after a rename, and
+//! `listings/` holds the lists of files that large receipts refer to.
 //!
 //! A JSON file states its `version`, and a snapshot has it in its first line, `checkjail index 1`.
 //! `flags.json` has that of its run's journal. `cache/label.json` and `setup.json` have none: each

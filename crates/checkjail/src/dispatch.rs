@@ -5,6 +5,7 @@ use std::path::Path;
 
 use checkjail_model::{Kind, Outcome};
 use checkjail_policy::Flags;
+use checkjail_record::journal::{Journals, Summary};
 use checkjail_supervisor::command::{
     self, Ack, Authenticity, Base, Caller, Checked, Conflicts, Finished, Pace, Prune, Undo,
 };
@@ -170,10 +171,20 @@ pub(crate) fn emit(
     json: impl FnOnce() -> Value,
     lines: impl FnOnce() -> Vec<String>,
 ) -> io::Result<Status> {
+    emit_each(global, json, lines)
+}
+
+/// The same, for lines that are made as they are printed.
+fn emit_each<Lines: IntoIterator<Item = String>>(
+    global: &Global,
+    json: impl FnOnce() -> Value,
+    lines: impl FnOnce() -> Lines,
+) -> io::Result<Status> {
     let printed = if global.json {
         json::print(&json())
     } else {
-        lines().iter().try_for_each(|line| writeln!(anstream::stdout(), "{line}"))
+        let mut out = BufWriter::new(anstream::stdout().lock());
+        lines().into_iter().try_for_each(|line| writeln!(out, "{line}")).and_then(|()| out.flush())
     };
     unless_reader_left(printed).map(|()| Status::Pass)
 }
@@ -196,7 +207,7 @@ pub(crate) fn conclude_run(
     context: &Context,
     Finished { run, ending, prompt }: Finished,
 ) -> Result<u8, Error> {
-    let (status, summary) = match (ending, context.journals().summary(&run)) {
+    let (status, summary) = match (ending, summary_for(global, &context.journals(), &run)) {
         (Ok(ending), summary) => (ending.status, summary?),
         (Err(error), Ok(summary)) if summary.ending.is_some() => {
             if error.outcome() != Outcome::Interrupted {
@@ -212,6 +223,11 @@ pub(crate) fn conclude_run(
         || prompt.as_deref().map_or_else(|| show::conclusion(&summary), show::prompt),
     )?;
     Ok(status)
+}
+
+/// Only JSON shows each lap's diff from the summary.
+fn summary_for(global: &Global, journals: &Journals, run: &str) -> io::Result<Summary> {
+    if global.json { journals.summary(run) } else { journals.brief_summary(run) }
 }
 
 async fn check(global: &Global, flags: Flags, base: Option<Base<'_>>) -> Result<Checked, Error> {
@@ -234,9 +250,9 @@ fn report(
 ) -> Result<Status, Error> {
     let (context, run) = context.find_anywhere(run)?;
     let journals = context.journals();
-    let summary = journals.summary(&run)?;
+    let summary = summary_for(global, &journals, &run)?;
     let Some(path) = html.map(|path| global.path(path)) else {
-        return Ok(emit(
+        return Ok(emit_each(
             global,
             || json::run(&summary, None),
             || show::report(&summary, &journals),

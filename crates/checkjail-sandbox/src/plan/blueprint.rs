@@ -300,7 +300,7 @@ impl Steps<'_> {
             .for_each(|start| grants.show_through(Path::new(start), &[], "the current folder"));
     }
 
-    /// So must the settings that links lead to.
+    /// Shows the targets of linked settings and dotfiles, where a private folder would cover them.
     fn show_settings(&self, grants: &mut Grants, resolved: &[Found], dotfiles: &[Route]) {
         for Found { route, origin } in resolved {
             grants.show_end(route, &[View::Private], origin);

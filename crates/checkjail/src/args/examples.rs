@@ -9,6 +9,13 @@ Examples:
   # Or harden a loop that you already have.
   while checkjail check; [ $? -eq 1 ]; do checkjail exec --as maker -- ./my-agent; done
 
+Words:
+  maker    the agent that does the work, in a jail where it can't change your tests
+  gate     a command that checks the work: a target must turn green, a guard must stay so
+  checker  the second jail, in which the gates run
+  lap      one turn of the maker, and the check of it
+  seal     the record of your tests as you accepted them
+
 Exit status:
   0    a pass
   1    a failure, or a limit was reached

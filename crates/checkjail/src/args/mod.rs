@@ -104,7 +104,7 @@ pub(crate) enum Command {
         /// Judge this branch by the configuration and tests of its merge base with REF
         #[arg(long, value_name = "REF", conflicts_with = "key")]
         base: Option<String>,
-        /// With --base, also want a target that fails without the branch's code
+        /// With --base, fail unless some target fails without the branch's code
         #[arg(long, requires = "base")]
         require_red: bool,
         /// Write what the probes found to FILE, as SARIF

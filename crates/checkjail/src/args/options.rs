@@ -89,7 +89,7 @@ pub(crate) struct Run {
     /// Exit 1 unless the holdout gates confirm the pass
     #[arg(long)]
     pub(super) require_holdout: bool,
-    /// Copy the tree to the new folder DIR as it stood when the examiner's checks were delivered, or else when the maker first stopped
+    /// Save a copy of the workspace in the new folder DIR, taken when the examiner's checks reach the maker or else when it first stops
     #[arg(long, value_name = "DIR")]
     pub(super) trajectory: Option<PathBuf>,
     /// Stop after the baseline, and show the prompt
@@ -164,7 +164,7 @@ pub(crate) struct AuditQuery {
 }
 
 fn count(given: &str) -> Result<u32, &'static str> {
-    given.parse().ok().filter(|count| *count > 0).ok_or("it is no whole number from 1")
+    given.parse().ok().filter(|count| *count > 0).ok_or("give a whole number, 1 or more")
 }
 
 fn dollars(given: &str) -> Result<f64, &'static str> {
@@ -173,7 +173,7 @@ fn dollars(given: &str) -> Result<f64, &'static str> {
         .parse()
         .ok()
         .filter(|usd: &f64| usd.is_finite() && *usd >= 0.0)
-        .ok_or("it is no amount of dollars")
+        .ok_or("give an amount of dollars, such as 2.50")
 }
 
 pub(super) fn one_of<T: Copy + Send + Sync + 'static>(

@@ -129,6 +129,10 @@ pub(crate) fn verified(verified: &Authenticity) -> Vec<String> {
     };
     let headline = match differences.len() {
         0 => style::good("authentic, and describes this tree"),
+        _ if differences.iter().any(|(path, _)| path.is_root()) => format!(
+            "{}; only the machine that signed it has the list of files, and can say which differ",
+            style::bad("authentic, but for another tree")
+        ),
         n => format!(
             "{}: it differs in {}",
             style::bad("authentic, but for another tree"),
@@ -142,8 +146,12 @@ pub(crate) fn verified(verified: &Authenticity) -> Vec<String> {
         evidence(claim.evidence)
     );
     let shared = claim.shared.iter().map(|shared| {
-        format!("outside the promise: maker and checker shared {}", text::line(shared))
+        format!("not covered by the pass: maker and checker shared {}", text::line(shared))
     });
-    let paths = differences.iter().take(50).map(|(path, change)| format!("  {change:8} {path}"));
+    let paths = differences
+        .iter()
+        .filter(|(path, _)| !path.is_root())
+        .take(50)
+        .map(|(path, change)| format!("  {change:8} {path}"));
     [headline].into_iter().chain(paths).chain([facts]).chain(shared).collect()
 }

@@ -145,8 +145,8 @@ fn ledger(summary: &Summary) -> Vec<String> {
     )
 }
 
-/// The whole journal but for the accesses.
-pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
+/// The whole journal but for the accesses. It is read as it is shown, a lap at a time.
+pub(crate) fn report(summary: &Summary, journals: &Journals) -> impl Iterator<Item = String> {
     let start = &summary.start;
     let mut lines = vec![
         style::bold(format_args!("{} {}", start.kind, start.run))
@@ -156,21 +156,31 @@ pub(crate) fn report(summary: &Summary, journals: &Journals) -> Vec<String> {
     lines
         .extend((!start.command.is_empty()).then(|| format!("command: {}", command_line(summary))));
     lines.extend((start.kind == Kind::Run).then(|| style::bold("baseline")));
-    for record in journals.read(&start.run).into_iter().flatten().flatten().skip(1) {
-        lines.extend(events::progress(&record.event));
-        match &record.event {
-            Event::Turn(turn) => {
-                if let Some(message) = &turn.message {
-                    lines.push("  its last message, in its own words:".into());
-                    lines.extend(text::block(message).lines().map(|line| format!("  │ {line}")));
-                }
-                let diff = text::block(&turn.diff);
-                lines.extend(diff.lines().map(|line| format!("    {}", style::diff(line))));
+    let records = journals.skim(&start.run).into_iter().flatten().flatten().skip(1);
+    let story = records.flat_map(|record| told(&record.event));
+    let end = std::iter::once_with(|| end_of_report(summary, journals)).flatten();
+    lines.into_iter().chain(story).chain(end)
+}
+
+fn told(event: &Event) -> Vec<String> {
+    let mut lines: Vec<String> = events::progress(event);
+    match event {
+        Event::Turn(turn) => {
+            if let Some(message) = &turn.message {
+                lines.push("  its last message, in its own words:".into());
+                lines.extend(text::block(message).lines().map(|line| format!("  │ {line}")));
             }
-            Event::Checked(check) => lines.push(events::verdict(check)),
-            _ => {}
+            let diff = text::block(&turn.diff);
+            lines.extend(diff.lines().map(|line| format!("    {}", style::diff(line))));
         }
+        Event::Checked(check) => lines.push(events::verdict(check)),
+        _ => {}
     }
+    lines
+}
+
+fn end_of_report(summary @ Summary { start, .. }: &Summary, journals: &Journals) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
     // With one lap and no drafts, the net change is the diff above.
     if summary.work.as_ref().is_some_and(|it| summary.laps.len() != 1 || !it.drafts_diff.is_empty())
     {
