@@ -200,6 +200,9 @@ pub struct GateResult {
     /// The first of the tests that failed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failing_tests: Vec<String>,
+    /// The tests in its `must_pass` that weren't reported as passed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmet: Vec<String>,
     /// The first of the tests that a baseline skipped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skips: Vec<Skip>,
@@ -241,6 +244,7 @@ impl GateResult {
             unsealed_failed: None,
             obstacle: None,
             failing_tests: Vec::new(),
+            unmet: Vec::new(),
             skips: Vec::new(),
             unvouched_skips: Vec::new(),
             excerpt: None,

@@ -199,6 +199,9 @@ pub(crate) struct Gate {
     pub(crate) report: Option<Text>,
     /// A pass counts only if it holds this many times.
     pub(crate) repeat: Option<NonZeroU32>,
+    /// The tests that decide it. Each must be reported as passed, and others may fail.
+    #[serde(default)]
+    pub(crate) must_pass: Vec<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

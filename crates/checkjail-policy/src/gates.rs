@@ -19,6 +19,8 @@ pub struct GateSpec {
     pub gate: Gate,
     /// Values to append to its variables. `{report}` stands for the report's path.
     pub report_env: BTreeMap<String, String>,
+    /// The tests that decide it, if not all do.
+    pub must_pass: Vec<String>,
     /// Where it was written.
     pub(crate) origin: String,
     argv: Vec<String>,
@@ -60,6 +62,12 @@ pub(crate) fn resolve(
             }
             spec.gate.report = format;
         }
+        if !entry.must_pass.is_empty() && spec.gate.report.is_none() {
+            let why = "this gate gives no report of its tests, so the listed ones can't be checked; \
+                       call the runner plainly, or set `report`";
+            return Err(source.error(entry.run.span(), why));
+        }
+        spec.must_pass.clone_from(&entry.must_pass);
         spec.gate.timeout_ms = entry.timeout.map_or(DEFAULT_TIMEOUT_MS, |millis| millis.0);
         spec.gate.repeat = entry.repeat.map_or(1, |times| times.get());
         add(&mut gates, spec);
@@ -116,7 +124,8 @@ impl GateSpec {
         let gate =
             Gate { name, run: run.into(), kind, timeout_ms: DEFAULT_TIMEOUT_MS, report, repeat: 1 };
         let report_env = known.map(|known| known.env).unwrap_or_default();
-        Ok(Self { gate, report_env, argv: shell_argv(run, &origin)?, origin })
+        let argv = shell_argv(run, &origin)?;
+        Ok(Self { gate, report_env, must_pass: Vec::new(), argv, origin })
     }
 }
 

@@ -37,6 +37,7 @@ pub fn tolerate(now: GateResult, before: &GateResult) -> GateResult {
     let are_all_named = earlier.failed == before.failing_tests.len();
     let is_no_worse = before.passed()
         && now.reason == Some(GateReason::Exit)
+        && now.unmet.iter().all(|it| before.unmet.contains(it))
         && (1..=earlier.failed).contains(&tests.failed)
         && tests.passed >= earlier.passed
         && (!are_all_named || now.failing_tests.iter().all(|it| before.failing_tests.contains(it)));

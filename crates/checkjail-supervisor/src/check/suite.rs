@@ -8,7 +8,9 @@ use checkjail_policy::GateSpec;
 use checkjail_runners::output::REPORT_LIMIT;
 use checkjail_sandbox::{OpenJail, Request, Sharing, Stream, Streams};
 use checkjail_tree::{Hash, Holdouts, Node, SealedTree};
-use checkjail_verdict::{Age, Attempt, GateRun, Known, judge_attempt, judge_repeat, tolerate};
+use checkjail_verdict::{
+    Age, Attempt, GateRun, Known, judge_attempt, judge_listed, judge_repeat, tolerate,
+};
 
 use super::{first_look, reports};
 use crate::baseline::{self, Baseline};
@@ -107,7 +109,8 @@ impl<'a> Suite<'a> {
                 {
                     known.learn(gate, observed, age, &words);
                 }
-                let mut run: GateRun = judge_attempt(gate, attempt, known, &words);
+                let mut run: GateRun =
+                    judge_listed(judge_attempt(gate, attempt, known, &words), &spec.must_pass);
                 let before = self.baseline.and_then(|baseline| baseline.gate(&gate.name));
                 if let Some(before) = before.filter(|_| gate.kind == GateKind::Guard) {
                     run.result = tolerate(run.result, before);

@@ -8,6 +8,7 @@ mod exam;
 mod gate;
 mod improve;
 mod known;
+mod must_pass;
 mod progress;
 mod tasks;
 mod vote;
