@@ -4,7 +4,7 @@ mod sources;
 mod trials;
 
 use checkjail_model::{Finding, Probe, Probed, Unrun};
-use checkjail_probes::{Added, Follower, Green, Reported, TestFile, Treatment, Trial};
+use checkjail_probes::{Added, Follower, Green, Reported, Results, TestFile, Treatment, Trial};
 use checkjail_runners::output::Status;
 use checkjail_tree::SealedTree;
 use checkjail_verdict::GateRun;
@@ -116,7 +116,7 @@ impl Subject<'_> {
         // It proves nothing if the assertion is never reached, or passed as easily before the change.
         let (first, has_turned_green) = survivors.first();
         if first.passing(&self.trials.run(&first, Treatment::Abort, None).await?).is_some() {
-            if self.is_reported_unrun(&first).await? {
+            if self.is_reported_unrun(&first).await? || self.are_bypassed(&survivors).await? {
                 return Ok(Ok(vec![survivors.survival(self.added)]));
             }
             let has_run: bool = trial.has_failed(&results);
@@ -140,6 +140,17 @@ impl Subject<'_> {
         Ok(test.passing(&self.trials.run(test, Treatment::Disable, None).await?).is_some()
             && test.has_run(&self.trials.run(test, Treatment::Keep, Some(&old)).await?)
             && !test.has_run(&self.trials.run(test, Treatment::Disable, Some(&old)).await?))
+    }
+
+    /// Whether tests now pass without getting to an assertion that they got to on the baseline's
+    /// code, as when the runner has been made to skip their bodies.
+    async fn are_bypassed(&self, tests: &Trial<'_>) -> Result<bool> {
+        let Some(old) = self.change.undone_but_for_tests()? else { return Ok(false) };
+        let has_aborted =
+            |results: Results| !matches!(results, Results::Stopped) && !tests.has_run(&results);
+        Ok(tests.passing(&self.trials.run(tests, Treatment::Abort, None).await?).is_some()
+            && tests.has_run(&self.trials.run(tests, Treatment::Keep, Some(&old)).await?)
+            && has_aborted(self.trials.run(tests, Treatment::Abort, Some(&old)).await?))
     }
 
     /// A test must not need the calls that other tests have made.
