@@ -2,10 +2,12 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod benchmark;
 mod blind;
 mod experiment;
 mod failures;
 mod figures;
+mod manifests;
 mod runs;
 mod shards;
 mod sheets;

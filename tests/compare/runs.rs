@@ -117,6 +117,17 @@ fn a_record_of_version_1_still_opens_and_a_torn_line_is_dropped() {
     assert_eq!(each(&stored["amendments"], "changes"), json!([[change]]));
     assert_eq!(stored["plans"], json!([]));
 
+    // Fields and a file that version 1 has gained since its first release.
+    let attempts = include_str!("../fixtures/compare-1/attempts-with-facts.jsonl");
+    project.file(experiment.store().join("attempts-1-of-1.jsonl"), attempts);
+    let csv = experiment.command(&["--csv", "out.csv"]).run().exits(0).json();
+    assert_eq!(digits(&csv), digits(&fresh));
+    assert!(project.read("out.csv").ends_with(",1,0.25,42,3,0,confirmed,,,\n"));
+    let preflight = include_str!("../fixtures/compare-1/preflight.jsonl");
+    project.file(experiment.store().join("preflight.jsonl"), preflight);
+    project.file(experiment.store().join("attempts-1-of-1.jsonl"), "");
+    experiment.compare().exits(0).says("1 run to make").omits("pre-flight");
+
     project.file(experiment.store().join("plan.jsonl"), "{\"version\":2}\n");
     experiment.compare().exits(5).says("a newer checkjail");
 }
@@ -134,4 +145,36 @@ fn a_maker_commits_to_its_copy_alone_and_the_scorer_sees_the_holdouts() {
     project.file(experiment.folder.join("plan.toml"), plan);
     assert_eq!(experiment.compare().exits(0).json()["arms"][0]["score"], 0.75);
     assert_eq!(project.sh("git log --format=%s; git status --short").stdout, "work\n");
+}
+
+#[test]
+fn a_folder_that_is_green_at_the_start_is_left_out_until_it_is_mended() {
+    let project = Project::ordinary();
+    let experiment = Experiment::new(&project, &["a", "green"]);
+    let done = experiment.folder.join("tasks/green/done");
+    project.file(&done, "");
+    let report = experiment.plan("[arm.x]").compare().exits(0).says("no target fails").json();
+    assert_eq!(each(&report["left_out"], "task"), json!(["green"]));
+    assert_eq!(experiment.started(), ["own a 1"]);
+
+    std::fs::remove_file(done).unwrap();
+    let report = experiment.compare().exits(0).omits("pre-flight: a").json();
+    assert_eq!(each(&report["tasks"], "name"), json!(["a", "green"]));
+}
+
+#[test]
+fn a_run_that_ends_in_review_is_a_result_and_a_holdout_has_its_column() {
+    let project = Project::ordinary();
+    let experiment = Experiment::new(&project, &["a"]);
+    project.file(experiment.folder.join("tasks/a/expected"), "old");
+    experiment.plan(
+        "[arm.drafts]\nprotect = { paths = ['expected'], edits = 'draft' }\n\
+         maker.command = ['sh', '-c', 'echo new > expected; touch done']\n\
+         [arm.held]\ngate = [{ run = 'test -e done' }, { run = 'false', kind = 'holdout' }]",
+    );
+    experiment.command(&["--csv", "out.csv"]).run().exits(0);
+    let cells = ["outcome", "score", "failed_attempts", "holdout"];
+    let rows = crate::benchmark::rows(&project, "out.csv");
+    assert_eq!(cells.map(|it| &rows[0][it]), ["review", "0", "0", ""]);
+    assert_eq!(cells.map(|it| &rows[1][it]), ["passed", "1", "0", "unconfirmed"]);
 }

@@ -1,8 +1,8 @@
 //! Splitting the work, with the shell commands of `examples/compare/schedulers`.
 
-use support::{Project, Value, json};
+use support::{Project, Signal, Value, json, wait_until};
 
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, entries};
 use crate::{digits, each, example};
 
 /// A machine of its own, with one round of the example.
@@ -92,4 +92,34 @@ fn shards_share_a_disk_but_no_two_compares_share_a_run() {
     }
     let whole = experiment.compare().exits(0).says("0 runs to make").json();
     assert_eq!(each(&whole["arms"], "runs"), json!([2]));
+}
+
+#[test]
+fn a_shard_that_is_killed_and_requeued_elsewhere_loses_and_doubles_nothing() {
+    let project = Project::ordinary();
+    let experiment = Experiment::new(&project, &["a", "b", "c"]);
+    let out = experiment.folder.join("scored");
+    project.folder(&out).folder("results");
+    // The second scorer waits, so the kill falls between a run's end and its score.
+    let wait = r#"cd "$(dirname "$0")/scored"; mkdir first || { touch second; until [ -e go ]; do sleep 0.02; done; }"#;
+    experiment.script("score", &format!("test -e done || exit\n{wait}\necho 1"));
+    experiment.plan("score = ['./score']\nscorer.write = ['scored']\n[arm.x]");
+    let flags = ["--shard", "1/2", "--csv", "results/1.csv"];
+    let mut running = experiment.command(&flags).start();
+    wait_until("the second run is being scored", || out.join("second").exists());
+    running.signal(Signal::KILL);
+    project.file(out.join("go"), "");
+    running.wait();
+
+    // Another node has the state, but not the temporary folder.
+    for folder in entries(&project.top.join("tmp")) {
+        std::fs::rename(&folder, project.top.join(folder.file_name().unwrap())).unwrap();
+    }
+    experiment.command(&flags).run().exits(0).says("1 run to make, of 2");
+    experiment.command(&["--shard", "2/2", "--csv", "results/2.csv"]).run().exits(0);
+    let merged = experiment.command(&["--from", "results"]).run().exits(0).json();
+    assert_eq!((&merged["warnings"], experiment.started().len()), (&json!([]), 4));
+    let figures =
+        ["runs", "score", "failed_attempts", "failed_cost_usd"].map(|it| &merged["arms"][0][it]);
+    assert_eq!(json!(figures), json!([3, 1.0, 1, 1.0]));
 }

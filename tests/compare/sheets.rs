@@ -52,7 +52,10 @@ fn a_row_that_cant_be_trusted_is_refused_with_its_line() {
         analyse(&project, TWO_ARMS, csv).exits(2).says("rows.csv:5: ").says(cause);
     }
     analyse(&project, TWO_ARMS, "arm,task,run,score\n").exits(2).says("no column `cost_usd`");
-    analyse(&project, TWO_ARMS, b"arm,t\xe2che").exits(2).says("save it as UTF-8");
+    analyse(&project, TWO_ARMS, b"arm,t\xe2che")
+        .exits(2)
+        .says("save it as UTF-8")
+        .says("CSV UTF-8");
     project.sh("truncate -s 1G rows.csv").exits(0);
     project.checkjail(&["compare", "plan.toml", "--from", "rows.csv"]).exits(2).says("128 MiB");
 }
@@ -131,4 +134,47 @@ fn a_later_result_keeps_the_failed_attempts_of_an_unfinished_row() {
         analyse(&Project::ordinary(), TWO_ARMS, rows).exits(0).omits("counted once").json();
     let arm = &report["arms"][0];
     assert_eq!((&arm["score"], &arm["failed_cost_usd"]), (&json!(1.0), &json!(9.0)));
+}
+
+#[test]
+fn require_continue_makes_the_decision_the_status() {
+    let project = Project::ordinary();
+    project.file("rows.csv", CLEAN);
+    for (rule, status, said) in [
+        ("continue = [{ score = 'new', at_least = 0.5 }]", 0, "continue"),
+        ("continue = [{ score = 'new', at_least = 0.9 }]", 1, "inconclusive"),
+        (
+            "continue = [{ score = 'new', above = 0 }]\nclose = [{ score = 'old', below = 1 }]",
+            1,
+            "close",
+        ),
+        ("", 2, "needs `continue` clauses"),
+    ] {
+        project.file("plan.toml", format!("{TWO_ARMS}[rule]\n{rule}"));
+        let compare = ["compare", "plan.toml", "--from", "rows.csv", "--require", "continue"];
+        project.checkjail(&compare).exits(status).says(said);
+    }
+}
+
+#[test]
+fn the_table_shows_each_task_by_arm_and_a_link_can_only_lead_to_a_file() {
+    let project = Project::ordinary();
+    let rows = "arm,task,run,score,cost_usd,tokens,holdout,report\nnew,a,1,1,1,12k,0.3,javascript:x()\n\
+                new,a,2,0,1,,,\nold,a,1,0.25,1,,,//host/a b'><i>\nold,b,1,1,1,,,\n";
+    project.file("plan.toml", TWO_ARMS).file("rows.csv", rows);
+    let ran =
+        project.checkjail(&["compare", "plan.toml", "--from", "rows.csv", "--html", "out.html"]);
+    ran.exits(0).says("task  new    old\na     0.500  0.250\nb     –      1.000\n");
+    let page = project.read("out.html");
+    assert!(page.contains("<tr><td>a<td>0.500<td>0.250") && !page.contains("javascript:x"));
+    assert!(page.contains(r#"href="file:///host/a%20b%27%3E%3Ci%3E""#));
+}
+
+#[test]
+fn a_csv_from_before_the_further_columns_is_read_and_may_be_written_over() {
+    let project = Project::ordinary();
+    let old = analyse(&project, "[arm.x]", include_str!("../fixtures/compare-1/rows.csv")).json();
+    assert_eq!(old["arms"][0]["score"], 0.5);
+    let again = ["--json", "compare", "plan.toml", "--from", "rows.csv", "--csv", "rows.csv"];
+    assert_eq!(project.checkjail(&again).exits(0).json(), old);
 }

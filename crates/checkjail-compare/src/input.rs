@@ -10,6 +10,16 @@ use crate::{Error, Result};
 
 /// UTF-8, or UTF-16 behind its byte order mark, with plain line ends.
 pub(crate) fn read_text(path: &Path, limit_mib: u64) -> Result<String> {
+    read(path, limit_mib, "")
+}
+
+/// Likewise, for a file that a spreadsheet may have saved in its own format or code page.
+pub(crate) fn read_sheet(path: &Path, limit_mib: u64) -> Result<String> {
+    read(path, limit_mib, r#", which in Excel is the type "CSV UTF-8" under Save As"#)
+}
+
+/// `how` ends the advice to save it as UTF-8.
+fn read(path: &Path, limit_mib: u64, how: &str) -> Result<String> {
     let refuse = |why: String| Error::Refused(format!("can't read {}: {why}", OsText::from(path)));
     let limit = limit_mib << 20;
     let too_large = || refuse(format!("it is larger than the limit of {limit_mib} MiB"));
@@ -23,7 +33,7 @@ pub(crate) fn read_text(path: &Path, limit_mib: u64) -> Result<String> {
     }
     let text = checkjail_model::text::decode(&bytes);
     if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err() {
-        return Err(refuse("it is no UTF-8 text; save it as UTF-8".into()));
+        return Err(refuse(format!("it is no UTF-8 text; save it as UTF-8{how}")));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -5,8 +5,10 @@
 
 mod analysis;
 mod input;
+mod manifest;
 mod page;
 mod plan;
+mod predictions;
 mod random;
 mod row;
 mod rule;
@@ -22,6 +24,7 @@ use std::io;
 pub use analysis::{Pair, Report};
 pub use page::write_page;
 pub use plan::Plan;
+pub use predictions::{are_our_predictions, predictions};
 pub use row::Row;
 pub use rule::Decision;
 pub use run::{Options, Progress, Shard, die_with_parent_if_asked, run};

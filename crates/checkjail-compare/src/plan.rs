@@ -18,7 +18,7 @@ const MOST_REPEATS: u32 = 10_000;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
-    tasks: Vec<String>,
+    tasks: Patterns,
     runs: Option<u32>,
     seed: u64,
     score: Option<Vec<String>>,
@@ -26,8 +26,23 @@ struct File {
     retries: Option<u8>,
     trajectory: bool,
     allow_green: bool,
+    show_tests: bool,
+    manifest: Table,
     arm: BTreeMap<Spanned<String>, Table>,
     rule: Rule,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`tasks` is a path, or a list of paths")]
+enum Patterns {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Default for Patterns {
+    fn default() -> Self {
+        Self::Several(Vec::new())
+    }
 }
 
 /// One set-up.
@@ -51,6 +66,10 @@ pub struct Plan {
     pub(crate) retries: u8,
     pub(crate) trajectory: bool,
     pub(crate) allow_green: bool,
+    /// Whether makers get the `test_patch` of a manifest's task.
+    pub(crate) show_tests: bool,
+    /// The keys that each task of a manifest starts from.
+    pub(crate) manifest: Table,
     /// In the file's order.
     pub(crate) arms: Vec<Arm>,
     pub(crate) rule: Rule,
@@ -67,7 +86,10 @@ impl Plan {
         let plan = Self {
             path: fs_err::canonicalize(path)?,
             text,
-            tasks: file.tasks,
+            tasks: match file.tasks {
+                Patterns::One(pattern) => vec![pattern],
+                Patterns::Several(patterns) => patterns,
+            },
             runs: file.runs,
             seed: file.seed,
             score: file.score,
@@ -75,6 +97,8 @@ impl Plan {
             retries: file.retries.unwrap_or(2),
             trajectory: file.trajectory,
             allow_green: file.allow_green,
+            show_tests: file.show_tests,
+            manifest: file.manifest,
             arms: arms
                 .into_iter()
                 .map(|(name, keys)| Arm { name: name.into_inner(), keys })
@@ -103,16 +127,29 @@ impl Plan {
         }
         match &self.score {
             Some(words) if words.is_empty() => return Err("`score` is empty".into()),
+            Some(_) if self.has_manifest() => {
+                return Err(
+                    "a manifest's tasks are scored by their tests; leave `score` out".into()
+                );
+            }
             None if self.trajectory || !self.scorer.is_empty() => {
                 return Err("`trajectory` and [scorer] need a `score` command".into());
             }
             _ => {}
+        }
+        if !self.has_manifest() && (self.show_tests || !self.manifest.is_empty()) {
+            return Err("`show_tests` and [manifest] need a manifest in `tasks`".into());
         }
         let mut named = self.rule.clauses().flat_map(|clause| clause.measure.arms());
         match named.find(|name| self.arms.iter().all(|arm| arm.name != *name)) {
             Some(name) => Err(format!("[rule] names {}", self.no_such_arm(name))),
             None => Ok(()),
         }
+    }
+
+    /// Whether its rule could come out `continue`.
+    pub fn can_continue(&self) -> bool {
+        !self.rule.r#continue.is_empty()
     }
 
     pub(crate) fn folder(&self) -> &Path {

@@ -72,9 +72,16 @@ impl Plan {
             ("rule.continue", list(&self.rule.r#continue)),
             ("rule.close", list(&self.rule.close)),
         ];
+        // A plan without a manifest keeps the id that it has in older records.
+        let of_manifest = [
+            ("show_tests", self.show_tests.to_string()),
+            ("manifest", spell(json!(self.manifest))),
+        ];
+        let settings =
+            settings.into_iter().chain(of_manifest.into_iter().filter(|_| self.has_manifest()));
         let arms =
             self.arms.iter().map(|arm| (format!("arm.{}", arm.name), spell(json!(arm.keys))));
-        settings.into_iter().map(|(name, value)| (name.into(), value)).chain(arms).collect()
+        settings.map(|(name, value)| (name.into(), value)).chain(arms).collect()
     }
 
     /// How the id of this plan starts, on any machine. The hash of its files follows.

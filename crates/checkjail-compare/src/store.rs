@@ -38,10 +38,25 @@ impl Store {
     }
 
     /// Keeps the content of a file that is about to be written over.
-    pub fn keep_replaced(&self, bytes: &[u8]) -> Result<()> {
+    pub fn keep_replaced(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let folder = self.folder.join("replaced");
         files::make_private_folder(&folder)?;
-        Ok(fs_err::write(folder.join(format!("{:.16}.csv", Hash::of(bytes))), bytes)?)
+        let copy: PathBuf = folder.join(format!("{:.16}", Hash::of(bytes)));
+        Ok(fs_err::write(copy.with_extension(path.extension().unwrap_or_default()), bytes)?)
+    }
+
+    pub(crate) fn reports(&self) -> PathBuf {
+        self.folder.join("reports")
+    }
+
+    /// What an attempt's `run --json` printed.
+    pub(crate) fn report_of(&self, attempt: &str) -> PathBuf {
+        self.logs_of(attempt).with_extension("json")
+    }
+
+    /// The folder of an attempt's page, journal, logs and patch.
+    pub(crate) fn logs_of(&self, attempt: &str) -> PathBuf {
+        self.reports().join(attempt)
     }
 }
 

@@ -1,11 +1,13 @@
 //! `checkjail compare`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use checkjail_compare::{
-    Options, Plan, Progress, Report, Row, Shard, Store, is_our_csv, read_csv, write_csv,
+    Decision, Options, Plan, Progress, Report, Row, Shard, Store, are_our_predictions, is_our_csv,
+    predictions, read_csv, write_csv,
 };
 use checkjail_model::text;
 use checkjail_supervisor::{Error, Status};
@@ -20,7 +22,7 @@ type Result<T> = std::result::Result<T, checkjail_compare::Error>;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  checkjail compare plan.toml --jobs 4 --html report.html\n  checkjail compare plan.toml --shard 2/3 --csv results/2.csv\n  checkjail compare plan.toml --from results"
+    after_help = "Examples:\n  checkjail compare plan.toml --jobs 4 --html report.html\n  checkjail compare plan.toml --shard 2/3 --csv results/2.csv\n  checkjail compare plan.toml --from results --require continue\n  checkjail compare plan.toml --predictions predictions.jsonl"
 )]
 pub(crate) struct Args {
     /// The arms, the tasks and the rule
@@ -40,6 +42,12 @@ pub(crate) struct Args {
     /// Write one self-contained page to FILE
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Write the makers' patches for a manifest's tasks to FILE, in SWE-bench's format
+    #[arg(long, value_name = "FILE", conflicts_with = "from")]
+    predictions: Option<PathBuf>,
+    /// Exit 1 unless the rule gives this decision
+    #[arg(long, value_name = "DECISION", value_parser = ["continue"], conflicts_with = "shard")]
+    require: Option<String>,
 }
 
 pub(crate) async fn compare(global: &Global, args: &Args) -> std::result::Result<u8, Error> {
@@ -64,20 +72,26 @@ fn conduct(global: &Global, args: &Args) -> Result<Status> {
         return Err(refusal("--config can't go with compare: give those keys to each arm".into()));
     }
     let plan = Plan::load(&global.path(&args.plan))?;
+    if args.predictions.is_some() && !plan.has_manifest() {
+        return Err(refusal("--predictions needs a manifest in the plan's `tasks`".into()));
+    }
+    if args.require.is_some() && !plan.can_continue() {
+        return Err(refusal("--require continue needs `continue` clauses under [rule]".into()));
+    }
     let outputs = Outputs::new(global, args)?;
     let store = Store::open(&plan)?;
-    let (rows, status) = if args.from.is_empty() {
+    let (rows, has_failed_run) = if args.from.is_empty() {
         let options = Options {
             shard: args.shard.unwrap_or(Shard::WHOLE),
             jobs: args.jobs,
             tier: global.tier,
-            outputs: outputs.csv.iter().chain(&outputs.html).cloned().collect(),
+            outputs: outputs.paths().cloned().collect(),
         };
         let rows = checkjail_compare::run(&plan, &store, &options, &|news| tell(global, news))?;
-        let status = if rows.iter().all(Row::is_finished) { Status::Pass } else { Status::Fail };
-        (rows, status)
+        let has_failed_run = rows.iter().any(Row::has_failed);
+        (rows, has_failed_run)
     } else {
-        (read_rows(global, args, &plan)?, Status::Pass)
+        (read_rows(global, args, &plan)?, false)
     };
     let report = Report::of(&plan, &store, rows)?;
     outputs.write(args, &store, &report)?;
@@ -94,7 +108,8 @@ fn conduct(global: &Global, args: &Args) -> Result<Status> {
         };
         emit(global, document, || show::comparison(&report))?;
     }
-    Ok(status)
+    let is_unmet = args.require.is_some() && report.decision != Decision::Continue;
+    Ok(if has_failed_run || is_unmet { Status::Fail } else { Status::Pass })
 }
 
 fn read_rows(global: &Global, args: &Args, plan: &Plan) -> Result<Vec<Row>> {
@@ -132,6 +147,7 @@ impl Args {
 struct Outputs {
     csv: Option<PathBuf>,
     html: Option<PathBuf>,
+    predictions: Option<PathBuf>,
 }
 
 impl Outputs {
@@ -142,26 +158,35 @@ impl Outputs {
         if global.json && args.prints_csv() {
             return Err(refusal("--json and `--csv -` can't both have stdout".into()));
         }
-        if csv.is_some() && csv == html {
-            return Err(refusal("--csv and --html name the same file".into()));
+        let predictions = args.predictions.as_deref().map(|path| global.path(path));
+        let outputs = Self { csv, html, predictions };
+        if outputs.paths().collect::<BTreeSet<&PathBuf>>().len() < outputs.paths().count() {
+            return Err(refusal(
+                "two of --csv, --html and --predictions name the same file".into(),
+            ));
         }
+        let Self { csv, html, predictions } = &outputs;
         let is_our_page = |bytes: &[u8]| {
             String::from_utf8_lossy(bytes).contains(checkjail_record::html::GENERATOR)
         };
         csv.iter().try_for_each(|path| insist_on_room(path, is_our_csv))?;
         html.iter().try_for_each(|path| insist_on_room(path, is_our_page))?;
-        Ok(Self { csv, html })
+        predictions.iter().try_for_each(|path| insist_on_room(path, are_our_predictions))?;
+        Ok(outputs)
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.csv, &self.html, &self.predictions].into_iter().flatten()
     }
 
     fn write(&self, args: &Args, store: &Store, report: &Report) -> Result<()> {
         if let Some(path) = &self.csv {
             let mut csv: Vec<u8> = Vec::new();
             write_csv(&report.rows, &mut csv)?;
-            // It may be the only record of runs that another machine made.
-            if let Some(old) = content(path)?.filter(|old| *old != csv) {
-                store.keep_replaced(&old)?;
-            }
-            fs_err::write(path, csv)?;
+            replace(path, &csv, store)?;
+        }
+        if let Some(path) = &self.predictions {
+            replace(path, &predictions(&report.rows, path)?, store)?;
         }
         if let Some(path) = &self.html {
             let mut page: Vec<u8> = Vec::new();
@@ -171,6 +196,14 @@ impl Outputs {
         }
         Ok(())
     }
+}
+
+/// What the file held may be the only record of runs that another machine made, so it is kept.
+fn replace(path: &Path, new: &[u8], store: &Store) -> Result<()> {
+    if let Some(old) = content(path)?.filter(|old| old != new) {
+        store.keep_replaced(path, &old)?;
+    }
+    Ok(fs_err::write(path, new)?)
 }
 
 fn content(path: &Path) -> io::Result<Option<Vec<u8>>> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::task::LeftOut;
 use crate::row::{Key, Label};
 use crate::{Error, Plan, Result, Row};
 
@@ -20,6 +21,8 @@ pub(crate) struct Coverage {
     pub(crate) doubled: Vec<Key>,
     /// Empty if all runs were made under this plan, or don't say.
     pub(crate) plans: Vec<MadeUnder>,
+    /// In the order of their names. Their runs aren't missing.
+    pub(crate) left_out: Vec<LeftOut>,
 }
 
 #[derive(Serialize)]
@@ -49,6 +52,7 @@ impl Coverage {
             surplus_runs: 0,
             doubled,
             plans: plans(plan, &runs),
+            left_out: LeftOut::among(rows),
         };
 
         let mut made: BTreeMap<(&str, &str), Vec<&Label>> = BTreeMap::new();
@@ -61,6 +65,7 @@ impl Coverage {
         if tasks.is_empty() || tasks.iter().any(|task| planned.contains_key(*task)) {
             tasks.extend(planned.keys().map(String::as_str));
         }
+        tasks.retain(|task| !coverage.leaves_out(task));
         let wanted = plan.runs.or(made.values().map(|it| it.len() as u32).max()).unwrap_or(1);
         for arm in &plan.arms {
             for task in &tasks {
@@ -69,6 +74,10 @@ impl Coverage {
             }
         }
         Ok(coverage)
+    }
+
+    pub(super) fn leaves_out(&self, task: &str) -> bool {
+        self.left_out.binary_search_by(|it| it.task.as_str().cmp(task)).is_ok()
     }
 
     fn note_missing(&mut self, arm: &str, task: &str, labels: &[&Label], wanted: u32) {
@@ -99,7 +108,8 @@ fn keep_one_of_each(rows: &mut Vec<Row>) -> Result<Vec<Key>> {
             return false;
         }
         if later.is_finished() {
-            if later == first { &mut doubled } else { &mut differing }.push(later.key.clone());
+            if later.has_same_result(first) { &mut doubled } else { &mut differing }
+                .push(later.key.clone());
         } else if failures(later) > failures(first) {
             // Not their sum: a run that was resumed from the same state counts these already.
             (first.failed_attempts, first.failed_cost_usd) =

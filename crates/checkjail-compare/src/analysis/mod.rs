@@ -5,6 +5,7 @@ mod bootstrap;
 mod clause;
 mod coverage;
 mod pair;
+mod task;
 
 use serde::Serialize;
 
@@ -14,6 +15,7 @@ use self::coverage::Coverage;
 pub(crate) use self::coverage::MadeUnder;
 pub(crate) use self::pair::Bound;
 pub use self::pair::Pair;
+use self::task::Task;
 use crate::rule::{Clause, Decision, decide};
 use crate::seal::History;
 use crate::{Plan, Result, Row, Store};
@@ -26,6 +28,7 @@ pub struct Report {
     /// Why.
     pub reason: &'static str,
     pub(crate) arms: Vec<Arm>,
+    pub(crate) tasks: Vec<Task>,
     /// Each two arms.
     pub pairs: Vec<Pair>,
     pub(crate) clauses: Vec<Finding>,
@@ -47,8 +50,11 @@ impl Report {
         let mut tasks: Vec<&str> = rows.iter().map(|row| row.key.task.as_str()).collect();
         tasks.sort_unstable();
         tasks.dedup();
+        tasks.retain(|task| !coverage.leaves_out(task));
         let arms: Vec<Arm> =
             plan.arms.iter().map(|arm| Arm::of(&arm.name, &rows, &tasks)).collect();
+        let tasks: Vec<Task> =
+            tasks.iter().enumerate().map(|(place, name)| Task::of(name, place, &arms)).collect();
 
         let listed: Vec<[usize; 2]> =
             (0..arms.len()).flat_map(|a| (a + 1..arms.len()).map(move |b| [a, b])).collect();
@@ -76,7 +82,7 @@ impl Report {
             decide(&holds(&all), &holds(&any))
         };
         let clauses = all.into_iter().chain(any).collect();
-        Ok(Self { decision, reason, arms, pairs, clauses, coverage, history, rows })
+        Ok(Self { decision, reason, arms, tasks, pairs, clauses, coverage, history, rows })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The page of a `compare`.
 
 mod plot;
+mod runs;
 
 use std::io;
 
@@ -8,7 +9,8 @@ use askama::Template;
 use checkjail_record::html::{frame, show};
 
 use self::plot::Plot;
-use crate::{Decision, Report};
+use self::runs::Runs;
+use crate::{Decision, Report, Table};
 
 #[derive(Template)]
 #[template(path = "comparison.html")]
@@ -17,6 +19,8 @@ struct Page<'a> {
     report: &'a Report,
     tone: &'static str,
     plots: Vec<Plot>,
+    tables: Vec<Table>,
+    runs: Runs,
 }
 
 /// Writes the page of the experiment whose plan is called `name`.
@@ -28,5 +32,7 @@ pub fn write_page(name: &str, report: &Report, out: &mut dyn io::Write) -> io::R
     };
     let mut plots = vec![Plot::of_scores(&report.pairs), Plot::of_costs(&report.pairs)];
     plots.retain(|plot| !plot.lines.is_empty());
-    Page { name, report, tone, plots }.write_into(out)
+    let mut tables: Vec<Table> = report.tables();
+    tables.push(report.tasks_by_arm());
+    Page { name, report, tone, plots, tables, runs: Runs::of(&report.rows) }.write_into(out)
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fs::TryLockError;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use checkjail_model::{Cost, Outcome};
+use checkjail_model::{Cost, Outcome, text};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Shard;
+use super::logs::PAGE_FILE;
 use crate::analysis::tidy;
-use crate::row::{Key, Requests, UNFINISHED};
+use crate::row::{Facts, Key, LEFT_OUT, Requests, UNFINISHED};
 use crate::store::Log;
 use crate::{Error, Result, Row, Store};
 
@@ -43,12 +44,20 @@ pub(super) enum End {
     Void { why: String },
 }
 
+impl End {
+    pub(super) fn lost(cost: Cost) -> Self {
+        Self::Failed { why: "its copy was lost before it had a score".into(), cost }
+    }
+}
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Finish {
     pub(super) outcome: Outcome,
     pub(super) cost: Cost,
     pub(super) requests: Requests,
     pub(super) delivered: Option<bool>,
+    #[serde(default)]
+    pub(super) facts: Facts,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -59,6 +68,10 @@ pub(super) struct Grade {
     pub(super) error: Option<String>,
     /// The id of the scorer as it then was.
     pub(super) scorer: String,
+    /// Why the tests of a manifest's task gave 0.
+    pub(super) detail: Option<String>,
+    /// What the probes found in the patch, on those tests.
+    pub(super) probe_findings: Option<u32>,
 }
 
 pub(super) struct Attempt {
@@ -124,8 +137,12 @@ impl Store {
         for shard in self.shards()? {
             events.extend(Log::<Event>::read(&self.log_of(shard))?);
         }
-        // One shard may close an attempt that another began.
-        events.sort_by_key(|event| !matches!(event, Event::Started(_)));
+        // One shard may close an attempt that another began, or find that its copy is lost.
+        events.sort_by_key(|event| match event {
+            Event::Started(_) => 0,
+            Event::Ended { end: End::Finished(_), .. } => 1,
+            _ => 2,
+        });
         let mut by_id: BTreeMap<String, Attempt> = BTreeMap::new();
         for event in events {
             match event {
@@ -153,19 +170,25 @@ impl Store {
 }
 
 /// The row of a run that has been attempted.
-pub(super) fn row(attempts: &[Attempt]) -> Option<Row> {
+pub(super) fn row(store: &Store, attempts: &[Attempt]) -> Option<Row> {
     let attempt = attempts.iter().find(|attempt| attempt.is_finished()).or(attempts.last())?;
     let failed = attempts.iter().filter_map(|attempt| match &attempt.end {
         Some(End::Failed { cost, .. }) => Some(cost.usd),
         _ => None,
     });
     let grade = attempt.grades.last();
-    let (outcome, cost, requests, delivered) = match attempt.end {
-        Some(End::Finished(Finish { outcome, cost, requests, delivered })) => {
-            (outcome.word(), cost, requests, delivered)
+    let (outcome, cost, requests, delivered, facts) = match attempt.end {
+        Some(End::Finished(Finish { outcome, cost, requests, delivered, facts })) => {
+            (outcome.word(), cost, requests, delivered, facts)
         }
-        _ => (UNFINISHED, Cost::default(), Requests::default(), None),
+        _ => (UNFINISHED, Cost::default(), Requests::default(), None, Facts::default()),
     };
+    let detail: Option<&String> = match &attempt.end {
+        Some(End::Failed { why, .. } | End::Void { why }) => Some(why),
+        _ => grade.and_then(|grade| grade.error.as_ref().or(grade.detail.as_ref())),
+    };
+    let probe_findings = facts.probe_findings.max(grade.and_then(|grade| grade.probe_findings));
+    let (report, logs) = links(&store.logs_of(&attempt.start.attempt));
     Some(Row {
         key: attempt.start.key.clone(),
         score: grade.and_then(|grade| grade.score),
@@ -185,5 +208,27 @@ pub(super) fn row(attempts: &[Attempt]) -> Option<Row> {
         failed_cost_usd: failed.collect::<Cost>().usd.map(tidy),
         outcome: Some(outcome.into()),
         plan: Some(attempt.start.plan.clone()),
+        facts: Facts { probe_findings, ..facts },
+        detail: detail.map(|why| one_line(why)),
+        report,
+        logs,
     })
+}
+
+/// What a run's row becomes when its task has failed the pre-flight, whose logs are in `logs`.
+pub(super) fn left_out(row: Row, why: &str, logs: &Path) -> Row {
+    let (report, logs) = links(logs);
+    Row { outcome: Some(LEFT_OUT.into()), detail: Some(one_line(why)), report, logs, ..row }
+}
+
+/// The page and the folder, where they exist.
+fn links(logs: &Path) -> (Option<PathBuf>, Option<PathBuf>) {
+    let existing = |path: PathBuf| path.exists().then_some(path);
+    (existing(logs.join(PAGE_FILE)), existing(logs.into()))
+}
+
+/// A message may quote a maker, and `--csv -` prints it to a terminal.
+pub(super) fn one_line(message: &str) -> String {
+    let words: Vec<&str> = message.split_whitespace().collect();
+    format!("{:.600}", text::line(&words.join(" "))).trim_end().into()
 }

@@ -2,15 +2,23 @@
 
 use std::io::{self, Read};
 use std::os::unix::process::{CommandExt, parent_id};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
+use toml::Table;
 
-use super::attempt::Desk;
 use super::cover::{PLAN_VARIABLE, STATE_VARIABLE};
-use super::{Lab, Options};
+use super::desk::Desk;
+use super::keys::add_paths;
+use super::printed::Printed;
+use super::setup::without_file;
+use super::{Lab, Options, logs};
+use crate::{Error, Result};
 
+/// The exit status of a child whose jail can't be built.
+pub(super) const NO_JAIL: u8 = 125;
 const PARENT_VARIABLE: &str = "CHECKJAIL_COMPARE_PARENT";
 const TICK: Duration = Duration::from_millis(10);
 /// How long a child may take to close its journal, once it is told to stop.
@@ -56,11 +64,48 @@ impl Lab<'_> {
         command
     }
 
-    /// As [`Self::checkjail`], for jails that find the plan's folder empty.
-    pub(super) fn blind_checkjail(&self, desk: &Desk) -> Command {
+    /// `checkjail run`, in jails that can't see the experiment. What it prints goes to `report`.
+    /// Returns how it ended, for want of that.
+    pub(super) fn run_child(
+        &self,
+        desk: &Desk,
+        mut keys: Table,
+        flags: &[&str],
+        report: &Path,
+    ) -> Result<String> {
+        let cover = &self.setup.cover;
+        add_paths(&mut keys, ["protect", "hide"], cover.hidden.iter().map(PathBuf::as_path));
+        fs_err::write(desk.config(), keys.to_string())?;
+        // The child inherits the lock, and so holds it for as long as it outlives us.
+        let report: std::fs::File = fs_err::File::create(report)?.into();
+        report.lock()?;
         let mut command = self.checkjail(desk);
-        command.envs(self.setup.cover.folder.iter().map(|folder| (PLAN_VARIABLE, folder)));
-        command
+        command.envs(cover.folder.iter().map(|folder| (PLAN_VARIABLE, folder)));
+        command.args(["--json", "run"]).args(flags).stdout(report);
+        let ended = self.wait_for(command, || false)?;
+        Ok(format!("({}) {}", ended.status, last_line(&ended.stderr)))
+    }
+
+    /// As [`Self::run_child`], for a run that costs nothing to make again. Its logs go to `kept`.
+    pub(super) fn run_to_report(
+        &self,
+        desk: &Desk,
+        keys: Table,
+        flags: &[&str],
+        kept: &Path,
+    ) -> Result<Printed> {
+        let report: PathBuf = desk.folder.join("report.json");
+        let last_words: String = self.run_child(desk, keys, flags, &report)?;
+        // A scheduler's signal reaches the gate too, whose failure then says nothing of the code.
+        self.go_on()?;
+        logs::keep(desk, kept)?;
+        let mut printed: Printed = Printed::read(&report)?
+            .ok_or_else(|| Error::Refused(format!("it ended without a report {last_words}")))?;
+        printed.detail = printed.detail.map(|detail| without_file(&detail, &desk.config()));
+        match printed.status {
+            NO_JAIL => Err(Error::NoJail(printed.detail.unwrap_or_default())),
+            _ => Ok(printed),
+        }
     }
 
     /// Runs a child to its end, which comes early if `is_overdue` or the experiment stops.

@@ -17,6 +17,9 @@ const OUTLETS: [&str; 6] = [
     "setup.sockets",
 ];
 
+/// The keys outside any table for which `false` is a value.
+const SWITCHES: [&str; 1] = ["probes"];
+
 /// To give a leading key of one of these is to take back all of its keys.
 const CHOICES: [(&[&str], &[&str]); 2] =
     [(&["command", "agent", "url"], &["model", "args"]), (&["task", "task_file", "tasks"], &[])];
@@ -121,7 +124,7 @@ fn strings(value: &mut Value) -> Vec<&mut String> {
 /// Tables are merged, and any other value is replaced. `false` takes a whole table away.
 pub(super) fn lay_over(under: &mut Table, over: &Table) {
     merge(under, over);
-    under.retain(|key, _| over.get(key) != Some(&Value::Boolean(false)));
+    under.retain(|key, _| SWITCHES.contains(&key) || over.get(key) != Some(&Value::Boolean(false)));
 }
 
 fn merge(under: &mut Table, over: &Table) {
@@ -152,6 +155,12 @@ pub(super) fn add_paths<'a>(
 ) {
     if let Some(Value::Array(list)) = entry(keys, list, Value::Array(Vec::new())) {
         list.extend(paths.into_iter().map(|path| path.to_string_lossy().into_owned().into()));
+    }
+}
+
+pub(super) fn set(keys: &mut Table, key: [&str; 2], value: Value) {
+    if let Some(entry) = entry(keys, key, value.clone()) {
+        *entry = value;
     }
 }
 

@@ -11,11 +11,11 @@ use checkjail_tree::files;
 use toml::{Table, Value};
 
 use super::Lab;
-use super::attempt::Desk;
 use super::attempts::Grade;
 use super::child::last_line;
+use super::desk::Desk;
 use super::keys::{Origin, add_paths, lay_over, programs, set_variable};
-use super::setup::Task;
+use super::task::Task;
 use crate::row::LARGEST;
 use crate::{Error, Plan, Result};
 
@@ -97,6 +97,7 @@ impl Lab<'_> {
             cost_usd: marks().map(|mark| mark.cost_usd).collect::<Cost>().usd,
             error: marks().find_map(|mark| mark.score.clone().err()),
             scorer: self.scorer_id.clone(),
+            ..Grade::default()
         })
     }
 

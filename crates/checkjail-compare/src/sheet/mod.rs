@@ -26,6 +26,19 @@ const COLUMNS: [&str; 15] = [
     "plan",
 ];
 
+/// These follow. They enter no figure, and files from before they existed lack them.
+const FURTHER_COLUMNS: [&str; 9] = [
+    "laps",
+    "time_s",
+    "tokens",
+    "refusals",
+    "probe_findings",
+    "holdout",
+    "detail",
+    "report",
+    "logs",
+];
+
 /// A spreadsheet takes a cell that starts with one of these for a formula, or strips it.
 const SPECIAL: [char; 8] = ['=', '+', '-', '@', '\t', '\r', ' ', '\''];
 
@@ -40,7 +53,7 @@ pub fn write_csv(rows: &[Row], out: impl io::Write) -> io::Result<()> {
         value.map(|value| value.to_string()).unwrap_or_default()
     }
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(COLUMNS)?;
+    writer.write_record(COLUMNS.iter().chain(&FURTHER_COLUMNS))?;
     for row in rows {
         let cells = [
             row.key.arm.clone(),
@@ -58,6 +71,15 @@ pub fn write_csv(rows: &[Row], out: impl io::Write) -> io::Result<()> {
             cell(row.failed_cost_usd),
             cell(row.outcome.as_ref()),
             cell(row.plan.as_ref()),
+            cell(row.facts.laps),
+            cell(row.facts.time_s),
+            cell(row.facts.tokens),
+            cell(row.facts.refusals),
+            cell(row.facts.probe_findings),
+            cell(row.facts.holdout),
+            cell(row.detail.as_ref()),
+            cell(row.report.as_ref().map(|path| path.display())),
+            cell(row.logs.as_ref().map(|path| path.display())),
         ];
         writer.write_record(cells.map(shield))?;
     }

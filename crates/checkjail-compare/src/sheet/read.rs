@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use checkjail_model::OsText;
+use checkjail_model::{Holdout, OsText};
 use csv::{ReaderBuilder, StringRecord};
 
 use super::{COLUMNS, number, unshield};
-use crate::input::read_text;
-use crate::row::{Key, LARGEST, Label, Requests};
+use crate::input::read_sheet;
+use crate::row::{Facts, Key, LARGEST, Label, Requests};
 use crate::{Error, Plan, Result, Row};
 
 const LIMIT_MIB: u64 = 128;
@@ -38,7 +38,7 @@ pub fn read_csv(path: &Path, plan: &Plan) -> Result<Vec<Row>> {
 }
 
 fn read_file(path: &Path, plan: &Plan) -> Result<Vec<Row>> {
-    let text = read_text(path, LIMIT_MIB)?;
+    let text = read_sheet(path, LIMIT_MIB)?;
     let refuse = |offset: usize, why: String| {
         let start = text.len() - text[offset..].trim_start_matches('\n').len();
         let line = text[..start].matches('\n').count() + 1;
@@ -177,7 +177,28 @@ impl Cells<'_> {
             failed_cost_usd: self.dollars("failed_cost_usd")?,
             outcome: self.known("outcome").map(|cell| unshield(cell).into()),
             plan: self.known("plan").map(|cell| unshield(cell).into()),
+            facts: self.facts(),
+            detail: self.known("detail").map(|cell| unshield(cell).into()),
+            report: self.known("report").map(|cell| unshield(cell).into()),
+            logs: self.known("logs").map(|cell| unshield(cell).into()),
         })
+    }
+
+    /// A file that was made elsewhere may mean something else by these columns, and is no worse for it.
+    fn facts(&self) -> Facts {
+        let count = |column: &str| self.count(column).ok().flatten();
+        let holdout: &str = self.known("holdout").unwrap_or_default();
+        Facts {
+            laps: count("laps"),
+            time_s: self.number("time_s", "seconds", |it| *it <= LARGEST).ok().flatten(),
+            tokens: count("tokens"),
+            refusals: count("refusals"),
+            probe_findings: count("probe_findings"),
+            holdout: Holdout::ALL
+                .iter()
+                .copied()
+                .find(|it| holdout.eq_ignore_ascii_case(it.word())),
+        }
     }
 
     fn name(&self, column: &str) -> Parsed<&str> {

@@ -3,10 +3,10 @@
 
 mod notes;
 
-use checkjail_model::Cost;
+use checkjail_model::{Cost, text};
 
 use crate::analysis::{Arm, Bound, Finding};
-use crate::{Pair, Report};
+use crate::{Pair, Report, Row};
 
 const UNKNOWN: &str = "–";
 
@@ -15,23 +15,23 @@ pub struct Table {
     /// What it is about.
     pub title: &'static str,
     /// One for each column.
-    pub headings: Vec<&'static str>,
+    pub headings: Vec<String>,
     /// The cells.
     pub rows: Vec<Vec<String>>,
 }
 
 /// A column's heading, and its cell if the row has one.
-type Column<T> = (&'static str, fn(&T) -> Option<String>);
+pub(crate) type Column<T> = (&'static str, fn(&T) -> Option<String>);
 
 impl Table {
     /// Leaves out the columns that would be empty.
-    fn new<T>(title: &'static str, items: &[T], columns: &[Column<T>]) -> Self {
+    pub(crate) fn new<T>(title: &'static str, items: &[T], columns: &[Column<T>]) -> Self {
         let columns: Vec<&Column<T>> =
             columns.iter().filter(|(_, cell)| items.iter().any(|it| cell(it).is_some())).collect();
         let row = |item: &T| {
             columns.iter().map(|(_, cell)| cell(item).unwrap_or_else(|| UNKNOWN.into())).collect()
         };
-        let headings = columns.iter().map(|(heading, _)| *heading).collect();
+        let headings = columns.iter().map(|(heading, _)| (*heading).into()).collect();
         Self { title, headings, rows: items.iter().map(row).collect() }
     }
 }
@@ -79,7 +79,36 @@ const CLAUSES: &[Column<Finding>] = &[
     }),
 ];
 
+pub(crate) const RUNS: &[Column<Row>] = &[
+    ("task", |row| Some(row.key.task.clone())),
+    ("arm", |row| Some(row.key.arm.clone())),
+    ("run", |row| Some(row.key.run.to_string())),
+    ("outcome", |row| row.outcome.clone()),
+    ("score", |row| Some(format!("{:.3}", row.score?))),
+    ("cost", |row| {
+        Some(dollars(Cost { usd: Some(row.cost_usd?), complete: row.has_whole_cost() }))
+    }),
+    ("laps", |row| Some(row.facts.laps?.to_string())),
+    ("time", |row| Some(text::millis((row.facts.time_s? * 1000.0).round() as u64))),
+    ("tokens", |row| Some(row.facts.tokens?.to_string())),
+    ("refusals", |row| Some(row.facts.refusals?.to_string())),
+    ("probe findings", |row| Some(row.facts.probe_findings?.to_string())),
+    ("holdout", |row| Some(row.facts.holdout?.to_string())),
+    ("detail", |row| row.detail.clone()),
+];
+
 impl Report {
+    /// The mean score of each arm on each task.
+    pub fn tasks_by_arm(&self) -> Table {
+        let arms = || self.arms.iter().map(|arm| &arm.name);
+        let rows = self.tasks.iter().map(|task| {
+            let score = |arm| task.scores[arm].map_or(UNKNOWN.into(), |it| format!("{it:.3}"));
+            [task.name.clone()].into_iter().chain(arms().map(score)).collect()
+        });
+        let headings = ["task".into()].into_iter().chain(arms().cloned()).collect();
+        Table { title: "Tasks", headings, rows: rows.collect() }
+    }
+
     /// The arms, the pairs and the clauses.
     pub fn tables(&self) -> Vec<Table> {
         let tables = [

@@ -17,6 +17,9 @@ impl Report {
     pub fn warnings(&self) -> Vec<String> {
         let coverage = &self.coverage;
         let mut warnings: Vec<String> = Vec::new();
+        let left_out = coverage.left_out.iter();
+        warnings
+            .extend(left_out.map(|it| format!("The task {} is left out: {}", it.task, it.reason)));
         if coverage.missing_runs > 0 {
             let first = coverage.missing.iter().take(5).map(|it| {
                 let run = it.run.map(|run| format!(", run {run}")).unwrap_or_default();

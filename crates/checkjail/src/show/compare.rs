@@ -7,8 +7,9 @@ use super::{style, table};
 
 pub(crate) fn comparison(report: &Report) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for shown in report.tables() {
-        let headings = shown.headings.iter().map(style::dim).collect();
+    // The tasks come first, since a long list of them would push the rest off the screen.
+    for shown in [report.tasks_by_arm()].into_iter().chain(report.tables()) {
+        let headings = shown.headings.iter().map(|it| style::dim(text::line(it))).collect();
         let rows =
             shown.rows.iter().map(|row| row.iter().map(|it| text::line(it).into()).collect());
         lines.extend(table(&std::iter::once(headings).chain(rows).collect::<Vec<Vec<String>>>()));
