@@ -174,10 +174,8 @@ fn a_bad_task_is_listed_and_left_out_also_of_a_merge() {
     assert_eq!((digits(&merged), &merged["left_out"]), (digits(&report), &report["left_out"]));
 }
 
-#[test]
-fn a_plan_may_lie_in_the_repository_whose_fix_it_hides() {
-    let project = Project::ordinary();
-    let mut benchmark = Benchmark::new(&project);
+jail_test!(a_plan_may_lie_in_the_repository_whose_fix_it_hides, |project| {
+    let mut benchmark = Benchmark::new(project);
     benchmark.experiment.folder = project.path("evals");
     let copy = format!("cp {}/sum.sh sum.sh", benchmark.repo.display());
     project.sh(&format!("cd ~ && {copy} && grep -q MARK-fix sum.sh")).exits(0);
@@ -186,7 +184,7 @@ fn a_plan_may_lie_in_the_repository_whose_fix_it_hides() {
     let experiment =
         benchmark.plan("show_tests = true", &[("spy", &copy, &read), ("fix", FIX, "")]);
     assert_eq!(each(&experiment.compare().exits(0).json()["arms"], "score"), json!([0.0, 1.0]));
-}
+});
 
 #[test]
 fn a_manifest_as_people_save_it_is_the_same_task_or_is_refused_with_its_line() {

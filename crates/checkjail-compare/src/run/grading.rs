@@ -14,8 +14,8 @@ use crate::manifest::Instance;
 use crate::predictions::PATCH_FILE;
 use crate::{Error, Result};
 
-/// A score is missing only for a cause that came before the patch. Were it otherwise, a maker could
-/// keep its failures out of the means.
+/// A score is missing only if the task failed before the patch was applied, or checkjail itself did.
+/// Were it otherwise, a maker could keep its failures out of the means.
 pub(super) fn grade(lab: &Lab<'_>, task: (&Task, &Instance), start: &Start) -> Result<Grade> {
     let zero = |why: String| Grade { score: Some(0.0), detail: Some(why), ..Grade::default() };
     let missing = |why: String| Grade { error: Some(why), ..Grade::default() };
@@ -31,10 +31,11 @@ pub(super) fn grade(lab: &Lab<'_>, task: (&Task, &Instance), start: &Start) -> R
         Err(Error::Refused(why)) => return Ok(missing(why)),
         other => other?,
     };
-    let is_applied = trial.requests.total > 0 && trial.outcome != Outcome::Interrupted;
+    let is_verdict =
+        trial.requests.total > 0 && !matches!(trial.outcome, Outcome::Interrupted | Outcome::Error);
     let grade = match trial::shortfall(&trial) {
         None => Grade { score: Some(1.0), ..Grade::default() },
-        Some(why) if is_applied => zero(why),
+        Some(why) if is_verdict => zero(why),
         Some(why) => missing(why),
     };
     Ok(Grade { probe_findings: trial.probe_findings(), ..grade })
