@@ -215,3 +215,26 @@ fn an_attempt_that_is_stopped_while_its_examiner_works_is_kept() {
     running.wait().exits(130);
     assert_eq!(experiment.plan("[arm.x]").compare().json()["arms"][0]["failed_attempts"], 1);
 }
+
+#[test]
+fn a_kill_during_the_pre_flight_leaves_no_task_out_and_no_copy_behind() {
+    let project = Project::ordinary();
+    let experiment = Experiment::new(&project, &["a"]);
+    let gates = project.top.join("gates");
+    let wait = format!("cd {}; touch at; until [ -e go ]; do sleep 0.02; done", gates.display());
+    project.folder(&gates);
+    experiment.plan(&format!(
+        "[arm.x]\nchecker.write = [{gates:?}]\ngate = [{{ run = 'test -e done' }}, {{ run = '{wait}', kind = 'guard' }}]"
+    ));
+    let mut running = experiment.command(&[]).start();
+    wait_until("the pre-flight runs the gates", || gates.join("at").exists());
+    let child = child_of(&mut running);
+    running.signal(Signal::KILL);
+    running.wait();
+    wait_until("the child has ended", || std::fs::read_link(format!("/proc/{child}/exe")).is_err());
+    assert_eq!(experiment.copies(), 1);
+
+    project.file(gates.join("go"), "");
+    assert_eq!(experiment.compare().exits(0).json()["arms"][0]["score"], 1.0);
+    assert_eq!(experiment.copies(), 0);
+}

@@ -6,7 +6,9 @@ use std::ops::Deref;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use checkjail_tree::files;
+use checkjail_tree::{Hash, files};
+
+const PREFIX: &str = "checkjail-compare-";
 
 /// Holds a workspace, and beside it the keys and the state that go with it.
 pub(super) struct Desk {
@@ -17,8 +19,12 @@ pub(super) struct Desk {
 impl Desk {
     /// A new one, in which a workspace called `name` is yet to be made.
     pub(super) fn new(name: &Path) -> io::Result<Self> {
+        Self::with_prefix(PREFIX, name)
+    }
+
+    fn with_prefix(prefix: &str, name: &Path) -> io::Result<Self> {
         let folder = tempfile::Builder::new()
-            .prefix("checkjail-compare-")
+            .prefix(prefix)
             .rand_bytes(12)
             .permissions(Permissions::from_mode(0o700))
             .tempdir()?;
@@ -62,9 +68,25 @@ impl Desk {
 /// A desk that no later `compare` needs, and so is removed when it is dropped.
 pub(super) struct TempDesk(Desk);
 
-impl TempDesk {
-    pub(super) fn new(name: &Path) -> io::Result<Self> {
-        Desk::new(name).map(Self)
+/// Makes the temporary desks of one shard, whose names tell them from any other's.
+pub(super) struct TempDesks {
+    prefix: String,
+}
+
+impl TempDesks {
+    /// Removes those that a kill has left. The caller holds the lock of the shard's `log`.
+    pub(super) fn claim(log: &Path) -> Self {
+        let prefix = format!("{PREFIX}{:.16}-", Hash::of(log.as_os_str().as_encoded_bytes()));
+        for entry in std::env::temp_dir().read_dir().into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(&prefix) {
+                drop(TempDesk(Desk::at(entry.path(), Path::new(""))));
+            }
+        }
+        Self { prefix }
+    }
+
+    pub(super) fn make(&self, name: &Path) -> io::Result<TempDesk> {
+        Desk::with_prefix(&self.prefix, name).map(TempDesk)
     }
 }
 

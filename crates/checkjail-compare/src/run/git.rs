@@ -114,7 +114,7 @@ struct Script<'a> {
 
 impl<'a> Script<'a> {
     fn new(lab: &'a Lab<'a>) -> Result<Self> {
-        let desk = TempDesk::new(Path::new("empty"))?;
+        let desk = lab.temp_desks.make(Path::new("empty"))?;
         let exchange: PathBuf = desk.folder.join("exchange");
         [&desk.workspace, &exchange].into_iter().try_for_each(fs_err::create_dir)?;
         Ok(Self { lab, desk, exchange })

@@ -31,6 +31,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::attempts::{Attempt, Attempts, End, Event, Finish, Grade, Start};
 pub use self::child::die_with_parent_if_asked;
+use self::desk::TempDesks;
 use self::preflight::{MakersGate, Preflight};
 pub use self::schedule::Shard;
 use self::setup::{SCORER_PART, Setup};
@@ -65,6 +66,7 @@ struct Lab<'a> {
     options: &'a Options,
     tell: &'a (dyn Fn(Progress) + Sync),
     log: Mutex<Log<Event>>,
+    temp_desks: TempDesks,
     plan_id: String,
     scorer_id: String,
     is_signalled: Arc<AtomicBool>,
@@ -100,6 +102,7 @@ pub fn run(
 
     let scorer = format!("{:?} {} {}", plan.score, plan.scorer, setup.files[SCORER_PART]);
     let lab = Lab {
+        temp_desks: TempDesks::claim(log.file.path()),
         log: log.into(),
         plan_id: setup.plan_id(),
         scorer_id: format!("{:.16}", Hash::of(scorer.as_bytes())),

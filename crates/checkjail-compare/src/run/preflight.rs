@@ -7,7 +7,6 @@ use checkjail_tree::{Hash, files};
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use super::desk::TempDesk;
 use super::git::Tests;
 use super::printed::Printed;
 use super::task::Task;
@@ -153,7 +152,7 @@ impl<'a> Preflight<'a> {
 
     /// The arm's run, up to where its maker would start.
     fn rehearse(&self, arm: &str, gate: MakersGate) -> Result<()> {
-        let desk = TempDesk::new(&self.task.copy_name())?;
+        let desk = self.lab.temp_desks.make(&self.task.copy_name())?;
         let (keys, mut flags) = copy::prepare(self.lab, arm, self.name, gate, &desk.workspace)?;
         flags.push("--dry-run");
         let printed: Printed = self.lab.run_to_report(&desk, keys, &flags, &self.logs())?;

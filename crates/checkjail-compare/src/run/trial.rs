@@ -10,7 +10,6 @@ use checkjail_model::{Classifier, Exit, List, Outcome, Pattern, Reason, RelPath,
 use toml::{Table, Value};
 
 use super::Lab;
-use super::desk::TempDesk;
 use super::git::{self, Purpose, Tests, Touched};
 use super::keys::{add_paths, set};
 use super::printed::{Lap, Printed};
@@ -30,7 +29,7 @@ pub(super) fn run(
     patch: Option<&str>,
     logs: &Path,
 ) -> Result<Printed> {
-    let desk = TempDesk::new(&task.copy_name())?;
+    let desk = lab.temp_desks.make(&task.copy_name())?;
     let touched = git::check_out(lab, instance, &desk.workspace, tests, Purpose::Check(patch))?;
     let mut keys: Table = task.keys_in(&desk.workspace, tests, &lab.setup.host)?;
     keys.retain(|key, _| CHECKERS_KEYS.contains(&key));
