@@ -1,4 +1,4 @@
-//! What an earlier release stored still opens, whole. The files in `tests/fixtures/v1` never change.
+//! What an earlier release stored still opens, whole. The files in `tests/fixtures` never change.
 
 use support::{Project, Value, json};
 
@@ -82,4 +82,49 @@ fn a_version_1_journal_gives_back_what_the_examiner_did() {
         "delivery": "stop", "delivered": true, "shown": 1, "shown_passed": 1,
         "checks": [{"name": "says", "needs": ["greeting"], "at_delivery": {"message": "no hello"}}],
     }}));
+}
+
+#[test]
+fn version_2_of_the_journal_and_the_receipt_open_whole() {
+    let project = Project::ordinary();
+    project.sh(include_str!("../fixtures/v2/workspace.sh")).exits(0);
+    project
+        .file("../receipt.json", include_str!("../fixtures/v2/receipt.json"))
+        .file("../receipt.pub", include_str!("../fixtures/v2/receipt.pub"));
+    let verify =
+        || project.checkjail(&["--json", "verify", "../receipt.json", "--key", "../receipt.pub"]);
+    verify().exits(1).holds(json!({"authentic": true}));
+    project.file("answer", "right\n");
+    verify().exits(0);
+    // A pass on the same tree writes the very pages that the receipt names.
+    project.checkjail(&["check"]).exits(0);
+    project.file("many/7", "edited");
+    verify().exits(1).holds(json!({"differences": [{"path": "many/7"}]}));
+
+    let race = include_str!("../fixtures/v2/race.jsonl");
+    let first: Value = race.lines().next().unwrap().parse().unwrap();
+    let (run, state) = (text(&first["event"]["started"]["run"]), state(&project));
+    project
+        .file(state.join(format!("runs/{run}/journal.jsonl")), race)
+        .file(
+            state.join(format!("runs/{run}.2/journal.jsonl")),
+            include_str!("../fixtures/v2/journal.jsonl"),
+        )
+        .file(
+            state.join(format!("runs/{run}.2/accesses.jsonl")),
+            include_str!("../fixtures/v2/accesses.jsonl"),
+        )
+        .file(state.join(format!("heads/{run}.2")), include_str!("../fixtures/v2/head"));
+    project.checkjail(&["--json", "report", run]).exits(0).holds(json!({
+        "picked": format!("{run}.2"), "attempts": [{"outcome": "halted"}, {"outcome": "passed"}],
+    }));
+    project.checkjail(&["--json", "audit", "--verify", "2"]).holds(json!({"journal": "intact"}));
+    let accesses = audit(&project, &["2"]);
+    assert_eq!(accesses.len(), 17);
+    find(
+        &accesses,
+        json!({"lap": 1, "argv": ["rm", "test.sh"], "path": "test.sh", "decision": "deny"}),
+    );
+    find(&accesses, json!({"op": "rename", "path": "new", "to": "answer"}));
+    find(&accesses, json!({"role": "checker", "path": "/usr/bin/grep"}));
 }
