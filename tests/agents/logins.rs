@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use support::{Project, jail_test, json};
+use support::{Project, jail_test, json, wait_until};
 
 use crate::{broken, stand_in};
 
@@ -56,4 +56,27 @@ jail_test!(one_user: an_examiner_keeps_the_token_that_it_refreshed, |project| {
     let login = rotating(project, "say ok");
     project.run(&["--task", "Mend it"], "echo 42 > answer").exits(0);
     assert_eq!(project.read(login), "1");
+});
+
+jail_test!(one_user: a_token_is_kept_though_the_jail_ends_in_an_error_of_the_supervisors, |project| {
+    for command in [&["run", "--laps", "1"][..], &["exec", "--as", "maker"], &["exec", "--as", "checker"]] {
+        let project = project.another();
+        let signals = project.top.join("signals");
+        let role = if command.contains(&"checker") { "[checker]\n" } else { "" };
+        broken(project.folder(&signals), &format!("{role}write = [{signals:?}]"));
+        // It is at work until the test lets go of the other end.
+        project.sh("mkfifo ../signals/working").exits(0);
+        let working = std::fs::File::options().read(true).write(true).open(signals.join("working")).unwrap();
+        let login = rotating(&project, "exec < ../signals/working; touch ../signals/refreshed; cat");
+        let mut running = project.command(command).args(["--agent", "claude"]).start();
+        wait_until("the token is refreshed", || project.has(signals.join("refreshed")));
+
+        // A jail is held by a child of the supervisor's, or by that one's child.
+        let children = "children() { for id; do cat /proc/$id/task/$id/children; done; }";
+        let supervisor = running.child().id();
+        project.sh(&format!("{children}; wardens=$(children {supervisor}); kill -KILL $wardens $(children $wardens)"));
+        drop(working);
+        running.wait().fails().says("hear from the jail");
+        assert_eq!(project.read(login), "1", "{command:?}");
+    }
 });

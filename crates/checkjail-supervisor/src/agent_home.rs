@@ -2,7 +2,7 @@
 //!
 //! Many services accept a refresh token once, so losing the new one would log the user out.
 
-use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
 use checkjail_model::RelPath;
@@ -21,8 +21,15 @@ pub(crate) struct AgentHome<'a> {
     agent: Option<&'a Chosen>,
     /// Without it, the home goes with each jail.
     kept: Option<KeptHome>,
-    /// The user's logins as the open jail found them.
-    lent: RefCell<Vec<Login<'a>>>,
+}
+
+/// A jail that has an agent's home. However it ends, the tokens that were refreshed in it are kept.
+pub(crate) struct AgentJail<'a> {
+    /// `None` only while this is dropped.
+    jail: Option<OpenJail>,
+    home: &'a AgentHome<'a>,
+    /// The user's logins as the jail found them.
+    lent: Vec<Login<'a>>,
 }
 
 /// A file in which the agent stores a token that it may refresh.
@@ -43,20 +50,21 @@ impl<'a> AgentHome<'a> {
     /// A home that outlasts its jail only if a token may have to be taken from it.
     pub(crate) fn for_one_jail(services: &'a Services<'a>, agent: Option<&'a Chosen>) -> Self {
         let may_refresh = agent.is_some_and(|agent| !agent.preset.refreshed.is_empty());
-        Self { services, agent, kept: may_refresh.then(KeptHome::default), lent: Vec::new().into() }
+        Self { services, agent, kept: may_refresh.then(KeptHome::default) }
     }
 
-    /// The home for the next jail's request. It has the user's logins as they are now, since a
+    /// Has `open` build a jail with this home. It gets the user's logins as they are now, since a
     /// judge or the user may have refreshed one since the last jail.
-    pub(crate) fn lend(&self) -> Result<Option<&KeptHome>> {
-        let Some(home) = &self.kept else { return Ok(None) };
+    pub(crate) async fn open<'h>(
+        &'h self,
+        open: impl AsyncFnOnce(Option<&'h KeptHome>) -> Result<OpenJail>,
+    ) -> Result<AgentJail<'h>> {
         let names = self.agent.into_iter().flat_map(|agent| &agent.preset.refreshed);
-        let logins: Vec<Login<'a>> = names.filter_map(|name| self.find(name)).collect();
-        for login in &logins {
-            home.update(&login.in_home, &login.bytes)?;
+        let lent: Vec<Login<'a>> = names.filter_map(|name| self.find(name)).collect();
+        if let Some(home) = &self.kept {
+            lent.iter().try_for_each(|login| home.update(&login.in_home, &login.bytes))?;
         }
-        self.lent.replace(logins);
-        Ok(Some(home))
+        Ok(AgentJail { jail: Some(open(self.kept.as_ref()).await?), home: self, lent })
     }
 
     /// Only a login that the user has, so that a jail can't plant one.
@@ -66,19 +74,6 @@ impl<'a> AgentHome<'a> {
         let in_home = RelPath::below(host.home.as_ref()?, &real)?;
         let bytes: Vec<u8> = files::read_untrusted(&real, LOGIN_LIMIT).ok()?;
         Some(Login { name, real, in_home, bytes })
-    }
-
-    /// Ends a jail so that the next can have the same home, and keeps the tokens that it refreshed.
-    pub(crate) fn close(&self, jail: OpenJail) -> Result<()> {
-        let Some(home) = &self.kept else { return Ok(()) };
-        jail.close();
-        for login in self.lent.take() {
-            let written: Option<Vec<u8>> = home.read(&login.in_home, LOGIN_LIMIT);
-            if let Some(new) = written.filter(|new| !new.is_empty() && *new != login.bytes) {
-                self.copy_back(&login, &new)?;
-            }
-        }
-        Ok(())
     }
 
     fn copy_back(&self, Login { name, real, .. }: &Login<'_>, new: &[u8]) -> Result<()> {
@@ -94,5 +89,39 @@ impl<'a> AgentHome<'a> {
         files::replace(real, new, Durability::Synced)?;
         let kept = kept.display();
         Ok(recorder.notice(format!("the agent refreshed {name}; the old one is kept in {kept}"))?)
+    }
+}
+
+impl Drop for AgentJail<'_> {
+    fn drop(&mut self) {
+        let Some((kept, jail)) = self.home.kept.as_ref().zip(self.jail.take()) else { return };
+        // This waits until nothing runs there, and the next jail can have the same home.
+        jail.close();
+        for login in &self.lent {
+            let written: Option<Vec<u8>> = kept.read(&login.in_home, LOGIN_LIMIT);
+            if let Some(new) = written.filter(|new| !new.is_empty() && *new != login.bytes)
+                && let Err(error) = self.home.copy_back(login, &new)
+            {
+                let name: &str = login.name;
+                // A journal that can't be written fails the next event, too.
+                let _ = self.home.services.recorder.notice(format!(
+                    "the agent refreshed {name}, but the new token may be lost, so you may have to log in again: {error}"
+                ));
+            }
+        }
+    }
+}
+
+impl Deref for AgentJail<'_> {
+    type Target = OpenJail;
+
+    fn deref(&self) -> &OpenJail {
+        self.jail.as_ref().expect("it is open until it is dropped")
+    }
+}
+
+impl DerefMut for AgentJail<'_> {
+    fn deref_mut(&mut self) -> &mut OpenJail {
+        self.jail.as_mut().expect("it is open until it is dropped")
     }
 }

@@ -152,12 +152,11 @@ impl Panel<'_> {
         };
         let home = AgentHome::for_one_jail(services, agent);
         let request = consult::request(services, Role::Judge, workspace, command);
-        let mut jail = services.sandbox.open(&Request { home: home.lend()?, ..request }).await?;
+        let open = async |home| Ok(services.sandbox.open(&Request { home, ..request }).await?);
+        let mut jail = home.open(open).await?;
         let command = &self.out_of_makers_reach(command, *sight, &jail.shared)?;
         let speaker = Speaker { name, command, agent, timeout_ms: respondent.timeout_ms };
-        let heard: Result<Heard> = speaker.ask(services, &mut jail, prompt).await;
-        home.close(jail)?;
-        match heard {
+        match speaker.ask(services, &mut jail, prompt).await {
             Err(error) if error.start_failure().is_some() => {
                 Ok(Reply::failed(error.to_string()).into())
             }

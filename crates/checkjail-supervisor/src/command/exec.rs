@@ -6,10 +6,10 @@ use std::path::Path;
 
 use checkjail_model::{Call, EditMode, Ending, Event, Exit, Figures, Kind, Role, Tamper, Turn};
 use checkjail_policy::Flags;
-use checkjail_sandbox::{OpenJail, Request, Sharing, Streams, Terminal, Workspace};
+use checkjail_sandbox::{KeptHome, OpenJail, Request, Sharing, Streams, Terminal, Workspace};
 use checkjail_tree::SealedTree;
 
-use crate::agent_home::AgentHome;
+use crate::agent_home::{AgentHome, AgentJail};
 use crate::baseline::StoredBaseline;
 use crate::cache::open_checker;
 use crate::context::Context;
@@ -114,11 +114,10 @@ impl<'a> Exec<'a> {
     async fn open_for_other_role(
         &self,
         tree: &SealedTree,
-        home: &AgentHome<'_>,
+        home: Option<&KeptHome>,
         terminal: Option<&Terminal>,
     ) -> Result<OpenJail> {
         let services @ Services { policy, sandbox, .. } = self.services;
-        let home = home.lend()?;
         let complete =
             |request| Request { words: policy.command.clone(), home, terminal, ..request };
         Ok(match self.role {
@@ -136,9 +135,11 @@ impl<'a> Exec<'a> {
     ) -> Result<Turn> {
         let services @ Services { policy, state, recorder, .. } = self.services;
         let home: AgentHome<'_> = self.home();
-        let mut jail: OpenJail = match maker {
+        let mut jail: AgentJail<'_> = match maker {
             Some(maker) => maker.open(tree, Sharing::Nothing, terminal).await?,
-            None => self.open_for_other_role(tree, &home, terminal).await?,
+            None => {
+                home.open(async |home| self.open_for_other_role(tree, home, terminal).await).await?
+            }
         };
         let mut job = jail.job(policy.command.iter().cloned(), Streams::Direct(stdio, terminal));
         job.cwd.extend(self.folder);
@@ -151,10 +152,7 @@ impl<'a> Exec<'a> {
         let output = adviser
             .while_running(sockets, feed.watch(&mut jail, &name, job, &mut |_, _| None))
             .await?;
-        match maker {
-            Some(maker) => maker.close(jail)?,
-            None => home.close(jail)?,
-        }
+        drop(jail);
         if !output.metered.is_empty() {
             recorder.record(&Event::Call(Call {
                 role: self.role,

@@ -78,7 +78,8 @@ async fn ask(
     };
     let request = consult::request(services, Role::Examiner, Workspace::ReadOnly(tree), command);
     let home = AgentHome::for_one_jail(services, agent);
-    let mut jail = services.sandbox.open(&Request { home: home.lend()?, ..request }).await?;
+    let open = async |home| Ok(services.sandbox.open(&Request { home, ..request }).await?);
+    let mut jail = home.open(open).await?;
     let (outside, inside) = (jail.shared.outside.join("checks"), jail.shared.inside.join("checks"));
     files::make_private_folder(&outside)?;
     jail.env.set("CHECKJAIL_CHECKS_DIR", &inside);
@@ -90,7 +91,6 @@ async fn ask(
     if heard.is_ok() && outside.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         files::move_all(&outside, folder)?;
     }
-    home.close(jail)?;
     files::make_private_folder(folder)?;
     heard
 }

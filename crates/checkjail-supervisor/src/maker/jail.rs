@@ -4,14 +4,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use checkjail_model::{Audit, Class, EditMode, Event, Role, Tamper, Turn};
-use checkjail_sandbox::{
-    GitView, OpenJail, Overrides, Request, Sharing, TempFolder, Terminal, Workspace,
-};
+use checkjail_sandbox::{GitView, Overrides, Request, Sharing, TempFolder, Terminal, Workspace};
 use checkjail_tree::{SealedTree, Snapshot};
 
 use super::advice;
 use super::settle::{describe, settle};
-use crate::agent_home::AgentHome;
+use crate::agent_home::{AgentHome, AgentJail};
 use crate::authorship::Authorship;
 use crate::baseline::StoredBaseline;
 use crate::drafts::{self, Store};
@@ -76,12 +74,11 @@ impl<'a> Maker<'a> {
         tree: &SealedTree,
         sharing: Sharing<'_>,
         terminal: Option<&Terminal>,
-    ) -> Result<OpenJail> {
+    ) -> Result<AgentJail<'_>> {
         let Services { policy, state, sandbox, .. } = self.services;
         let index = self.index.as_ref().map(|(_, index)| GitView::WithIndex(index));
         let request = Request {
             drafts: self.drafts.as_ref(),
-            home: self.home.lend()?,
             git: self.git.as_ref().map(PrivateGit::view).or(index).unwrap_or(GitView::AsConfigured),
             words: policy.command.clone(),
             sockets: advice::sockets(self.services),
@@ -89,14 +86,12 @@ impl<'a> Maker<'a> {
             terminal,
             ..Request::new(Role::Maker, Workspace::Writable(tree))
         };
-        let jail: OpenJail = sandbox.open(&request).await?;
+        let jail: AgentJail<'_> = self
+            .home
+            .open(async |home| Ok(sandbox.open(&Request { home, ..request }).await?))
+            .await?;
         state.mark_open()?;
         Ok(jail)
-    }
-
-    /// Ends a jail so that the next can have the same home, and rescues a refreshed login from it.
-    pub(crate) fn close(&self, jail: OpenJail) -> Result<()> {
-        self.home.close(jail)
     }
 
     /// Where the events of its commands go.

@@ -67,7 +67,7 @@ pub(super) async fn run(
 
     let exit: Option<Exit> = services.go_on().is_ok().then_some(output.exit);
     let Claims { usage: claimed, blocked, patch } = Claims::read(&jail, recorder)?;
-    maker.close(jail)?;
+    drop(jail);
     let account = transcript.map(|transcript| transcript.finish(exit.and_then(Exit::code)));
     let message: Option<String> = account.as_ref().and_then(|it| shortened(&it.text));
     let (mut usage, trouble) = account.map(|it| (it.usage, it.trouble)).unwrap_or_default();
