@@ -71,10 +71,16 @@ fn a_wait_past_the_time_limit_halts_and_the_lap_is_still_there_to_resume() {
 
 #[test]
 fn a_bad_key_stops_at_once_with_the_cause() {
-    for agent in ["aider", "claude", "codex", "copilot", "gemini", "goose", "opencode"] {
+    for agent in
+        ["aider", "claude", "codex", "copilot", "cursor", "gemini", "goose", "opencode", "qwen"]
+    {
         let project = Project::ordinary();
         broken(&project, "");
-        stand_in(&project, agent, "echo called >> calls; say bad_key; exit 1");
+        stand_in(
+            &project,
+            agent,
+            "[ \"$2\" = --help ] && exit; echo called >> calls; say bad_key; exit 1",
+        );
         project
             .checkjail(&["run", "--agent", agent])
             .exits(2)

@@ -1,31 +1,14 @@
 //! The gateway, against a scripted model. Each test has a network of its own, which takes root.
 
-use support::{Invocation, Project, Value, jail_test, json, wait_until, with_only_loopback};
+use support::{Invocation, Project, Value, jail_test, json, with_only_loopback};
 
+use crate::scripted_model::{KEY, MODEL, tokens, with_keys, with_model};
 use crate::{broken, stand_in};
 
-const KEY: &str = "sk-real-0123456789";
-const MODEL: &str = "http://127.0.0.1:8000";
 const PRICES: &str = "[prices]\nm = { input = 100, cached = 10, output = 1000 }";
 
 /// `call MODEL [MORE JSON]` is one chat completion.
 const CALL: &str = r#"call() { curl -sS "$OPENAI_BASE_URL/chat/completions" -H "Authorization: Bearer $OPENAI_API_KEY" -d "{\"model\": \"$1\"$2}"; }"#;
-
-/// Runs `test` beside the model. It can ask for the requests so far.
-fn with_model(project: &Project, tls: &[&str], test: impl FnOnce(&dyn Fn() -> Vec<Value>) + Send) {
-    with_only_loopback(|| {
-        let (script, log) = (include_str!("scripts/model_server.py"), "../requests");
-        let _model = project.unjailed("python3").args(["-IS", "-c", script, log]).args(tls).start();
-        wait_until("the model listens", || project.has(log));
-        test(&|| project.read(log).lines().map(|line| line.parse().unwrap()).collect());
-    });
-}
-
-/// checkjail, for a user with both keys and both base URLs.
-fn with_keys(project: &Project, args: &[&str]) -> Invocation {
-    let command = project.command(args).env("OPENAI_API_KEY", KEY).env("ANTHROPIC_API_KEY", KEY);
-    command.env("OPENAI_BASE_URL", format!("{MODEL}/v1")).env("ANTHROPIC_BASE_URL", MODEL)
-}
 
 fn run(project: &Project, maker: &str) -> Invocation {
     with_keys(project, &["--json", "run", "--", "sh", "-c", &format!("{CALL}; {maker}")])
@@ -33,11 +16,6 @@ fn run(project: &Project, maker: &str) -> Invocation {
 
 fn exec(project: &Project, maker: &str) -> Invocation {
     with_keys(project, &["exec", "--as", "maker", "--", "sh", "-c", &format!("{CALL}; {maker}")])
-}
-
-fn tokens(rows: &[Value]) -> [u64; 2] {
-    ["input_tokens", "output_tokens"]
-        .map(|key| rows.iter().filter_map(|row| row[key].as_u64()).sum())
 }
 
 jail_test!(one_user: the_official_libraries_work_and_the_metered_tokens_are_the_servers, |project| {
@@ -234,5 +212,27 @@ fn a_gateway_that_cannot_work_is_refused_with_the_cause() {
                 .says("OPENAI_BASE_URL must be")
                 .omits("hunter2");
         }
+    });
+}
+
+#[test]
+fn a_key_goes_only_to_the_provider_that_the_agent_would_have_sent_it_to() {
+    let project = Project::ordinary();
+    broken(&project, "");
+    let preset = format!(
+        "program = 'sh'\nenv = ['OPENAI_*']\nhome = ['~/.mine/.env']
+gateway = {{ openai = 'OPENAI_BASE_URL' }}\ndefault_url = {{ openai = '{MODEL}/own' }}"
+    );
+    project.file(project.home.join(".config/checkjail/agents/mine.toml"), preset);
+    let agent = |script: &str| {
+        let exec = project.command(&["exec", "--as", "maker", "--agent", "mine"]);
+        exec.env("OPENAI_API_KEY", KEY).stdin(script).run()
+    };
+    with_model(&project, &[], |requests| {
+        agent(&format!("{CALL}; call m")).says("42");
+        assert_eq!(requests()[0]["path"], "/own/chat/completions");
+
+        project.file(project.home.join(".mine/.env"), "OPENAI_BASE_URL=http://localhost:8001");
+        agent("echo url=$OPENAI_BASE_URL.").says("url=.").says("the maker holds its API key");
     });
 }

@@ -80,3 +80,27 @@ jail_test!(one_user: a_token_is_kept_though_the_jail_ends_in_an_error_of_the_sup
         assert_eq!(project.read(login), "1", "{command:?}");
     }
 });
+
+jail_test!(what_agents_keep_beside_their_logins_is_hidden_even_in_an_open_home, |project| {
+    let files = [
+        ".claude/backups/.claude.json.backup.1",
+        ".config/opencode/service.json",
+        ".local/share/opencode/opencode.db",
+        ".local/share/opencode/opencode.db-wal",
+        ".local/state/opencode/service.json",
+    ];
+    for file in files {
+        project.file(project.home.join(file), "secret ");
+    }
+    project.file(project.home.join(".config/opencode/opencode.json"), "settings");
+    let read = format!("cd; cat {} .config/opencode/opencode.json", files.join(" "));
+    project.sh(&read).says(&"secret ".repeat(files.len()));
+
+    broken(project, "[checker]\nread = ['~']");
+    project.exec("checker", &read).says("settings").omits("secret ");
+    let as_agent = |name| {
+        project.checkjail(&["exec", "--as", "maker", "--agent", name, "--", "sh", "-c", &read])
+    };
+    as_agent("opencode").says("settings").omits("secret ");
+    as_agent("claude").omits("secret ");
+});

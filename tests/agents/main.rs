@@ -1,16 +1,21 @@
-//! Agents, hosts, terminals, hooks and git, through the built binary. No real agent runs here: each
-//! is a script that prints its format.
+//! Agents, hosts, terminals, hooks and git, through the built binary. Only mini-swe-agent runs for
+//! real here: each other agent is a script that prints its format.
 
 #![allow(clippy::unwrap_used)]
 
+mod aider;
 mod commits;
 mod cost;
 mod gateway_as_root;
 mod hooks;
+mod llama_as_root;
 mod logins;
+mod mini_as_root;
 mod network;
+mod opencode;
 mod presets;
 mod pull_requests;
+mod scripted_model;
 mod terminal;
 
 use support::Project;
@@ -26,17 +31,22 @@ fn broken(project: &Project, maker: &str) {
     ));
 }
 
-/// Puts a script called `agent` on `PATH`, in which `say ok`, `say busy` and `say bad_key` print
-/// what that agent would.
+/// Puts a script on `PATH` in place of an agent's program. In it `say ok`, `say busy` and
+/// `say bad_key` print what that agent would.
 fn stand_in(project: &Project, agent: &str, body: &str) {
     let streams = project.top.join("bin/streams");
-    for name in ["ok", "busy", "bad_key"] {
-        let fixture =
-            format!("{}/../checkjail-agents/fixtures/{agent}/{name}", env!("CARGO_MANIFEST_DIR"));
-        project.file(streams.join(name), std::fs::read(fixture).unwrap());
+    let fixtures = format!("{}/../checkjail-agents/fixtures/{agent}", env!("CARGO_MANIFEST_DIR"));
+    for fixture in std::fs::read_dir(fixtures).unwrap().map(Result::unwrap) {
+        project.file(streams.join(fixture.file_name()), std::fs::read(fixture.path()).unwrap());
     }
-    project.script(
-        project.top.join("bin").join(agent),
-        &format!("say() {{ cat {}/$1; }}\n{body}", streams.display()),
+    let program: &str = match agent {
+        "cursor" => "cursor-agent",
+        "mini-swe-agent" => "mini",
+        same => same,
+    };
+    let say = format!(
+        "say() {{ cat {0}/$1; [ ! -e {0}/$1.stderr ] || cat {0}/$1.stderr >&2; }}",
+        streams.display()
     );
+    project.script(project.top.join("bin").join(program), &format!("{say}\n{body}"));
 }

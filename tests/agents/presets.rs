@@ -8,9 +8,9 @@ const WRONG_THEN_RIGHT: &str =
     r#"if [ "$CHECKJAIL_LAP" = 1 ]; then echo 43 > answer; else echo 42 > answer; fi; say ok"#;
 
 jail_test!(one_user: each_drives_its_stand_in_through_a_failing_and_a_passing_lap, |project| {
-    // Each stream has 1,200 tokens in and 80 out. Two agents report no dollars.
+    // Each stream has 1,200 tokens in and 80 out. Some agents report no dollars.
     let at_prices = 1200.0 * 10.0 / 1e6 + 80.0 * 100.0 / 1e6;
-    let agents = [("aider", 0.25), ("claude", 0.25), ("goose", 0.25), ("opencode", 0.25), ("codex", at_prices), ("gemini", at_prices)];
+    let agents = [("aider", 0.25), ("claude", 0.25), ("goose", 0.25), ("opencode", 0.25), ("codex", at_prices), ("cursor", at_prices), ("gemini", at_prices), ("qwen", at_prices)];
     for (agent, usd) in agents {
         let project = project.another();
         broken(&project, "[prices]\n'*' = { input = 10, output = 100 }");
@@ -144,3 +144,56 @@ jail_test!(one_user: a_login_is_followed_to_where_a_variable_has_moved_it, |proj
     moved(&["run", "--agent", "codex"]).exits(0);
     assert_eq!(project.read(folder.join("auth.json")), "new-token");
 });
+
+#[test]
+fn a_known_program_gets_its_preset_whatever_that_is_called() {
+    let project = Project::ordinary();
+    broken(&project, "");
+    project.file(project.home.join(".config/cursor/auth.json"), "cursor-token");
+    stand_in(&project, "cursor", "cat ~/.config/cursor/auth.json");
+    project.checkjail(&["exec", "--as", "maker", "--", "cursor-agent"]).says("cursor-token");
+}
+
+#[test]
+fn an_agent_with_a_wrapper_is_still_reported_as_missing() {
+    let project = Project::ordinary();
+    broken(&project, "");
+    project.checkjail(&["run", "--agent", "opencode"]).exits(2).says("opencode");
+    project
+        .checkjail(&["exec", "--as", "checker", "--agent", "opencode"])
+        .exits(127)
+        .omits("/bin/sh");
+}
+
+#[test]
+fn claude_keeps_its_subscription_login_and_has_no_connectors() {
+    let project = Project::ordinary();
+    broken(&project, "");
+    project.file(project.home.join(".claude/.credentials.json"), "token");
+    let claude = r#"case "$* $CLAUDE_CODE_SIMPLE" in *--bare* | *1) say bad_key; exit 1; esac
+[ "$ENABLE_CLAUDEAI_MCP_SERVERS" = false ] && echo 42 > answer; say ok"#;
+    stand_in(&project, "claude", claude);
+    // In that mode it reads no login, which must not cost a lap.
+    project
+        .checkjail(&["run", "--agent", "claude", "--", "--bare"])
+        .exits(2)
+        .says("can't use its model");
+    project.command(&["run", "--agent", "claude"]).env("CLAUDE_CODE_SIMPLE", "1").run().exits(0);
+}
+
+#[test]
+fn gemini_trusts_the_project_before_it_reads_its_options() {
+    let project = Project::ordinary();
+    broken(&project, "");
+    stand_in(
+        &project,
+        "gemini",
+        r#"[ "$GEMINI_CLI_TRUST_WORKSPACE" = true ] && echo 42 > answer; say ok"#,
+    );
+    project.checkjail(&["run", "--agent", "gemini"]).exits(0);
+
+    broken(&project, "");
+    let ended = "This client is no longer supported for Gemini Code Assist for individuals.";
+    stand_in(&project, "gemini", &format!("echo '{ended}' >&2; exit 1"));
+    project.checkjail(&["run", "--agent", "gemini"]).exits(2).says("can't use its model");
+}

@@ -180,11 +180,13 @@ fn a_maker_that_never_calls_the_hook_gets_no_round_at_the_stop() {
 #[test]
 fn each_preset_with_an_after_tool_hook_hears_the_advice_in_its_own_protocol() {
     let last = r#"for last; do :; done"#;
+    let gemini_extension =
+        "cd ~/.gemini/extensions/* && test -f gemini-extension.json && cat hooks/hooks.json";
     let agents = [
         ("claude", format!(r#"{last}; cat "$last/hooks/hooks.json""#), "/hookSpecificOutput"),
         ("copilot", format!(r#"{last}; cat "$last/hooks.json""#), ""),
         ("codex", format!(r#"{last}; echo "$last""#), "/hookSpecificOutput"),
-        ("gemini", r#"cat "$GEMINI_CLI_SYSTEM_DEFAULTS_PATH""#.into(), "/hookSpecificOutput"),
+        ("gemini", gemini_extension.into(), "/hookSpecificOutput"),
     ];
     for (agent, settings, place) in agents {
         let project = Project::ordinary();

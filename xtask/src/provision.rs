@@ -33,6 +33,9 @@ const PYTHON: [&str; 4] = ["pytest==8.*", "uv", "scipy", "jsonschema"];
 /// Kept apart, since pytest loads every plugin that it finds.
 const PYTEST_PLUGINS: [&str; 3] = ["pytest-xdist", "execnet", "pytest-rerunfailures"];
 const MODEL_CLIENTS: [&str; 2] = ["anthropic", "openai"];
+const MINI_SWE_AGENT: &str = "mini-swe-agent==2.4.6";
+/// Half of its size, for its benchmarks, its viewer and one provider.
+const UNUSED_BY_MINI: &str = "datasets\ntextual\nboto3\n";
 const NODE: [&str; 3] = ["jest@29", "vitest@3", "pnpm@9"];
 
 pub fn is_root() -> bool {
@@ -64,11 +67,28 @@ pub fn test_tools(sh: &Shell) -> Result<()> {
     if !folder.join("model-clients").exists() {
         cmd!(sh, "{folder}/python/bin/pip install --quiet --disable-pip-version-check --target {folder}/model-clients {MODEL_CLIENTS...}").run()?;
     }
+    mini_swe_agent(sh, &folder)?;
     if !folder.join("node/node_modules/.bin/vitest").exists() {
         cmd!(sh, "npm install --silent --no-audit --no-fund --prefix {folder}/node {NODE...}")
             .run()?;
     }
     rust(sh, &folder)
+}
+
+/// In an environment of its own, since it needs other versions of the model clients.
+fn mini_swe_agent(sh: &Shell, folder: &Path) -> Result<()> {
+    let (uv, own) = (folder.join("python/bin/uv"), folder.join("mini-swe-agent"));
+    if own.join("bin/mini").exists() {
+        return Ok(());
+    }
+    cmd!(sh, "{uv} venv --quiet --allow-existing --python /usr/bin/python3 {own}").run()?;
+    sh.write_file(own.join("unused"), UNUSED_BY_MINI)?;
+    cmd!(sh, "{uv} pip install --quiet --no-cache --python {own} --excludes {own}/unused {MINI_SWE_AGENT}").run()?;
+    // No jail can keep byte code there. This compiles what each run loads, and none of the rest.
+    let load = "import litellm, openai.resources.chat, minisweagent.run.mini";
+    let warm_up = cmd!(sh, "{own}/bin/python -c {load}").env("MSWEA_GLOBAL_CONFIG_DIR", &own);
+    let warm_up = warm_up.env_remove("PYTHONDONTWRITEBYTECODE");
+    Ok(warm_up.env("LITELLM_LOCAL_MODEL_COST_MAP", "True").ignore_stdout().ignore_stderr().run()?)
 }
 
 /// Root's toolchain is in a home that the ordinary test user can't enter, so tests get a copy.

@@ -24,6 +24,8 @@ pub enum Duty {
 pub struct Agent {
     /// The program to run.
     pub program: String,
+    /// A shell script that runs in the jail and starts the preset's command, which is its `"$@"`.
+    pub wrapper: Option<String>,
     /// Variables to pass on. A trailing `*` makes a prefix.
     #[serde(default)]
     pub env: Vec<String>,
@@ -36,6 +38,9 @@ pub struct Agent {
     /// For each API that it can be pointed at a gateway for, the variable that takes the URL.
     #[serde(default)]
     pub gateway: BTreeMap<checkjail_model::Api, String>,
+    /// The base URL that it uses where that variable isn't set, if that is not the API's usual one.
+    #[serde(default)]
+    pub default_url: BTreeMap<checkjail_model::Api, String>,
     /// Files that must stay readable, as `~/…`.
     #[serde(default)]
     pub logins: Vec<String>,
@@ -64,6 +69,9 @@ pub struct Agent {
     pub(crate) event: Vec<Rule>,
     /// The exit status with which it says that it can't log in.
     pub(crate) bad_key_status: Option<i32>,
+    /// Whether it tells of errors on stderr, and passes no tool's output there.
+    #[serde(default)]
+    pub(crate) errors_on_stderr: bool,
     #[serde(default)]
     args: Args,
     hook: Option<Hook>,
@@ -131,6 +139,7 @@ impl Agent {
                 };
                 self.event = other.event;
                 self.bad_key_status = self.bad_key_status.or(other.bad_key_status);
+                self.errors_on_stderr |= other.errors_on_stderr;
                 other.reads_as
             }
         };

@@ -14,6 +14,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     PRESETS.iter().map(|(name, _)| *name)
 }
 
+/// The name of the built-in agent that this program is.
+pub fn name_of(program: &str) -> Option<&'static str> {
+    PROGRAMS.iter().find(|(known, _)| *known == program).map(|(_, name)| *name)
+}
+
 /// The login files of every built-in agent, as `~/…` or `$NAME/…`.
 pub fn all_logins() -> &'static [&'static str] {
     LOGINS

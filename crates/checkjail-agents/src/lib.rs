@@ -20,7 +20,7 @@ mod trouble;
 
 pub use after_tool::AfterTool;
 pub use agent::{Agent, Duty};
-pub use catalog::{all_logins, load, names};
+pub use catalog::{all_logins, load, name_of, names};
 pub use error::Error;
 pub use hook::{Answer, Hook, Verdict};
 pub use sandbox::own_sandbox_hint;

@@ -77,7 +77,7 @@ impl Notes {
         let keys = ["command", "file_path", "filePath", "path", "pattern", "url", "description"];
         let subject = keys.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
         let name = name.to_ascii_lowercase();
-        let verb = match name.trim_start_matches("developer__") {
+        let verb = match name.trim_start_matches("developer__").trim_end_matches("toolcall") {
             "bash" | "shell" | "command_execution" | "run_shell_command" => "$",
             "multiedit" | "file_change" | "write" | "write_file" | "replace" | "create" => "edit",
             "read_file" | "view" => "read",

@@ -21,7 +21,6 @@ pub fn own_sandbox_hint(program: &str, output: &str) -> Option<String> {
         return None;
     }
     let program = program.rsplit('/').next()?;
-    let mut agents = catalog::names().filter_map(catalog::built_in).flatten();
-    let flag = agents.find(|agent| agent.program == program)?.no_sandbox_flag?;
+    let flag = catalog::built_in(catalog::name_of(program)?)?.ok()?.no_sandbox_flag?;
     Some(format!("{program}'s own sandbox can't start inside the jail; turn it off with {flag}"))
 }

@@ -27,6 +27,7 @@ pub struct Transcript {
     reader: Box<dyn Reader>,
     notes: Notes,
     stderr: Vec<u8>,
+    errors_on_stderr: bool,
     bad_key_status: Option<i32>,
 }
 
@@ -42,6 +43,7 @@ impl Transcript {
             reader,
             notes: Notes::default(),
             stderr: Vec::new(),
+            errors_on_stderr: agent.errors_on_stderr,
             bad_key_status: agent.bad_key_status,
         }
     }
@@ -68,7 +70,7 @@ impl Transcript {
         if let Some(line) = self.lines.finish() {
             read(line, &mut *self.reader, &mut self.notes);
         }
-        let trouble = self.notes.trouble.take().or_else(|| self.trouble_at_start(exit_code?));
+        let trouble = self.notes.trouble.take().or_else(|| self.trouble_on_stderr(exit_code?));
         Account {
             text: self.notes.answer.into_text(),
             usage: self.notes.tally.into_rows(),
@@ -76,9 +78,9 @@ impl Transcript {
         }
     }
 
-    /// Once the model has run a tool, stderr may hold anything. Until then it is the agent's own.
-    fn trouble_at_start(&self, exit_code: i32) -> Option<Trouble> {
-        if exit_code == 0 || self.has_model_output() {
+    /// Once the model has run a tool, most agents' stderr may hold anything. Until then it is their own.
+    fn trouble_on_stderr(&self, exit_code: i32) -> Option<Trouble> {
+        if exit_code == 0 || (self.has_model_output() && !self.errors_on_stderr) {
             return None;
         }
         let stderr = String::from_utf8_lossy(&self.stderr);

@@ -34,6 +34,7 @@ const NO_CREDIT: &[&str] = &[
 ];
 
 const BAD_KEY: &[&str] = &[
+    "api key is invalid",
     "api key is missing",
     "api key not valid",
     "authentication error",

@@ -4,7 +4,7 @@ use checkjail_agents::{AfterTool, Agent, Duty, Transcript};
 use checkjail_model::{List, Network, OsText, Pattern, Role};
 
 use crate::source::Source;
-use crate::{Error, Flags, Host, Result, RolePolicy, file};
+use crate::{Error, Flags, Host, Policy, Result, RolePolicy, file};
 
 /// An agent preset in use.
 pub struct Chosen {
@@ -87,8 +87,8 @@ pub(crate) fn choose(
         .first()
         .and_then(|program| program.file_name()?.to_str())
         .filter(|_| duty == Duty::Make && named.is_none());
-    let known = program.filter(|program| checkjail_agents::names().any(|name| name == *program));
-    let known = known
+    let known = program
+        .and_then(checkjail_agents::name_of)
         .map(|name| load_agent(name, host).map(|preset| (name.to_owned(), preset)))
         .transpose()?;
     Ok((command, named.or(known).map(|(name, preset)| Chosen { name, preset, is_headless: false })))
@@ -107,6 +107,20 @@ impl Chosen {
     /// Its after-tool hook, if it has one and options can be added to its command.
     pub fn after_tool(&self) -> Option<&AfterTool> {
         self.preset.after_tool.as_ref().filter(|_| self.is_headless)
+    }
+
+    /// Its command, as started through the preset's wrapper if there is one.
+    pub fn wrap(&self, command: Vec<OsText>, policy: &Policy, role: Role) -> Vec<OsText> {
+        // A program that is missing is reported as such, not as a script that failed.
+        let exists = || command.first().is_some_and(|it| policy.find_program(role, it).is_some());
+        match self.preset.wrapper.as_deref().filter(|_| self.is_headless && exists()) {
+            Some(script) => ["/bin/sh", "-c", script, &self.name]
+                .map(OsText::from)
+                .into_iter()
+                .chain(command)
+                .collect(),
+            None => command,
+        }
     }
 
     /// For a command of the user's own that has failed, and lacks the flag.
@@ -133,7 +147,9 @@ impl Chosen {
                 );
             }
         }
-        preset.gateway.iter().for_each(|(api, variable)| table.offer_gateway(*api, variable));
+        for (api, variable) in &preset.gateway {
+            table.offer_gateway(*api, variable, preset.default_url.get(api));
+        }
         Ok(())
     }
 

@@ -28,6 +28,8 @@ pub struct GatewaySpec {
     pub api: Api,
     /// The variables that hold the upstream's base URL, and in the jail the gateway's. Never empty.
     pub url_variables: Vec<String>,
+    /// The upstream's base URL where none of those is set, if that is not the API's usual one.
+    pub default_url: Option<String>,
     /// Whether the configuration names it, rather than an agent's preset.
     pub is_asked_for: bool,
 }
@@ -135,19 +137,38 @@ impl RolePolicy {
         );
         let url_variables: Vec<String> =
             api.url_variables().iter().map(|name| (*name).into()).collect();
-        self.gateways.push(GatewaySpec { api, url_variables, is_asked_for: true });
+        self.gateways.push(GatewaySpec {
+            api,
+            url_variables,
+            default_url: None,
+            is_asked_for: true,
+        });
         Ok(())
     }
 
     /// Adds the gateway that an agent's preset offers, unless the role is to have none.
-    pub(crate) fn offer_gateway(&mut self, api: Api, url_variable: &str) {
+    pub(crate) fn offer_gateway(
+        &mut self,
+        api: Api,
+        url_variable: &str,
+        default_url: Option<&String>,
+    ) {
+        let default_url: Option<String> = default_url.cloned();
         let is_offline = self.network == Network::Off && self.hosts.is_empty();
         match self.gateways.iter_mut().find(|gateway| gateway.api == api) {
-            Some(gateway) => gateway.url_variables.insert(0, url_variable.into()),
+            Some(gateway) => {
+                gateway.url_variables.insert(0, url_variable.into());
+                gateway.default_url = gateway.default_url.take().or(default_url);
+            }
             None if is_offline || !self.takes_gateways => {}
             None => {
                 let url_variables = vec![url_variable.into()];
-                self.gateways.push(GatewaySpec { api, url_variables, is_asked_for: false });
+                self.gateways.push(GatewaySpec {
+                    api,
+                    url_variables,
+                    default_url,
+                    is_asked_for: false,
+                });
             }
         }
     }

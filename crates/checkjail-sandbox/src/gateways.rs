@@ -135,7 +135,7 @@ fn keys(api: Api, env: &Environment) -> io::Result<Vec<Key>> {
 /// The gateway to where the role's variables lead, and the variables that are to name it.
 fn connect(
     policy: &Policy,
-    GatewaySpec { api, url_variables, .. }: &GatewaySpec,
+    GatewaySpec { api, url_variables, default_url, .. }: &GatewaySpec,
     env: &Environment,
     keys: Vec<Key>,
 ) -> Result<(Gateway, Vec<String>)> {
@@ -148,7 +148,8 @@ fn connect(
     if given.is_none() && keys.iter().all(|key| key.real.is_none()) {
         return Err(refusal(format!("neither {} nor {} is set", keys[0].variable, names[0])));
     }
-    let (name, base) = given.unwrap_or((&names[0], api.usual_url().into()));
+    let default_url: &str = default_url.as_deref().unwrap_or(api.usual_url());
+    let (name, base) = given.unwrap_or((&names[0], default_url.into()));
 
     let of_user = |name: &str| Some(policy.host.var(name)?.to_string_lossy().into_owned());
     let is_local = Target::of_url(&base).is_some_and(|target| target.host == Host::Loopback);

@@ -69,6 +69,9 @@ impl Speaker<'_> {
     ) -> Result<Heard> {
         let lap: u32 = services.recorder.progress().lap;
         let mut job = job_with_prompt(jail, self.command, prompt, lap, Streams::Split)?;
+        if let Some(agent) = self.agent {
+            job.argv = agent.wrap(job.argv, &services.policy, jail.role);
+        }
         job.timeout_ms = Some(self.timeout_ms);
         let mut transcript = self.agent.and_then(Chosen::transcript);
         let mut printed: Vec<u8> = Vec::new();

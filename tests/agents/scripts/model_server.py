@@ -1,10 +1,11 @@
 """A scripted model on port 8000 that speaks Messages, Chat Completions and Responses.
 
 Usage: model_server.py LOG [CERTIFICATE]. It writes a line of JSON to LOG for each request.
-The model's name picks what goes wrong: `busy`, `cut` or `large`.
+The model's name picks what goes wrong: `busy`, `locked`, `cut` or `large`. A request with tools gets a call of
+the first: each line after `RUN: ` in its prompt in turn, and then the line that ends a task.
 """
 
-import hashlib, http.server, itertools, json, ssl, sys
+import hashlib, http.server, itertools, json, re, ssl, sys
 
 calls, log = itertools.count(1), None
 
@@ -43,6 +44,14 @@ def responses(model, text, sent, received):
     ]
 
 
+def tool_call(request):
+    commands = re.findall("^RUN: (.*)", request["messages"][1]["content"], re.MULTILINE)
+    commands.append("echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
+    step = sum(message["role"] == "assistant" for message in request["messages"])
+    function = {"name": request["tools"][0]["function"]["name"], "arguments": json.dumps({"command": commands[step]})}
+    return {"content": f"Step {step + 1}.", "tool_calls": [{"id": f"t{step}", "type": "function", "function": function}]}
+
+
 class Model(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -56,9 +65,13 @@ class Model(http.server.BaseHTTPRequestHandler):
         print(json.dumps({**entry, "input_tokens": sent, "output_tokens": received}), file=log, flush=True)
         if model == "busy":
             return self.answer(429, '{"error": {"message": "slow down"}}', {"Retry-After": "7"})
+        if model == "locked":
+            return self.answer(401, '{"error": {"message": "wrong key"}}', {})
 
         text = "x" * 50_000_000 if model == "large" else '42, "usage": {"input_tokens": 0}'
         whole, events = globals()[self.path.split("?")[0].split("/")[-1]](model, text, sent, received)
+        if "tools" in request:
+            whole["choices"][0]["message"].update(tool_call(request))
         if not request.get("stream"):
             return self.answer(200, json.dumps(whole), {})
         if "choices" in whole and not request.get("stream_options"):

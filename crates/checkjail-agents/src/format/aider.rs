@@ -8,6 +8,9 @@ use super::Reader;
 use crate::Trouble;
 use crate::notes::{Draft, Notes};
 
+/// What it says before it starts a login in the browser.
+const NO_KEY: [&str; 2] = ["no API keys were provided", "requires an OpenRouter API key"];
+
 #[derive(Debug, Default)]
 pub(crate) struct Aider {
     stage: Stage,
@@ -31,6 +34,9 @@ impl Reader for Aider {
     fn read(&mut self, line: &str, notes: &mut Notes) {
         match self.stage {
             Stage::Warnings if line.starts_with("Aider v") => self.stage = Stage::Banner,
+            Stage::Warnings if NO_KEY.iter().any(|words| line.contains(words)) => {
+                notes.fail(line, Some(Trouble::bad_key(line)));
+            }
             Stage::Warnings => notes.show(line),
             Stage::Banner if line.is_empty() => self.stage = Stage::Chat,
             Stage::Banner => self.model = self.model.take().or_else(|| model(line)),

@@ -122,3 +122,46 @@ fn a_preset_of_one_s_own_says_where_its_figures_are() {
     assert_eq!((&*text, usage[0].cost_usd, usage[0].input_tokens), ("Done.", Some(2.0), Some(7)));
     assert!(own(&preset.replace("bill.usd", "bill usd")).unwrap_err().contains("is no path"));
 }
+
+#[test]
+fn goose_s_content_of_the_type_error_is_an_error() {
+    let trouble = |kind: &str, message: &str| {
+        let content = json!([{"type": "error", "kind": kind, "message": message}]);
+        let event =
+            json!({"type": "message", "message": {"role": "assistant", "content": content}});
+        account("goose", &[event]).trouble
+    };
+    for kind in ["authentication", "creditsExhausted"] {
+        assert_eq!(trouble(kind, "No."), Some(Trouble::BadKey("No.".into())));
+    }
+    assert!(matches!(trouble("other", "Rate limit exceeded"), Some(Trouble::Busy { .. })));
+    assert_eq!(trouble("contextLengthExceeded", "Too long."), None);
+}
+
+#[test]
+fn opencode_2_names_the_kind_of_an_error() {
+    let trouble = |kind: &str| {
+        let event = json!({"type": "error", "error": {"type": kind, "message": "No."}});
+        account("opencode", &[event]).trouble
+    };
+    for kind in ["provider.auth", "provider.quota"] {
+        assert_eq!(trouble(kind), Some(Trouble::BadKey("No.".into())));
+    }
+    for kind in ["provider.rate-limit", "provider.free-limit", "provider.internal"] {
+        assert!(matches!(trouble(kind), Some(Trouble::Busy { .. })), "{kind}");
+    }
+    assert_eq!(trouble("provider.invalid-request"), None);
+}
+
+#[test]
+fn cursor_s_limit_counts_in_the_middle_of_a_turn() {
+    let mut transcript = agent("cursor").transcript();
+    transcript.feed(fixture("cursor", "ok").trim_end().rsplit_once('\n').unwrap().0.as_bytes());
+    transcript.feed_stderr(fixture("cursor", "busy.stderr").as_bytes());
+    assert!(matches!(transcript.finish(Some(1)).trouble, Some(Trouble::Busy { .. })));
+}
+
+#[test]
+fn qwen_s_zero_is_no_count() {
+    assert_eq!(read("qwen", &fixture("qwen", "busy")).1.usage, []);
+}

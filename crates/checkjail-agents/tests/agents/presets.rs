@@ -52,7 +52,10 @@ fn a_user_s_file_wins_and_is_listed() {
     }
     assert_eq!(load("claude", folder.path()).unwrap().program, "wrapper");
     let error = load("cloud", folder.path()).unwrap_err().to_string();
-    assert!(error.contains("aider, claude, codex, copilot, gemini, goose, mine, open"), "{error}");
+    assert!(
+        error.contains("aider, claude, codex, copilot, cursor, gemini, goose, mine, mini"),
+        "{error}"
+    );
 
     let by_path = folder.path().join("mine");
     assert!(load(by_path.to_str().unwrap(), folder.path()).is_err());

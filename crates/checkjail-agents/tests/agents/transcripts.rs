@@ -15,13 +15,15 @@ fn a_good_turn_gives_its_answer_and_its_usage() {
         assert_eq!((account.text.as_str(), account.trouble), ("Fixed the parser.", None), "{name}");
 
         let [usage] = &account.usage[..] else { panic!("{name}: {:?}", account.usage) };
-        let price = (!["codex", "copilot", "gemini"].contains(&name)).then_some(0.25);
+        let price =
+            (!["codex", "copilot", "cursor", "gemini", "qwen"].contains(&name)).then_some(0.25);
         let figures = (usage.input_tokens, usage.output_tokens, usage.cost_usd);
         assert_eq!(figures, ((name != "copilot").then_some(1200), Some(80), price), "{name}");
 
         let (aside, edit) = ("The 401 and the rate limit come from a test.", "edit src/parser.py");
         match name {
             "aider" => assert_eq!(shown, ["Fixed the parser.", edit]),
+            "mini-swe-agent" => assert_eq!(shown[..2], ["$ make test", "Fixed the parser."]),
             _ => assert_eq!(shown, ["$ make test", aside, edit, "Fixed the parser."], "{name}"),
         }
     }
@@ -32,6 +34,9 @@ fn a_limit_and_a_bad_key_are_told_apart_under_any_status() {
     for (name, status) in names().flat_map(|name| [(name, 0), (name, 1)]) {
         let trouble = |turn| {
             let mut transcript = agent(name).transcript();
+            let stderr = std::fs::read(format!("fixtures/{name}/{turn}.stderr")).ok();
+            stderr.iter().for_each(|bytes| transcript.feed_stderr(bytes));
+            let status = if stderr.is_some() { 1 } else { status };
             transcript.feed(fixture(name, turn).as_bytes());
             assert!(!transcript.has_model_output(), "{name} {turn}");
             let account = transcript.finish(Some(status));

@@ -47,8 +47,8 @@ fn given_to_agent(
     is_key: fn(&Policy, &str) -> bool,
 ) -> Vec<Target> {
     let files = agent_files(policy, role).into_iter().filter(|file| {
-        let kinds = ["json", "jsonc", "toml", "yaml", "yml", "env"];
-        file.extension().is_some_and(|extension| kinds.iter().any(|kind| extension == *kind))
+        let endings = [".json", ".jsonc", ".toml", ".yaml", ".yml", ".env"];
+        endings.iter().any(|ending| file.to_string_lossy().ends_with(ending))
     });
     let mut texts: Vec<String> =
         files.filter_map(|it| settings::read(&it.canonicalize().ok()?)).collect();

@@ -142,6 +142,9 @@ impl<'a> Exec<'a> {
             }
         };
         let mut job = jail.job(policy.command.iter().cloned(), Streams::Direct(stdio, terminal));
+        if let Some(agent) = &policy.agent {
+            job.argv = agent.wrap(job.argv, policy, jail.role);
+        }
         job.cwd.extend(self.folder);
         job.timeout_ms = policy.timeout_ms.filter(|_| maker.is_some());
         let baseline = StoredBaseline::load(state, &tree.seal)?.for_gates(state, &services.gates());

@@ -44,6 +44,9 @@ pub(super) async fn run(
     let streams = if transcript.is_some() { Streams::Split } else { Streams::Merged };
     let lap: u32 = recorder.progress().lap;
     let mut job = job_with_prompt(&jail, &policy.command, prompt, lap, streams)?;
+    if let Some(agent) = &policy.agent {
+        job.argv = agent.wrap(job.argv, policy, jail.role);
+    }
     job.timeout_ms = Some(timeout_ms);
     job.budget_usd = policy.limits.cost_usd.map(|limit| limit - recorder.progress().spent_usd);
     add_after_tool_hook(services, &jail.shared, &mut job)?;

@@ -10,7 +10,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 #[derive(Args)]
 pub(crate) struct AgentFlags {
-    /// Use an agent's preset: aider, claude, codex, copilot, gemini, goose, opencode, or your own
+    /// Use an agent's preset: aider, claude, codex, copilot, cursor, gemini, goose, mini-swe-agent,
+    /// opencode, qwen, or your own
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: Option<String>,
     /// Have that agent use this model
