@@ -54,6 +54,14 @@ jail_test!(one_user: a_busy_model_is_waited_for_and_costs_no_lap, |project| {
 });
 
 #[test]
+fn an_agent_that_judges_is_waited_for_too() {
+    let project = Project::ordinary();
+    broken(&project, "[[judge]]\nagent = 'cursor'");
+    stand_in(&project, "cursor", "echo Usage limit reached. Try again in 2h. >&2; exit 1");
+    project.run(&["--time", "1h"], "echo 42 > answer").exits(4).says("would pass the time limit");
+}
+
+#[test]
 fn a_wait_past_the_time_limit_halts_and_the_lap_is_still_there_to_resume() {
     let project = Project::ordinary();
     broken(&project, "[limits]\nlaps = 1");

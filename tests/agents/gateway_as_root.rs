@@ -65,6 +65,16 @@ jail_test!(no_role_finds_the_key_in_its_variables_its_files_or_proc, |project| {
             search_as(role).says("searched").omits("found");
         }
         assert_eq!(project.read("from-setup"), "searched\n");
+
+        let others = "task = 'Any.'\non_end = ['./search']\n[examiner]\ncommand = ['./search']";
+        project.config(&format!("{others}\n[maker]\ngateway = 'openai'"));
+        project.checkjail(&["seal"]).exits(0);
+        with_keys(project, &["run", "--", "true"]).run();
+        for role in ["examiner", "notifier"] {
+            let log =
+                project.sh(&format!("cat {:?}/workspaces/*/runs/*/*-{role}-*.log", project.state));
+            assert_eq!(log.stdout, "searched\n", "{role}");
+        }
         project.sh(&format!("chmod -R u+rX {0:?}; grep -rl {KEY} {0:?}", project.state)).exits(1);
 
         project.config("[maker]\ngateway = false\nenv = ['OPENAI_API_KEY']");

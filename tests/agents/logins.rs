@@ -104,3 +104,26 @@ jail_test!(what_agents_keep_beside_their_logins_is_hidden_even_in_an_open_home, 
     as_agent("opencode").says("settings").omits("secret ");
     as_agent("claude").omits("secret ");
 });
+
+#[test]
+fn each_agents_own_variable_moves_its_login() {
+    let project = Project::ordinary();
+    broken(&project, "[checker]\nread = ['~']");
+    for (agent, variable, file) in [
+        ("claude", "CLAUDE_CONFIG_DIR", ".credentials.json"),
+        ("copilot", "COPILOT_HOME", "config.json"),
+        ("gemini", "GEMINI_CLI_HOME", ".gemini/oauth_creds.json"),
+        ("mini-swe-agent", "MSWEA_GLOBAL_CONFIG_DIR", ".env"),
+        ("qwen", "QWEN_HOME", "oauth_creds.json"),
+    ] {
+        let folder = project.home.join(agent);
+        project.file(folder.join(file), "moved-token");
+        let read = |role: &[&str]| {
+            let exec = project.command(&["exec", "--as"]).args(role);
+            exec.args(["--", "sh", "-c", &format!("cat ~/{agent}/{file}")])
+        };
+        read(&["checker"]).run().says("moved-token");
+        read(&["checker"]).env(variable, &folder).run().omits("moved-token");
+        read(&["judge", "--agent", agent]).env(variable, &folder).run().says("moved-token");
+    }
+}

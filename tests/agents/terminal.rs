@@ -106,3 +106,12 @@ jail_test!(one_user: a_run_shows_progress_and_an_agents_events_as_short_lines, |
     project.checkjail(&["report"]).says(&format!("its own words:\n  │ {}", message.as_str().unwrap()));
     assert!(project.read("../page.html").contains(message.as_str().unwrap()));
 });
+
+#[test]
+fn help_begins_with_what_the_command_does() {
+    let project = Project::ordinary();
+    for (command, start) in [("run", "Run the maker"), ("check", "Verify"), ("exec", "Run one")] {
+        let help = project.checkjail(&[command, "--help"]).stdout;
+        assert!(help.starts_with(start), "{help}");
+    }
+}
