@@ -37,6 +37,7 @@ jail_test!(one_user: it_mends_the_answer_but_not_the_test_and_holds_no_key, |pro
 });
 
 #[test]
+#[ignore = "each start takes seconds, and the fixture `bad_key` holds the same error"]
 fn a_refused_key_stops_the_run() {
     let project = Project::ordinary();
     install(&project);

@@ -78,7 +78,8 @@ pub fn test_tools(sh: &Shell) -> Result<()> {
 /// In an environment of its own, since it needs other versions of the model clients.
 fn mini_swe_agent(sh: &Shell, folder: &Path) -> Result<()> {
     let (uv, own) = (folder.join("python/bin/uv"), folder.join("mini-swe-agent"));
-    if own.join("bin/mini").exists() {
+    // It runs only in a network of its own, which takes root.
+    if !is_root() || own.join("bin/mini").exists() {
         return Ok(());
     }
     cmd!(sh, "{uv} venv --quiet --allow-existing --python /usr/bin/python3 {own}").run()?;
@@ -86,7 +87,8 @@ fn mini_swe_agent(sh: &Shell, folder: &Path) -> Result<()> {
     cmd!(sh, "{uv} pip install --quiet --no-cache --python {own} --excludes {own}/unused {MINI_SWE_AGENT}").run()?;
     // No jail can keep byte code there. This compiles what each run loads, and none of the rest.
     let load = "import litellm, openai.resources.chat, minisweagent.run.mini";
-    let warm_up = cmd!(sh, "{own}/bin/python -c {load}").env("MSWEA_GLOBAL_CONFIG_DIR", &own);
+    let warm_up =
+        cmd!(sh, "unshare --net {own}/bin/python -c {load}").env("MSWEA_GLOBAL_CONFIG_DIR", &own);
     let warm_up = warm_up.env_remove("PYTHONDONTWRITEBYTECODE");
     Ok(warm_up.env("LITELLM_LOCAL_MODEL_COST_MAP", "True").ignore_stdout().ignore_stderr().run()?)
 }
