@@ -54,6 +54,14 @@ jail_test!(one_user: a_busy_model_is_waited_for_and_costs_no_lap, |project| {
 });
 
 #[test]
+fn an_agent_that_judges_is_waited_for_too() {
+    let project = Project::ordinary();
+    broken(&project, "[[judge]]\nagent = 'cursor'");
+    stand_in(&project, "cursor", "echo Usage limit reached. Try again in 2h. >&2; exit 1");
+    project.run(&["--time", "1h"], "echo 42 > answer").exits(4).says("would pass the time limit");
+}
+
+#[test]
 fn a_wait_past_the_time_limit_halts_and_the_lap_is_still_there_to_resume() {
     let project = Project::ordinary();
     broken(&project, "[limits]\nlaps = 1");
@@ -71,10 +79,16 @@ fn a_wait_past_the_time_limit_halts_and_the_lap_is_still_there_to_resume() {
 
 #[test]
 fn a_bad_key_stops_at_once_with_the_cause() {
-    for agent in ["aider", "claude", "codex", "copilot", "gemini", "goose", "opencode"] {
+    for agent in
+        ["aider", "claude", "codex", "copilot", "cursor", "gemini", "goose", "opencode", "qwen"]
+    {
         let project = Project::ordinary();
         broken(&project, "");
-        stand_in(&project, agent, "echo called >> calls; say bad_key; exit 1");
+        stand_in(
+            &project,
+            agent,
+            "[ \"$2\" = --help ] && exit; echo called >> calls; say bad_key; exit 1",
+        );
         project
             .checkjail(&["run", "--agent", agent])
             .exits(2)

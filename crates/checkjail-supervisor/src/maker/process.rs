@@ -44,6 +44,9 @@ pub(super) async fn run(
     let streams = if transcript.is_some() { Streams::Split } else { Streams::Merged };
     let lap: u32 = recorder.progress().lap;
     let mut job = job_with_prompt(&jail, &policy.command, prompt, lap, streams)?;
+    if let Some(agent) = &policy.agent {
+        job.argv = agent.wrap(job.argv, policy, jail.role);
+    }
     job.timeout_ms = Some(timeout_ms);
     job.budget_usd = recorder.turn_budget_usd();
     add_after_tool_hook(services, &jail.shared, &mut job)?;
@@ -67,7 +70,7 @@ pub(super) async fn run(
 
     let exit: Option<Exit> = services.go_on().is_ok().then_some(output.exit);
     let Claims { usage: claimed, blocked, patch } = Claims::read(&jail, recorder)?;
-    maker.close(jail)?;
+    drop(jail);
     let account = transcript.map(|transcript| transcript.finish(exit.and_then(Exit::code)));
     let message: Option<String> = account.as_ref().and_then(|it| shortened(&it.text));
     let (mut usage, trouble) = account.map(|it| (it.usage, it.trouble)).unwrap_or_default();
