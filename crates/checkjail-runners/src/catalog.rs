@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::{fs, io};
 
 use checkjail_model::{OsText, ReportFormat, text};
@@ -24,15 +25,16 @@ pub struct BadRunner {
 
 /// All runners, by name.
 pub struct Catalog {
-    built_in: BTreeMap<String, Source>,
+    /// Many commands need none of them, and decoding takes a twentieth of a jail's start.
+    built_in: LazyLock<BTreeMap<String, Source>>,
     own: BTreeMap<String, Source>,
 }
 
 impl Catalog {
     /// The runners of `policies/runners/`.
     pub fn built_in() -> Self {
-        let built_in = postcard::from_bytes(BUILT_IN).expect("the build script encoded these");
-        Self { built_in, own: BTreeMap::new() }
+        let decode = || postcard::from_bytes(BUILT_IN).expect("the build script encoded these");
+        Self { built_in: LazyLock::new(decode), own: BTreeMap::new() }
     }
 
     /// The built-in runners and each `NAME.toml` in `folder`, which replaces one of its name.

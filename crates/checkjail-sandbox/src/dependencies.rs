@@ -58,7 +58,7 @@ pub(crate) fn find(
     tree: Option<&SealedTree>,
     state: &Path,
 ) -> io::Result<Vec<Named>> {
-    let search = Search { policy, workspace: &policy.workspace };
+    let search = Search::new(policy);
     let named: BTreeMap<PathBuf, PathBuf> =
         tree.map_or_else(|| search.at_top(), |tree| search.in_tree(tree));
     if named.is_empty() {
@@ -122,11 +122,21 @@ fn keep_trusted(
 }
 
 struct Search<'a> {
-    policy: &'a Policy,
     workspace: &'a Path,
+    /// How each kind of manifest's name starts and, if it has a wildcard, how it ends.
+    manifests: Vec<(&'a [u8], Option<&'a [u8]>)>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(policy: &'a Policy) -> Self {
+        let split = |pattern: &'a String| match pattern.split_once('*') {
+            Some((start, end)) => (start.as_bytes(), Some(end.as_bytes())),
+            None => (pattern.as_bytes(), None),
+        };
+        let manifests = policy.home_rules.manifests.iter().map(split).collect();
+        Self { workspace: &policy.workspace, manifests }
+    }
+
     /// Each path, and a file that names it.
     fn in_tree(&self, tree: &SealedTree) -> BTreeMap<PathBuf, PathBuf> {
         let mut named: BTreeMap<PathBuf, PathBuf> = BTreeMap::new();
@@ -159,15 +169,12 @@ impl Search<'_> {
     fn is_manifest(&self, path: &Path) -> bool {
         let bytes = path.as_os_str().as_encoded_bytes();
         let name = bytes.rsplit(|byte| *byte == b'/').next().unwrap_or(bytes);
-        let matches = |pattern: &String| match pattern.split_once('*') {
-            Some((start, end)) => {
-                name.starts_with(start.as_bytes()) && name.ends_with(end.as_bytes())
-            }
-            None => name == pattern.as_bytes(),
+        let matches = |(start, end): &(&[u8], Option<&[u8]>)| {
+            start.first().is_none_or(|first| name.first() == Some(first))
+                && end.map_or(name == *start, |end| name.starts_with(start) && name.ends_with(end))
         };
         // What an installed package names is its own business.
-        self.policy.home_rules.manifests.iter().any(matches)
-            && !path.iter().any(|it| it == "node_modules")
+        self.manifests.iter().any(matches) && !path.iter().any(|it| it == "node_modules")
     }
 
     /// The folders that it names. The formats differ, but in each a path is a word or a string.

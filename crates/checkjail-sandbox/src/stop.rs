@@ -1,6 +1,7 @@
 //! Hearing a signal that asks checkjail to stop.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
@@ -46,7 +47,9 @@ impl Stop {
 
 /// Whether this process was started to outlive its terminal, as by `nohup`.
 fn ignores_hangup() -> bool {
-    let status: String = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    // With room, since the file has no size and would be read a few bytes at a time.
+    let mut status = String::with_capacity(4096);
+    let _ = File::open("/proc/self/status").and_then(|mut file| file.read_to_string(&mut status));
     let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).is_some_and(|it| it & 1 == 1)
 }

@@ -34,9 +34,9 @@ impl Hash {
     }
 
     /// The first 32 hex digits.
-    pub fn short(&self) -> String {
-        let digits = self.0.as_bytes()[..16].iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+    pub fn short(&self) -> [u8; 32] {
+        let digit = |index: usize| self.0.as_bytes()[index / 2] >> (4 - index % 2 * 4) & 15;
+        std::array::from_fn(|index| b"0123456789abcdef"[usize::from(digit(index))])
     }
 
     /// The plain hash of the content; for a large file, that of its size and its non-zero blocks.

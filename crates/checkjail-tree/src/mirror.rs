@@ -10,8 +10,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use checkjail_model::{Class, Classifier, RelPath};
+use rayon::prelude::*;
 use rustix::fs::{CWD, FileType, Mode};
 
+use crate::content::is_worth_threads;
 use crate::files::{self, at};
 use crate::snapshot::pairs;
 use crate::{Entry, Node, Snapshot, Tree};
@@ -45,6 +47,7 @@ impl Tree {
             self.snapshot(classifier)
         })?;
         let mut modes: Vec<(&RelPath, u32)> = Vec::new();
+        let mut missing: Vec<&Entry> = Vec::new();
         for (old, new) in pairs(found.entries(), wanted.entries()) {
             let new = new.filter(|new| is_wanted(new));
             match (old, new) {
@@ -61,7 +64,11 @@ impl Tree {
                     if let Some(place) = old.and_then(|old| self.place(&old.path).ok()) {
                         files::remove_all(&place.path)?;
                     }
-                    new.map(|new| self.make(new, source, git)).transpose()?;
+                    match new {
+                        Some(new) if new.counts() && new.node.hash().is_some() => missing.push(new),
+                        Some(new) => self.make(new, source, git)?,
+                        None => {}
+                    }
                 }
             }
             if let Some(Entry { path, node: node @ Node::Folder { mode }, .. }) =
@@ -73,7 +80,24 @@ impl Tree {
                 modes.push((path, *mode));
             }
         }
+        self.copy_files(source, &missing)?;
         modes.into_iter().rev().try_for_each(|(path, mode)| self.set_mode(path, mode))
+    }
+
+    /// Copies regular files whose folders are there.
+    fn copy_files(&self, source: &Tree, entries: &[&Entry]) -> io::Result<()> {
+        let (from, to) = (source.source(), self.source());
+        let copy = |&Entry { path, node, .. }: &&Entry| {
+            let mode: u32 = node.mode().unwrap_or_default();
+            let copied = files::copy_file(&from.file(path)?, &to.place(path)?.path, mode);
+            copied.map(drop).map_err(at("copy", path))
+        };
+        let bytes = entries.iter().map(|entry| entry.size()).fold(0, u64::saturating_add);
+        if is_worth_threads(entries.len(), bytes) {
+            entries.par_iter().try_for_each(copy)
+        } else {
+            entries.iter().try_for_each(copy)
+        }
     }
 
     /// Writes the entries of `wanted` at these paths, and the folders above them, into this empty

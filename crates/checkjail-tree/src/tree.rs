@@ -171,15 +171,7 @@ impl Tree {
 
     /// A name for `path` that leads through no link, whatever becomes of the folders above it.
     pub fn place(&self, path: &RelPath) -> io::Result<Place> {
-        let folder = Path::new(".").join(path.folder().unwrap_or_default());
-        let (flags, within) = (
-            OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
-            ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
-        );
-        let folder = rustix::fs::openat2(&self.root, folder, flags, Mode::empty(), within)
-            .map_err(at("reach", path))?;
-        let path = handle_path(folder.as_fd()).join(path.file_name().unwrap_or_default());
-        Ok(Place { path, _folder: folder })
+        self.source().place(path)
     }
 }
 
@@ -190,6 +182,18 @@ pub(crate) struct Source<'a> {
 }
 
 impl Source<'_> {
+    pub(crate) fn place(&self, path: &RelPath) -> io::Result<Place> {
+        let folder = Path::new(".").join(path.folder().unwrap_or_default());
+        let (flags, within) = (
+            OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+            ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
+        );
+        let folder = rustix::fs::openat2(self.root, folder, flags, Mode::empty(), within)
+            .map_err(at("reach", path))?;
+        let path = handle_path(folder.as_fd()).join(path.file_name().unwrap_or_default());
+        Ok(Place { path, _folder: folder })
+    }
+
     pub(crate) fn file(&self, path: &RelPath) -> io::Result<File> {
         match self.substitutes.get(path) {
             Some(copy) => File::open(copy).map_err(at("read", copy)),

@@ -47,18 +47,23 @@ impl Journals {
         Ok(runs)
     }
 
-    /// The same, with the attempts of each race after it.
-    pub fn list_with_attempts(&self) -> io::Result<Vec<String>> {
+    /// The ids of all runs, in no order.
+    pub(crate) fn ids(&self) -> io::Result<Vec<String>> {
         let entries = match fs_err::read_dir(self.0.join("runs")) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             other => other?,
         };
-        let mut runs: Vec<String> =
-            entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        Ok(entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect())
+    }
+
+    /// Like [`Self::list`], with the attempts of each race after it.
+    pub fn list_with_attempts(&self) -> io::Result<Vec<String>> {
+        let mut runs: Vec<String> = self.ids()?;
         // So that the tenth attempt comes after the ninth.
-        runs.sort_by_cached_key(|run| {
-            (race_of(run).unwrap_or(run).to_owned(), run.len(), run.clone())
-        });
+        fn place(run: &str) -> (&str, usize, &str) {
+            (race_of(run).unwrap_or(run), run.len(), run)
+        }
+        runs.sort_unstable_by(|a, b| place(a).cmp(&place(b)));
         Ok(runs)
     }
 

@@ -1,5 +1,6 @@
 //! Appending to a journal.
 
+use std::collections::BinaryHeap;
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
@@ -50,7 +51,10 @@ impl Journals {
                 DateTime::strptime(FORMAT, run).and_then(|time| time.to_zoned(TimeZone::UTC));
             time.ok()?.timestamp().checked_add(SignedDuration::from_micros(1)).ok()
         };
-        let earliest: Option<Timestamp> = self.list()?.iter().rev().find_map(after);
+        let earliest: Option<Timestamp> = {
+            let mut runs: BinaryHeap<String> = self.ids()?.into();
+            std::iter::from_fn(|| runs.pop()).find_map(|run| after(&run))
+        };
         let run: String =
             Timestamp::now().max(earliest.unwrap_or_default()).strftime(FORMAT).to_string();
         let writer = self.writer(run)?;

@@ -85,9 +85,21 @@ impl Serialize for Listing<'_> {
 
 /// As much of a file as git would carry to another machine.
 pub(super) fn summary(node: &Node) -> String {
+    let mut text: Vec<u8> = Vec::new();
+    write_summary(node, &mut text);
+    String::from_utf8_lossy(&text).into()
+}
+
+/// Appends that to `text`.
+pub(super) fn write_summary(node: &Node, text: &mut Vec<u8>) {
     match node {
-        Node::File { mode, hash } => hash.short() + if mode & 0o100 == 0 { "" } else { "+x" },
-        Node::Link { target } => format!("-> {}", target.spelled()),
-        Node::Folder { .. } | Node::Special { .. } | Node::Unreadable { .. } => "special".into(),
+        Node::File { mode, hash } => {
+            text.extend(hash.short());
+            text.extend(if mode & 0o100 == 0 { "" } else { "+x" }.bytes());
+        }
+        Node::Link { target } => text.extend(format!("-> {}", target.spelled()).bytes()),
+        Node::Folder { .. } | Node::Special { .. } | Node::Unreadable { .. } => {
+            text.extend(b"special")
+        }
     }
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 use checkjail_model::{OsText, RelPath};
 use checkjail_tree::{Entry, Hash, Objects};
 
-use super::claim::summary;
+use super::claim::write_summary;
 
 /// About how many files a page lists.
 const PAGE: u32 = 512;
@@ -30,9 +30,10 @@ impl Pages {
         for page in entries.split_inclusive(|entry| ends_page(&entry.path)) {
             text.clear();
             for entry in page {
-                for part in [entry.path.bytes(), b"\0", summary(&entry.node).as_bytes(), b"\0"] {
-                    text.extend_from_slice(part);
-                }
+                text.extend_from_slice(entry.path.bytes());
+                text.push(0);
+                write_summary(&entry.node, &mut text);
+                text.push(0);
             }
             index.push(self.0.keep_text_once(&text)?);
         }

@@ -61,7 +61,7 @@ fn the_hashes_of_trees_and_large_files_never_change() {
     assert_eq!(snapshot.get(&path("small")).unwrap().node.hash(), Some(Hash::of(&[0; 3])));
     assert_eq!(portable_hash(snapshot.entries()).to_string(), RELEASED);
     let hash = Hash::of(b"a");
-    assert_eq!(hash.short(), format!("{hash:.32}"));
+    assert_eq!(hash.short(), format!("{hash:.32}").as_bytes());
 }
 
 #[test]
