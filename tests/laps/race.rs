@@ -180,6 +180,83 @@ fn a_race_that_is_interrupted_or_killed_resumes_with_each_attempts_work() {
 }
 
 #[test]
+fn what_a_killed_maker_did_to_a_frozen_key_never_reaches_the_workspace() {
+    for then in [&["run", "--resume"][..], &["pick", "1"]] {
+        let project = &Project::ordinary();
+        track(project, "").file("wants.toml", "answer = 'right'\n");
+        let keys = "[protect]\nkeys = { 'wants.toml' = ['answer'] }";
+        project.config(&project.read("checkjail.toml").replace("[protect]", keys));
+        let wait = format!("reach one; sh -c 'sleep 600' {}", mark(project));
+        let maker = format!(
+            "if [ -e begun ]; then {FIX}; else echo one > begun; echo 'answer = 1' > wants.toml; {wait}; fi"
+        );
+        let mut running = start(project, &[], &[&maker]);
+        reached(project, "one");
+        running.signal(Signal::KILL);
+        running.wait();
+        wait_until("its maker is gone", || !lives(&mark(project)));
+        if then[0] == "pick" {
+            project.checkjail(&["diff", "1"]).exits(0).says("+one").omits("wants.toml");
+        }
+        project.checkjail(then).exits(0);
+        assert_eq!(
+            (project.read("begun"), project.read("wants.toml")),
+            ("one\n".into(), "answer = 'right'\n".into())
+        );
+    }
+}
+
+#[test]
+fn an_edit_of_a_persons_stays_though_a_loser_made_it_too() {
+    let project = &Project::ordinary();
+    track(project, "").file("notes", "").file("code", "old\n");
+    let edits = "rm notes; echo new > code";
+    let running = start(
+        project,
+        &[],
+        &[&format!("await go; {FIX}"), &format!("{edits}; reach two; await never")],
+    );
+    reached(project, "two");
+    project.sh(edits).exits(0);
+    signal(project, "go");
+    running.wait().exits(0);
+    project.checkjail(&["pick", "1"]).exits(0);
+    assert_eq!((project.has("notes"), project.read("code")), (false, "new\n".into()));
+    project.checkjail(&["report", "3"]).exits(2).says("no run is called");
+}
+
+#[test]
+fn a_race_that_is_stopped_as_it_checks_its_winner_still_commits_when_resumed() {
+    let project = &Project::ordinary();
+    let guard = "[[gate]]\nname = 'slow'\nkind = 'guard'\nrun = 'test ! -e hold || sleep 600'";
+    track(project, guard).commit();
+    let mut running = start(project, &["--commit"], &[&format!("reach one; await go; {FIX}")]);
+    reached(project, "one");
+    signal(project.file("hold", ""), "go");
+    wait_until("the winner is applied", || project.sh("cat answer").stdout == "right\n");
+    running.signal(Signal::TERM);
+    running.wait().exits(130);
+    project.sh("rm hold").exits(0);
+    project.checkjail(&["run", "--resume"]).exits(0);
+    assert_eq!(project.sh("git status --short; git show --format= --name-only").stdout, "answer\n");
+    project.checkjail(&["diff"]).says("+right");
+}
+
+#[test]
+fn no_attempt_is_resumed_on_tests_that_have_changed_since() {
+    let project = &Project::ordinary();
+    let renames = "mv notes moved";
+    race(track(project, "").file("notes", "mine"), &["--laps", "1"], &[renames]).exits(1);
+    let resume = || project.checkjail(&["run", "--resume", "--laps", "2"]).omits("lap 2");
+    project.file("tests/answer.sh", "false\n");
+    resume().exits(3);
+    project.checkjail(&["seal"]).exits(0);
+    resume().exits(2).says("start a new race");
+    project.run(&["--laps", "1"], "true").exits(1);
+    project.checkjail(&["runs", "--prune"]).exits(0).says("never picked is kept");
+}
+
+#[test]
 fn the_limits_cover_all_attempts_together() {
     let project = &Project::ordinary();
     let spends =
@@ -249,6 +326,12 @@ jail_test!(one_user: attempts_are_tried_on_each_others_drafted_tests, |project| 
     project.checkjail(&["verify"]).exits(0);
     project.checkjail(&["check"]).exits(0);
     project.file("tests/half3.t", "true\n").checkjail(&["check"]).exits(3);
+
+    // A person's test stays, though it is the very one that another attempt wrote.
+    project.checkjail(&["seal", "--restore"]).exits(0);
+    project.sh(&scripts[1].replace("> half;", "> /dev/null;")).exits(0);
+    project.checkjail(&["seal"]).exits(0);
+    project.checkjail(&["pick", "3"]).exits(4).says("not in the workspace");
 });
 
 #[test]

@@ -84,7 +84,9 @@ impl Context {
     pub fn find_anywhere(&self, name: Option<&str>) -> Result<(Self, String)> {
         let elsewhere = |other: Self| other.find_run(name).ok().map(|run| (other, run));
         match self.find_run(name) {
-            Err(error @ Error::Refused(Refusal::NoSuchRun(_))) => {
+            Err(error @ Error::Refused(Refusal::NoSuchRun(_)))
+                if name.is_some_and(|it| it.len() > 2) =>
+            {
                 self.other_checkouts().into_iter().find_map(elsewhere).ok_or(error)
             }
             found => found.map(|run| (self.clone(), run)),
@@ -99,9 +101,9 @@ impl Context {
         };
         let mut runs: Vec<String> = self.journals().list_with_attempts()?;
         let latest_race: Option<&str> = runs.iter().rev().find_map(|run| race_of(run));
-        let numbered = latest_race.zip(name.parse().ok()).map(|(race, n)| attempt_id(race, n));
-        if let Some(attempt) = numbered.filter(|attempt| runs.contains(attempt)) {
-            return Ok(attempt);
+        if let Some((race, n)) = latest_race.zip(name.parse().ok().filter(|_| name.len() < 3)) {
+            let attempt: Option<String> = Some(attempt_id(race, n)).filter(|it| runs.contains(it));
+            return Ok(attempt.ok_or_else(|| Refusal::NoSuchRun(name.into()))?);
         }
         // Only a name with an attempt's number stands for one.
         runs.retain(|run| race_of(run).is_some() == race_of(name).is_some());

@@ -135,11 +135,6 @@ pub(crate) struct KilledTurn {
 }
 
 impl KilledTurn {
-    /// Whether there is one, if no maker lives.
-    pub(crate) fn is_left_in(state: &Path) -> bool {
-        state.join(OPEN_TURN).is_symlink()
-    }
-
     /// To be asked while no maker lives, and before its drafts are taken back.
     pub(crate) fn find(services: &Services<'_>) -> io::Result<Option<Self>> {
         let Ok(text) = services.state.join(OPEN_TURN).read_link() else { return Ok(None) };

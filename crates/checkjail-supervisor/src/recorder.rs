@@ -27,6 +27,21 @@ pub trait Observer {
     fn of_attempt(&self, n: u32) -> Box<dyn Observer>;
 }
 
+/// For work of which a person needs to see only the result.
+pub(crate) struct Unwatched;
+
+impl Observer for Unwatched {
+    fn event(&self, _: &Event) {}
+
+    fn output(&self, _: Role, _: &[u8]) {}
+
+    fn tick(&self) {}
+
+    fn of_attempt(&self, _: u32) -> Box<dyn Observer> {
+        Box::new(Self)
+    }
+}
+
 pub(crate) struct Recorder<'a> {
     pub(crate) observer: &'a dyn Observer,
     pub(crate) policy: Rc<Policy>,

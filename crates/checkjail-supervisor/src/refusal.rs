@@ -66,6 +66,12 @@ pub enum Refusal {
     ChangedWhileCopying(String),
     #[error("the copy of the attempt {0} is gone, so the race can't go on; start a new one")]
     CopyGone(String),
+    #[error(
+        "the workspace was sealed anew since this race began, and its attempts have the old tests; start a new race"
+    )]
+    SealedSinceRace,
+    #[error("no race has run in this workspace; start one with `checkjail run --race N`")]
+    NoRace,
     #[error("the run {0} is no attempt of a race; `checkjail runs` lists them")]
     NoAttempt(String),
     #[error("the attempt {0} worked in a copy of the workspace; take it with `checkjail pick {0}`")]
@@ -79,6 +85,10 @@ pub enum Refusal {
          Read its change with `checkjail diff {run}`. `checkjail pick --force {run}` replaces your edits, and `checkjail undo` brings them back."
     )]
     EditedSince { run: String, paths: String },
+    #[error(
+        "the attempt {run} changed sealed files that no pass of its accepted, so nothing was applied: {paths}"
+    )]
+    UnsealedWork { run: String, paths: String },
     #[error("no copy is left of {paths} as the attempt {run} had it, so nothing was applied")]
     WorkLost { run: String, paths: String },
 

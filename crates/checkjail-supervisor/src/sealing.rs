@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use checkjail_model::{Classifier, Event, List, Pattern, RelPath, Rules, Tamper, text};
@@ -14,14 +14,14 @@ use crate::git::Inquiry;
 use crate::history::KilledTurn;
 use crate::refusal::Refusal;
 use crate::services::Services;
-use crate::state::State;
 use crate::{baseline, dotenv, drafts, git};
 
 /// The origin of the patterns for the files that a report places tests in.
 pub(crate) const FROM_REPORT: &str = "the baseline's report, which places tests in it";
 
-pub(crate) fn seal_file(state: &State) -> PathBuf {
-    state.join("seal.json")
+/// In the state's folder, or an attempt's run.
+pub(crate) fn seal_file(folder: &Path) -> PathBuf {
+    folder.join("seal.json")
 }
 
 /// Fails if the tree differs from its seal.

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
-use checkjail_model::{Audit, Decision, Event, text};
+use checkjail_model::{Audit, Decision, Event, race_of, text};
 use checkjail_record::audit::{Filter, Form, View};
 use checkjail_record::journal::{Integrity, Journals};
 use checkjail_supervisor::{Context, Error, Status};
@@ -20,14 +20,26 @@ pub(crate) fn audit(
 ) -> Result<Status, Error> {
     let (context, run) = context.find_anywhere(query.run.as_deref())?;
     let journals: Journals = context.journals();
+    let mut attempts: Vec<String> = journals.list_with_attempts()?;
+    attempts.retain(|attempt| race_of(attempt) == Some(&run));
     if query.verify {
-        let integrity = journals.verify(&run)?;
+        let (mut integrity, mut run) = (journals.verify(&run)?, run);
+        for attempt in attempts {
+            if let broken @ Integrity::Broken(_) = journals.verify(&attempt)? {
+                (integrity, run) = (broken, attempt);
+            }
+        }
         emit(
             global,
             || json::integrity(&run, &integrity),
             || vec![show::integrity(&run, &integrity)],
         )?;
         return Ok(status(&integrity));
+    }
+    if let Some(first) = attempts.first() {
+        warn(&format!(
+            "each attempt of this race has an audit of its own, as in `checkjail audit {first}`"
+        ));
     }
     let form = match (global.json, query.tree) {
         (true, true) => {

@@ -63,10 +63,8 @@ pub(crate) async fn dispatch(global: &Global, command: &Command) -> Result<u8, E
             checked.check.verdict.into()
         }
         Command::Diff { run } => {
-            let (context, name) = (enter()?, run.as_deref());
-            let holder =
-                name.map_or(Ok(context.clone()), |_| context.find_anywhere(name).map(|it| it.0))?;
-            let summary = holder.find_work(name)?;
+            let live = Live::new(global, Kind::Check);
+            let summary = command::work_to_show(&enter()?, run.as_deref(), &live).await?;
             emit(global, || json::work(&summary), || show::work(&summary))?
         }
         Command::Accept { run, gates, key } => {

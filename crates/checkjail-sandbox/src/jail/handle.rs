@@ -41,6 +41,8 @@ impl Warden {
             spawned.step("start checkjail again through /proc/self/exe").map_err(failed).ok()
         };
         let spawning = std::thread::Builder::new().spawn(spawn).step("start a thread")?;
+        // The new thread may be queued behind this one, which has milliseconds of work before it.
+        std::thread::yield_now();
         Ok(Self { channel: sys::watch(channel).step("watch the jail")?, spawning })
     }
 

@@ -240,12 +240,15 @@ pub(crate) struct Notifications(OwnedFd);
 
 impl Notifications {
     pub(crate) fn new(fd: OwnedFd) -> Self {
+        Self(fd)
+    }
+
+    /// Has callers and the listener wake each other on one CPU. Kernels before 6.6 refuse.
+    pub(crate) fn share_a_cpu(&self) {
         const SET_FLAGS: u64 = 0x4008_2104;
         const SYNC_WAKE_UP: u64 = 1;
-        // SAFETY: this request takes its flags by value. It only makes answers faster, by keeping
-        // caller and listener on one CPU, so kernels before 6.6 may refuse it.
-        unsafe { libc::ioctl(fd.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
-        Self(fd)
+        // SAFETY: this request takes its flags by value.
+        unsafe { libc::ioctl(self.0.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
     }
 
     /// Fails with `ENOENT` if the caller was interrupted first.

@@ -298,6 +298,8 @@ impl<'a> Stages<'a> {
         };
         let Some(state) = state.filter(|state| state.exam.binding) else { return Ok(()) };
         let occasion = match lap {
+            // A race has no lap of its own when it checks its winner.
+            0 if self.order.purpose == Purpose::Verdict => Occasion::Gate,
             0 => Occasion::Baseline,
             _ if state.awaits(Delivery::Stop) => Occasion::Stop,
             _ => Occasion::Gate,

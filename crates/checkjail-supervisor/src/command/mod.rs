@@ -28,7 +28,7 @@ pub use self::explain::{Explanation, RoleRights, explain};
 pub use self::hook::{Installation, agent, install_hook};
 pub use self::improve::{Ack, improve};
 pub use self::init::{Tried, is_sealed, try_gates};
-pub use self::pick::pick;
+pub use self::pick::{pick, work_to_show};
 pub use self::run::{Finished, Pace, resume, run};
 pub use self::runs::{Prune, Pruned, prune};
 pub use self::seal::{Sealed, restore, seal};

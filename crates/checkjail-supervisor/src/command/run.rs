@@ -57,7 +57,7 @@ pub async fn run(
     let result = async {
         let tree: SealedTree = Sealer(&services).afresh().await?;
         if pace == Pace::Whole {
-            return finish(&services, tree, None, None).await;
+            return finish(context, &services, tree, None, None).await;
         }
         prompt = Some(Run::new(&services, tree).rehearse().await?);
         Ok(ending(Outcome::DryRun, None))
@@ -85,13 +85,14 @@ pub async fn resume(
             Some(id) => take_up_seal(&services, id).await?,
             None => Sealer(&services).afresh().await?,
         };
-        finish(&services, tree, Some(&past), note).await
+        finish(context, &services, tree, Some(&past), note).await
     };
     Ok(Finished { run, ending: close(&services, result.await).await, prompt: None })
 }
 
 /// Takes one maker to the end, or a race of them.
 async fn finish<'a>(
+    context: &'a Context,
     services: &'a Services<'a>,
     tree: SealedTree,
     past: Option<&Past>,
@@ -100,7 +101,7 @@ async fn finish<'a>(
     if services.policy.flags.race.is_empty() {
         Run::new(services, tree).finish(past).await
     } else {
-        Box::pin(Race::new(services).finish(tree, note)).await
+        Box::pin(Race::new(context, services).finish(tree, note)).await
     }
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use checkjail_model::{OsText, RelPath, race_of};
-use checkjail_tree::{Edits, Hash, Keeper, Node, Tree, files};
+use checkjail_tree::{Edits, Hash, Keeper, Node, SealedTree, Tree, files};
 use serde::Serialize;
 
 use crate::context::Context;
@@ -69,14 +69,16 @@ pub async fn prune(context: &Context, prune: Prune, observer: &dyn Observer) -> 
     let mut unpicked: Vec<String> = Vec::new();
     for run in removed.iter().rev() {
         let folder: PathBuf = journals.folder(run);
-        let mut files: BTreeMap<RelPath, Node> = match race_of(run) {
-            Some(_) => work_of_attempt(services, run).await?,
-            None => replaced_by(&history::steps(&folder)?),
+        let files: BTreeMap<RelPath, Node> = if race_of(run).is_some() {
+            race::discard(context, services, run).await?;
+            let work = unpicked_work(&NetChange::of(&journals, run)?, tree.as_ref());
+            unpicked.splice(..0, (!work.is_empty()).then(|| run.clone()));
+            work.into_iter().filter_map(|(path, node)| Some((path, node?))).collect()
+        } else {
+            let mut replaced = replaced_by(&history::steps(&folder)?);
+            replaced.retain(|_, node| node.hash().is_some_and(is_only_copy));
+            replaced
         };
-        files.retain(|_, node| node.hash().is_some_and(is_only_copy));
-        if race_of(run).is_some() && !files.is_empty() {
-            unpicked.insert(0, run.clone());
-        }
         if !prune.discards {
             keep_files(services, &files, &kept.join(run)).await?;
         }
@@ -112,12 +114,11 @@ fn replaced_by(steps: &[Step]) -> BTreeMap<RelPath, Node> {
     found.into_iter().filter_map(|(path, old)| Some((path.clone(), old.clone()?))).collect()
 }
 
-/// Each file that an attempt wrote or drafted, as it left it. Its copy of the workspace is removed.
-async fn work_of_attempt(services: &Services<'_>, run: &str) -> Result<BTreeMap<RelPath, Node>> {
-    race::discard(services, run).await?;
-    let net = NetChange::of(&services.state.journals(), run)?;
-    let files = net.with_drafts().into_iter();
-    Ok(files.filter_map(|(path, node)| Some((path.clone(), node?.clone()))).collect())
+/// What an attempt made of each path, with its drafts, where the workspace has something else.
+fn unpicked_work(net: &NetChange, tree: Option<&SealedTree>) -> BTreeMap<RelPath, Option<Node>> {
+    let now = |path: &RelPath| Some(&tree?.snapshot.get(path)?.node);
+    let differing = net.with_drafts().into_iter().filter(|(path, node)| now(path) != *node);
+    differing.map(|(path, node)| (path.clone(), node.cloned())).collect()
 }
 
 /// Writes into `folder` those of `files` of which there is a copy.
@@ -129,7 +130,7 @@ async fn keep_files(
     let originals = Originals::with(services, files.values().filter_map(Node::hash)).await?;
     let mut edits = Edits::default();
     for (path, node) in files {
-        if node.hash().is_some_and(|hash| originals.0.has(hash)) {
+        if node.hash().map_or(matches!(node, Node::Link { .. }), |hash| originals.0.has(hash)) {
             edits.put(path, node, &originals.0)?;
         }
     }

@@ -113,8 +113,13 @@ impl<'a> Maker<'a> {
         let switch = branch.flatten().zip(git::branch(services)).filter(|(from, to)| from != to);
         // What another branch has brought is not the maker's.
         let authorship = switch.as_ref().map_or(self.authorship.take(), |_| Authorship::of([]));
+        // A killed turn has its step by now. What settling puts back is then a step of its own.
+        let before: Before = match before {
+            Some(before) => before,
+            None => Before::change(services, tree).await?,
+        };
         let outside: Vec<Tamper> = settle(services, tree, start, &authorship, turn)?;
-        before.map(|before| before.record_turn(services, tree)).transpose()?;
+        before.record_turn(services, tree)?;
         describe(services, tree, start, turn).await?;
         recorder.record(&Event::Turn(turn.clone()))?;
         if let Some(git) = self.git.take() {

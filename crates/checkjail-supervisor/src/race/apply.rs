@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use checkjail_model::{
-    Check, Ending, Event, GateKind, GateResult, Holdout, Outcome, RelPath, Tamper, attempt_id,
-    race_of, text,
+    Check, Ending, Event, GateKind, GateResult, Holdout, Kind, Outcome, RelPath, Tamper,
+    attempt_id, race_of, text,
 };
 use checkjail_policy::GitMode;
 use checkjail_record::journal::Summary;
-use checkjail_tree::{Keeper, Node, SealedTree, Snapshot};
+use checkjail_tree::{Keeper, Node, Seal, SealedTree, Snapshot};
 use checkjail_verdict::describe_failure;
 
 use super::net::NetChange;
@@ -17,7 +17,7 @@ use crate::baseline::{Baseline, Learnt, StoredBaseline};
 use crate::check::{self, Order, Purpose, Question, Verified};
 use crate::drafts::{self, Drafts};
 use crate::error::{Error, Result, Status};
-use crate::history::{Before, Step};
+use crate::history::{self, Before, Step};
 use crate::refusal::Refusal;
 use crate::run::ending;
 use crate::sealing::{Sealer, seal_file};
@@ -43,6 +43,9 @@ pub(crate) struct Application<'a> {
     own: NetChange,
     /// Of the race's other attempts, one of which the workspace may hold.
     others: Vec<NetChange>,
+    /// What the race, a `pick` or an `undo` last made of each path. Anything else there is a
+    /// person's, even if an attempt made the same edit.
+    written: BTreeMap<RelPath, Option<Node>>,
     conflicts: Conflicts,
 }
 
@@ -52,7 +55,19 @@ impl<'a> Application<'a> {
         let race: &str = race_of(run).unwrap_or(run);
         let all = (1..).map(|n| attempt_id(race, n)).take_while(|id| journals.folder(id).exists());
         let others = all.filter(|id| id != run).map(|id| NetChange::of(&journals, &id));
+        let mut written: BTreeMap<RelPath, Option<Node>> = BTreeMap::new();
+        for later in journals.list()?.into_iter().filter(|later| later.as_str() >= race) {
+            let first = journals.skim(&later)?.next().and_then(|it| it.ok()).map(|it| it.event);
+            let kind =
+                if let Some(Event::Started(start)) = first { Some(start.kind) } else { None };
+            if later == race || matches!(kind, Some(Kind::Pick | Kind::Undo)) {
+                let paths =
+                    history::steps(&journals.folder(&later))?.into_iter().flat_map(|it| it.paths);
+                written.extend(paths.map(|(path, [_, new])| (path, new)));
+            }
+        }
         Ok(Self {
+            written,
             attempt: journals.summary(run)?,
             own: NetChange::of(&journals, run)?,
             others: others.collect::<std::io::Result<_>>()?,
@@ -64,8 +79,9 @@ impl<'a> Application<'a> {
     /// Applies the work. If it passed in its copy, it is checked and signed here too.
     pub(crate) async fn carry_out(&self, tree: &mut SealedTree) -> Result<Ending> {
         let services @ Services { policy, recorder, .. } = self.services;
-        let found: Rc<Snapshot> = Rc::clone(&tree.snapshot);
         self.write(tree).await?;
+        let found: Snapshot =
+            Snapshot::load(&recorder.file(FOUND_TREE)?).ok_or(Refusal::TaskTreeLost)?;
         let Ending { outcome, detail, .. } = self.attempt.ending.clone().unwrap_or_default();
         let latest: Option<&Check> = self.attempt.latest_check.as_ref();
         let Some(passed) = latest.filter(|_| outcome == Some(Outcome::Passed)) else {
@@ -79,7 +95,7 @@ impl<'a> Application<'a> {
             return pass::describe_work(services, tree, ending(Outcome::Review, detail));
         };
 
-        let verified: Verified = self.check_again(tree, &found, passed).await?;
+        let verified: Verified = self.check_again(tree, passed).await?;
         recorder.record(&Event::Checked(verified.check.clone()))?;
         let mut ending: Ending = match &verified.pass {
             Some(pass) => {
@@ -126,7 +142,7 @@ impl<'a> Application<'a> {
         let now = |path: &RelPath| tree.snapshot.get(path).map(|entry| &entry.node);
         let mut paths: BTreeMap<RelPath, [Option<Node>; 2]> = BTreeMap::new();
         for (path, [old, new]) in self.others.iter().flat_map(|other| &other.paths) {
-            if now(path) == new.as_ref() {
+            if now(path) == new.as_ref() && self.written.get(path) == Some(new) {
                 paths.insert(path.clone(), [old.clone(), new.clone()]);
             }
         }
@@ -159,7 +175,13 @@ impl<'a> Application<'a> {
             return Err(Refusal::WorkLost { run: run.clone(), paths: text::some_of(lost, 5) })?;
         }
 
+        self.insist_on_own_seal(&tree.with(&edits)?)?;
+
         let _lock = state.lock_seal()?;
+        // A race that is resumed here may have applied the work already.
+        if !recorder.file(FOUND_TREE)?.exists() {
+            files.save_as(&tree.snapshot, &recorder.file(FOUND_TREE)?)?;
+        }
         recorder.record(&Event::Picked(run.clone()))?;
         let before = Before::turn(services, tree, 0).await?;
         if !state.has_had_maker() {
@@ -177,7 +199,24 @@ impl<'a> Application<'a> {
         Ok(applied?)
     }
 
-    /// Only a pass can have changed an attempt's sealed files, so they are sealed here too.
+    /// The work may change a sealed file only to what the attempt's own seal has, which nothing but
+    /// a pass can have changed.
+    fn insist_on_own_seal(&self, after: &SealedTree) -> Result<()> {
+        let SealedTree { files, snapshot, classifier, objects, .. } = after;
+        let mut changed: Vec<Tamper> = after.verify()?;
+        let folder = self.services.state.journals().folder(&self.attempt.start.run);
+        if !changed.is_empty()
+            && let Some(own) = Seal::load(&seal_file(&folder))?
+        {
+            let unsealed: Vec<Tamper> = own.verify(files, snapshot, classifier, objects)?;
+            let overlap = |a: &Tamper, b: &Tamper| a.path.covers(&b.path) || b.path.covers(&a.path);
+            changed.retain(|it| unsealed.iter().any(|other| overlap(it, other)));
+        }
+        let (run, paths) = (self.attempt.start.run.clone(), text::some_of(&changed, 5));
+        if changed.is_empty() { Ok(()) } else { Err(Refusal::UnsealedWork { run, paths }.into()) }
+    }
+
+    /// Seals what the attempt's passes changed.
     async fn seal_tests(&self, tree: &mut SealedTree) -> Result<()> {
         let Services { state, files, .. } = self.services;
         let changed: Vec<Tamper> = tree.verify()?;
@@ -197,14 +236,8 @@ impl<'a> Application<'a> {
 
     /// Runs the gates on the workspace, where a person may have edited other files and setup may
     /// have packages to install. What the attempt's own check proved stands.
-    async fn check_again(
-        &self,
-        tree: &mut SealedTree,
-        found: &Rc<Snapshot>,
-        passed: &Check,
-    ) -> Result<Verified> {
+    async fn check_again(&self, tree: &mut SealedTree, passed: &Check) -> Result<Verified> {
         let services @ Services { policy, recorder, .. } = self.services;
-        tree.files.save_as(found, &recorder.file(FOUND_TREE)?)?;
         let before = self.attempt.baseline.iter().flat_map(|check| &check.gates);
         let guards: Vec<GateResult> =
             before.filter(|gate| gate.kind == GateKind::Guard).cloned().collect();

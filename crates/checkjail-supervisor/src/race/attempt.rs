@@ -3,17 +3,18 @@
 use std::rc::Rc;
 
 use checkjail_model::{Attempt, Ending, Event, Kind, Outcome, attempt_id};
-use checkjail_policy::Policy;
+use checkjail_policy::{Flags, Policy};
 use checkjail_record::journal::{Journals, Summary};
 use checkjail_tree::{SealedTree, files};
 
 use super::copy;
 use super::inherit::inherit;
 use crate::budget::SharedBudget;
+use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::recorder::Observer;
+use crate::recorder::{Observer, Unwatched};
 use crate::refusal::Refusal;
-use crate::run::{Past, Run};
+use crate::run::{Past, Run, stored_flags};
 use crate::sealing::Sealer;
 use crate::services::Services;
 
@@ -46,17 +47,17 @@ impl<'a> Entrant<'a> {
     /// Takes up an attempt where its journal has it.
     pub(super) async fn resume(
         race: &Services<'_>,
+        id: &str,
         policy: Policy,
         note: Option<String>,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         let n: u32 = policy.flags.attempt.unwrap_or_default();
-        let id: String = attempt_id(&race.recorder.run(), n);
-        if !race.state.of_attempt(&id).exists() {
-            return Err(Refusal::CopyGone(id).into());
+        if !race.state.of_attempt(id).exists() {
+            return Err(Refusal::CopyGone(id.into()).into());
         }
-        let services = race.for_copy(policy, race.state.of_attempt(&id), observer).await?;
-        let past: Past = Past::take_up(&services, &id, note).await?;
+        let services = race.for_copy(policy, race.state.of_attempt(id), observer).await?;
+        let past: Past = Past::take_up(&services, id, note).await?;
         Ok(Self { n, services, past: Some(past) })
     }
 
@@ -75,11 +76,15 @@ impl<'a> Entrant<'a> {
     pub(super) async fn run(&self, budget: &Rc<SharedBudget>, race_ms: u64) -> Result<Ending> {
         let services: &Services<'_> = &self.services;
         services.recorder.share_limits(Rc::clone(budget), race_ms);
+        self.end_with(async |run| run.go_on(self.past.as_ref()).await).await
+    }
+
+    async fn end_with(&self, act: impl AsyncFnOnce(Run<'_>) -> Result<Ending>) -> Result<Ending> {
+        let services: &Services<'_> = &self.services;
         let result = async {
             let tree: SealedTree = Sealer(services).load()?.ok_or(Refusal::SealGone)?;
-            let seal = Rc::clone(&tree.seal);
-            let ending = Box::pin(Run::new(services, tree).go_on(self.past.as_ref())).await;
-            copy::keep_known_tests(services, &seal).and(ending)
+            let ending: Result<Ending> = Box::pin(act(Run::new(services, tree))).await;
+            copy::keep_seal(services).and(ending)
         };
         services.recorder.end(result.await, Error::status)
     }
@@ -96,6 +101,29 @@ impl<'a> Entrant<'a> {
         let known: Attempt = describe(&state.journals(), &recorder.run())?;
         Ok(Event::Attempt(Attempt { n: self.n, maker, after_ms, ..known }))
     }
+}
+
+/// Ends an attempt that was killed, so that its journal has all of its work and nothing else: what
+/// its maker did to sealed files is put back first.
+pub(crate) async fn settle(context: &Context, workspace: &Services<'_>, id: &str) -> Result<()> {
+    let journals: Journals = context.journals();
+    let has_ended = || journals.brief_summary(id).map_or(true, |it| it.ending.is_some());
+    let Some((race, n)) = id.rsplit_once('.') else { return Ok(()) };
+    if journals.is_live(id) || !workspace.state.of_attempt(id).exists() || has_ended() {
+        return Ok(());
+    }
+    let is_own = |flags: &Flags| flags.attempt == n.parse().ok();
+    let flags: Option<Flags> = stored_flags(context, race)?.of_attempts().find(is_own);
+    let policy = Policy::load(&context.workspace, context.host.clone(), flags.unwrap_or_default())?;
+    let entrant = Entrant::resume(workspace, id, policy, None, &Unwatched).await?;
+    let past: &Past = entrant.past.as_ref().ok_or(Refusal::NeverStarted)?;
+    entrant.end_with(async |run| run.wind_up(past).await).await.map(drop)
+}
+
+/// Removes an attempt's copy. Its work stays among the originals, for `pick`.
+pub(crate) async fn discard(context: &Context, workspace: &Services<'_>, id: &str) -> Result<()> {
+    Box::pin(settle(context, workspace, id)).await?;
+    Ok(files::remove_all(&workspace.state.of_attempt(id))?)
 }
 
 /// What an attempt's own journal says of it.

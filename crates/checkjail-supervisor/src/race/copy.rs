@@ -1,12 +1,12 @@
-//! An attempt's copy of the workspace: making it, and being done with it.
+//! An attempt's copy of the workspace, and the seal that goes with it.
+
+use std::path::PathBuf;
 
 use checkjail_model::{Class, RelPath};
-use checkjail_policy::Policy;
 use checkjail_tree::{GitStandIn, Node, Seal, SealedTree, files};
 
 use crate::baseline::Learnt;
 use crate::error::Result;
-use crate::history::KilledTurn;
 use crate::refusal::Refusal;
 use crate::sealing::{self, Sealer};
 use crate::services::Services;
@@ -36,24 +36,10 @@ pub(super) fn fill(attempt: &Services<'_>, original: &SealedTree) -> Result<Seal
     }
 }
 
-/// Brings the record of an attempt up to date with its copy, if its maker was killed.
-pub(crate) async fn settle(workspace: &Services<'_>, attempt: &str) -> Result<()> {
-    let state: State = workspace.state.of_attempt(attempt);
-    if KilledTurn::is_left_in(&state) {
-        let policy = Policy::bare(&workspace.policy.workspace, workspace.policy.host.clone())?;
-        let services = workspace.for_copy(policy, state, workspace.recorder.observer).await?;
-        Sealer(&services).load()?;
-    }
-    Ok(())
-}
-
-/// Keeps the tests that an attempt's checks have shown, for whoever takes its work.
-pub(super) fn keep_known_tests(attempt: &Services<'_>, seal: &Seal) -> Result<()> {
-    Ok(Learnt::load(&attempt.state, seal)?.save(&attempt.recorder.file("")?)?)
-}
-
-/// Removes an attempt's copy. Its work stays among the originals, for `pick`.
-pub(crate) async fn discard(workspace: &Services<'_>, attempt: &str) -> Result<()> {
-    settle(workspace, attempt).await?;
-    Ok(files::remove_all(&workspace.state.of_attempt(attempt))?)
+/// Keeps an attempt's seal and known tests with its journal, for whoever takes its work.
+pub(super) fn keep_seal(Services { state, recorder, .. }: &Services<'_>) -> Result<()> {
+    let seal: Seal = Seal::load(&sealing::seal_file(state))?.ok_or(Refusal::SealGone)?;
+    let folder: PathBuf = recorder.file("")?;
+    Learnt::load(state, &seal)?.save(&folder)?;
+    Ok(seal.save(&sealing::seal_file(&folder))?)
 }

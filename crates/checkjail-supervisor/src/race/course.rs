@@ -7,17 +7,20 @@ use std::time::Instant;
 
 use checkjail_model::{Attempt, Ending, Event, Outcome, text};
 use checkjail_policy::Policy;
-use checkjail_tree::SealedTree;
+use checkjail_tree::{Seal, SealedTree};
 use futures_util::StreamExt;
 
 use super::apply::{Application, Conflicts};
-use super::attempt::{Entrant, describe};
-use super::{copy, cross};
+use super::attempt::{Entrant, describe, discard};
+use super::cross;
 use crate::budget::SharedBudget;
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::originals::Originals;
 use crate::recorder::Observer;
+use crate::refusal::Refusal;
 use crate::run::{self, Run, ending};
+use crate::sealing;
 use crate::services::Services;
 
 /// How a race with no winner ends: as the first of these that one of its attempts did.
@@ -25,6 +28,7 @@ const BEST_FIRST: [Outcome; 5] =
     [Outcome::Review, Outcome::Unverified, Outcome::Escalated, Outcome::Blocked, Outcome::Halted];
 
 pub(crate) struct Race<'a> {
+    context: &'a Context,
     services: &'a Services<'a>,
     started: Instant,
     /// The time that it had taken before `started`.
@@ -32,8 +36,8 @@ pub(crate) struct Race<'a> {
 }
 
 impl<'a> Race<'a> {
-    pub(crate) fn new(services: &'a Services<'a>) -> Self {
-        Self { services, started: Instant::now(), earlier_ms: 0 }
+    pub(crate) fn new(context: &'a Context, services: &'a Services<'a>) -> Self {
+        Self { context, services, started: Instant::now(), earlier_ms: 0 }
     }
 
     /// Takes the race to its end, from its start or from where its journal has it.
@@ -55,12 +59,14 @@ impl<'a> Race<'a> {
             tree
         } else {
             let is_won = known.iter().any(Attempt::is_clean_pass) && !self.runs_all();
+            let is_open = |attempt: &Attempt| {
+                !is_won && !matches!(attempt.outcome, Some(Outcome::Passed | Outcome::Unverified))
+            };
             for ((policy, observer), attempt) in policies.into_iter().zip(&observers).zip(&known) {
-                let is_over =
-                    matches!(attempt.outcome, Some(Outcome::Passed | Outcome::Unverified));
-                if !is_won && !is_over {
-                    entrants
-                        .push(Entrant::resume(services, policy, note.clone(), &**observer).await?);
+                if is_open(attempt) {
+                    self.insist_on_same_tests(&tree, attempt)?;
+                    let (id, note) = (&attempt.run, note.clone());
+                    entrants.push(Entrant::resume(services, id, policy, note, &**observer).await?);
                 }
             }
             let times = known.iter().map(|it| it.after_ms);
@@ -84,10 +90,20 @@ impl<'a> Race<'a> {
         let ending: Ending = application.carry_out(&mut tree).await?;
         if ending.outcome == Some(Outcome::Passed) {
             for attempt in &attempts {
-                copy::discard(services, &attempt.run).await?;
+                discard(self.context, services, &attempt.run).await?;
             }
         }
         Ok(ending)
+    }
+
+    /// An attempt has the tests that the race began with, so it can't go on once those have changed.
+    fn insist_on_same_tests(&self, tree: &SealedTree, attempt: &Attempt) -> Result<()> {
+        sealing::insist(tree)?;
+        let own = Seal::load(&sealing::seal_file(&self.services.state.of_attempt(&attempt.run)))?;
+        if own.is_some_and(|own| own.id != tree.seal.id) {
+            return Err(Refusal::SealedSinceRace.into());
+        }
+        Ok(())
     }
 
     /// One for each attempt, so that a maker that can't start stops the race before it costs anything.
@@ -126,7 +142,7 @@ impl<'a> Race<'a> {
         let run =
             async |entrant| (entrant, Entrant::run(entrant, &budget, self.elapsed_ms()).await);
         let mut results =
-            pin!(futures_util::stream::iter(entrants).map(|it| run(it)).buffer_unordered(jobs));
+            pin!(futures_util::stream::iter(entrants).map(run).buffer_unordered(jobs));
         let (mut first_error, mut recorded): (Option<Error>, Result<()>) = (None, Ok(()));
         budget.set_spenders(open.len().min(jobs) as u32);
         while let Some((entrant, result)) = results.next().await {

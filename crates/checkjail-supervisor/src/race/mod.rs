@@ -14,7 +14,7 @@ mod net;
 
 pub(crate) use self::apply::Application;
 pub use self::apply::Conflicts;
-pub(crate) use self::copy::{discard, settle};
+pub(crate) use self::attempt::{discard, settle};
 pub(crate) use self::course::Race;
 pub(crate) use self::inherit::inherit;
 pub(crate) use self::net::NetChange;

@@ -382,18 +382,7 @@ impl<'a> Run<'a> {
     /// On resuming: ends a lap that was cut off, and checks a tree that has no verdict.
     async fn catch_up(&mut self, past: &Past) -> Result<Option<Box<Verified>>> {
         let Services { state, recorder, .. } = self.services;
-        let open: Option<Option<Turn>> = recorder.progress().open.clone();
-        let turn: Option<Turn> = match open {
-            Some(None) => {
-                let before = Before::latest_turn(self.services)?;
-                let before = before.map_or_else(|| Rc::clone(&self.tree.snapshot), Rc::new);
-                let mut turn = Turn::blank(Role::Maker, None, past.turn_ms);
-                self.maker.end_turn(&mut self.tree, &before, &mut turn).await?;
-                self.load_drafts()?;
-                Some(turn)
-            }
-            other => other.flatten(),
-        };
+        let turn: Option<Turn> = self.open_turn(past).await?;
         sealing::insist(&self.tree)?;
         state.mark_closed()?;
         let work: String = self.work()?;
@@ -417,6 +406,24 @@ impl<'a> Run<'a> {
                 Ok(Some(verified).filter(|it| it.check.evidence.is_some()))
             }
         }
+    }
+
+    /// The turn that has no verdict yet. One whose supervisor was killed is settled now.
+    async fn open_turn(&mut self, past: &Past) -> Result<Option<Turn>> {
+        let open: Option<Option<Turn>> = self.services.recorder.progress().open.clone();
+        let Some(None) = open else { return Ok(open.flatten()) };
+        let before = Before::latest_turn(self.services)?;
+        let before = before.map_or_else(|| Rc::clone(&self.tree.snapshot), Rc::new);
+        let mut turn = Turn::blank(Role::Maker, None, past.turn_ms);
+        self.maker.end_turn(&mut self.tree, &before, &mut turn).await?;
+        self.load_drafts().map(|()| Some(turn))
+    }
+
+    /// For a run that was killed: settles its turn and records its work, with no further lap.
+    pub(crate) async fn wind_up(mut self, past: &Past) -> Result<Ending> {
+        self.open_turn(past).await?;
+        self.load_drafts()?;
+        self.record_work().await.map(|()| ending(Outcome::Interrupted, None))
     }
 
     /// `--keep-going`: returns the tree to how a stuck task found it, and keeps what that replaces.

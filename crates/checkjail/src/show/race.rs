@@ -19,7 +19,6 @@ pub(super) fn progress(attempt: &Attempt) -> String {
 fn result(attempt: &Attempt) -> String {
     match attempt.outcome {
         None => "cut off".into(),
-        Some(Outcome::Interrupted) => "stopped".into(),
         Some(Outcome::Passed) if !attempt.is_clean_pass() => "passed, unconfirmed".into(),
         Some(outcome) => outcome.to_string(),
     }
@@ -29,23 +28,28 @@ fn result(attempt: &Attempt) -> String {
 pub(super) fn conclusion(summary: &Summary, ending: &Ending) -> Vec<String> {
     let mut lines: Vec<String> = [attempts(&summary.attempts), cross(summary)].concat();
     let picked: Option<&str> = summary.picked.as_ref().and_then(|run| run.rsplit('.').next());
-    let word = match ending.outcome {
-        None => style::warn("not checked"),
-        Some(outcome) => style::outcome(outcome),
-    };
-    let with = picked.map(|n| format!(" with attempt {n}")).unwrap_or_default();
-    let why = match (ending.evidence, &ending.detail, ending.outcome) {
-        (Some(found), ..) => format!(": {}", evidence(found)),
-        (
-            ..,
-            Some(Outcome::Refused | Outcome::Tampered | Outcome::Error | Outcome::Interrupted),
-        ) => String::new(),
-        (_, Some(why), _) => format!(": {}", text::quote(why)),
-        _ => ": its work is applied, but it never passed".into(),
+    let applied = picked.map(|n| format!("attempt {n} is applied"));
+    let result: String = match (ending.outcome, ending.evidence, &ending.detail) {
+        (None, ..) => format!("{}, but it never passed", applied.unwrap_or_default()),
+        (Some(outcome), Some(found), _) => {
+            let n: &str = picked.unwrap_or_default();
+            format!("{} with attempt {n}: {}", style::outcome(outcome), evidence(found))
+        }
+        (Some(outcome), None, detail) => {
+            // An error has been shown already.
+            let is_error = matches!(
+                outcome,
+                Outcome::Refused | Outcome::Tampered | Outcome::Error | Outcome::Interrupted
+            );
+            let why = detail.as_deref().filter(|_| !is_error).map(text::quote);
+            let parts: Vec<String> = applied.into_iter().chain(why).collect();
+            let colon: &str = if parts.is_empty() { "" } else { ": " };
+            format!("{}{colon}{}", style::outcome(outcome), parts.join("; "))
+        }
     };
     let cost = summary.cost().usd.map(|_| format!("cost {}, ", summary.cost())).unwrap_or_default();
     let figures = style::dim(format_args!("({cost}tier {})", summary.tier));
-    lines.push(format!("{word}{with}{why} {figures}"));
+    lines.push(format!("{result} {figures}"));
     if picked.is_some() {
         lines.extend(summary.latest_check.as_ref().and_then(work::own_tests));
         lines.extend(work::drafts(summary));

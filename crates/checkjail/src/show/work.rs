@@ -1,6 +1,6 @@
 //! A run's net change, and its drafts.
 
-use checkjail_model::{Check, Draft, Evidence, Work, text};
+use checkjail_model::{ChangeKind, Check, Draft, Evidence, Work, text};
 use checkjail_record::journal::Summary;
 
 use super::style;
@@ -20,6 +20,9 @@ pub(crate) fn work(summary: &Summary) -> Vec<String> {
     }
     lines.extend(patch(&drafts_diff));
     match lines[..] {
+        [] if summary.ending.is_none() => {
+            vec![heading("The run has recorded no change. A turn is recorded when it ends.")]
+        }
         [] if summary.attempts.is_empty() => vec![heading("The run changed nothing.")],
         [] => vec![heading("No attempt is applied. `checkjail diff N` shows one.")],
         _ => lines,
@@ -33,7 +36,11 @@ pub(super) fn patch(diff: &str) -> Vec<String> {
 /// What became of a run's drafts, and what a person can do with them.
 pub(super) fn drafts(summary: &Summary) -> Vec<String> {
     let Some(Work { applied, waiting, .. }) = &summary.work else { return Vec::new() };
-    let names = |drafts: &[Draft]| text::some_of(drafts.iter().map(|draft| &draft.path), 5);
+    let name = |Draft { path, change, .. }: &Draft| match change {
+        ChangeKind::Deleted => format!("{path} (deleted)"),
+        _ => path.to_string(),
+    };
+    let names = |drafts: &[Draft]| text::some_of(drafts.iter().map(name), 5);
     let applied =
         (!applied.is_empty()).then(|| format!("drafts applied and sealed: {}", names(applied)));
     let waiting =

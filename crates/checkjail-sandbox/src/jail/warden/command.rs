@@ -95,6 +95,11 @@ impl Child {
             Word::NotStarted(_) => return Err(Error::new("the command wasn't confined")),
         };
         let notifications = channel.take_fds().pop().map(Notifications::new);
+        // That is faster where most calls just go on. Without mounts the listener hands over many
+        // descriptors, and is then often still busy when the caller's next call comes.
+        if cell.kernel.shape != Shape::Bare {
+            notifications.iter().for_each(Notifications::share_a_cpu);
+        }
         let [stdin, stdout, stderr] = streams;
         channel
             .send(&Cue { command, terminal }, &[stdin, stdout, stderr, rules.as_fd()])
