@@ -5,18 +5,18 @@ use jiff::Timestamp;
 
 use super::attempts::{End, Event, Finish, Start};
 use super::child::NO_JAIL;
-use super::desk::Desk;
 use super::keys::set_variable;
 use super::preflight::MakersGate;
 use super::printed::Printed;
 use super::setup::without_file;
+use super::work_folder::WorkFolder;
 use super::{Lab, copy, grading, logs};
 use crate::row::Key;
 use crate::{Error, Result};
 
 impl Lab<'_> {
-    pub(super) fn desk(&self, start: &Start) -> Desk {
-        Desk::at(start.folder.clone(), &self.setup.tasks[&start.key.task].copy_name())
+    pub(super) fn work_folder(&self, start: &Start) -> WorkFolder {
+        WorkFolder::at(start.folder.clone(), &self.setup.tasks[&start.key.task].copy_name())
     }
 
     /// Fails where to try again would be no use.
@@ -26,22 +26,22 @@ impl Lab<'_> {
         gate: MakersGate,
         retries_left: u8,
     ) -> Result<(Start, End)> {
-        let desk = Desk::new(&self.setup.tasks[&key.task].copy_name())?;
+        let work = WorkFolder::new(&self.setup.tasks[&key.task].copy_name())?;
         let start = Start {
-            attempt: desk.id(),
+            attempt: work.id(),
             time: Timestamp::now(),
             key: key.clone(),
             plan: self.plan_id.clone(),
-            folder: desk.folder.clone(),
+            folder: work.path.clone(),
         };
         self.record(&Event::Started(start.clone()))?;
-        let last_words = self.make_run(&start, gate, &desk);
+        let last_words = self.make_run(&start, gate, &work);
         let printed = Printed::read(&self.store.report_of(&start.attempt))?;
         let end =
             self.close(&start, printed.as_ref(), last_words.as_deref().unwrap_or_default())?;
         last_words?;
         let why = |printed: Printed| {
-            format!("{key}: {}", without_file(&printed.detail.unwrap_or_default(), &desk.config()))
+            format!("{key}: {}", without_file(&printed.detail.unwrap_or_default(), &work.config()))
         };
         // A refusal that follows a call to a model may be the model's doing.
         let is_final = |printed: &Printed| printed.requests.total == 0 || retries_left == 0;
@@ -57,19 +57,19 @@ impl Lab<'_> {
     }
 
     /// Returns how the child ended, for want of a report.
-    fn make_run(&self, start: &Start, gate: MakersGate, desk: &Desk) -> Result<String> {
+    fn make_run(&self, start: &Start, gate: MakersGate, work: &WorkFolder) -> Result<String> {
         let key @ Key { arm, task, run } = &start.key;
-        let (mut keys, mut flags) = match copy::prepare(self, arm, task, gate, &desk.workspace) {
+        let (mut keys, mut flags) = match copy::prepare(self, arm, task, gate, &work.workspace) {
             Err(Error::Refused(why)) => return Err(Error::Refused(format!("{key}: {why}"))),
             other => other?,
         };
-        self.setup.check_files(key, &desk.workspace)?;
+        self.setup.check_files(key, &work.workspace)?;
         set_variable(&mut keys, "maker", "CHECKJAIL_COMPARE_RUN", run.to_string());
-        let trajectory: String = desk.trajectory().to_string_lossy().into();
+        let trajectory: String = work.trajectory().to_string_lossy().into();
         if self.setup.plan.trajectory {
             flags.extend(["--trajectory", &trajectory]);
         }
-        self.run_child(desk, keys, &flags, &self.store.report_of(&start.attempt))
+        self.run_child(work, keys, &flags, &self.store.report_of(&start.attempt))
     }
 
     /// Closes an attempt whose `compare` was killed. Its child may yet have reported.
@@ -83,12 +83,12 @@ impl Lab<'_> {
             Some(_) => !grading::has_patch(self, start),
             None => self.setup.scorer.is_some(),
         };
-        needs_copy && !self.desk(start).is_ours()
+        needs_copy && !self.work_folder(start).is_ours()
     }
 
     fn close(&self, start: &Start, printed: Option<&Printed>, last_words: &str) -> Result<End> {
-        let desk = self.desk(start);
-        logs::keep(&desk, &self.store.logs_of(&start.attempt))?;
+        let work = self.work_folder(start);
+        logs::keep(&work, &self.store.logs_of(&start.attempt))?;
         let end = match printed.map(Printed::end) {
             Some(End::Finished(Finish { cost, .. })) if self.is_lost(start) => End::lost(cost),
             Some(end) => end,
@@ -99,7 +99,7 @@ impl Lab<'_> {
             None => End::Void { why: "it never began".into() },
         };
         if !matches!(end, End::Finished(_)) {
-            desk.clear()?;
+            work.clear()?;
         }
         self.record(&Event::Ended { attempt: start.attempt.clone(), end: end.clone() })?;
         Ok(end)

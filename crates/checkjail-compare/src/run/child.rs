@@ -10,10 +10,10 @@ use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal
 use toml::Table;
 
 use super::cover::{PLAN_VARIABLE, STATE_VARIABLE};
-use super::desk::Desk;
 use super::keys::add_paths;
 use super::printed::Printed;
 use super::setup::without_file;
+use super::work_folder::WorkFolder;
 use super::{Lab, Options, logs};
 use crate::{Error, Result};
 
@@ -44,20 +44,20 @@ pub(super) struct Ended {
 }
 
 impl Lab<'_> {
-    /// `checkjail` in a desk's workspace, with the desk's keys and state.
-    pub(super) fn checkjail(&self, desk: &Desk) -> Command {
+    /// `checkjail` in a work folder's workspace, with the work folder's keys and state.
+    pub(super) fn checkjail(&self, work: &WorkFolder) -> Command {
         #[expect(
             clippy::disallowed_methods,
             reason = "it is checkjail, which jails all that it runs"
         )]
         let mut command = Command::new("/proc/self/exe");
         let Options { tier, .. } = self.options;
-        command.arg0("checkjail").arg("--quiet").arg("--config").arg(desk.config());
+        command.arg0("checkjail").arg("--quiet").arg("--config").arg(work.config());
         command.args(tier.iter().flat_map(|tier| ["--tier", tier.word()]));
-        command.current_dir(&desk.workspace).env_remove("PWD");
-        command.env("XDG_STATE_HOME", desk.state()).env(STATE_VARIABLE, &self.store.state);
+        command.current_dir(&work.workspace).env_remove("PWD");
+        command.env("XDG_STATE_HOME", work.state()).env(STATE_VARIABLE, &self.store.state);
         // By its whole path, or the child would cover some other folder than that of the copies.
-        command.envs(desk.folder.parent().map(|temporary| ("TMPDIR", temporary)));
+        command.envs(work.path.parent().map(|temporary| ("TMPDIR", temporary)));
         command.env(PARENT_VARIABLE, std::process::id().to_string());
         // In a group of its own, so that Ctrl-C reaches it through us, and only once.
         command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -68,18 +68,18 @@ impl Lab<'_> {
     /// Returns how it ended, for want of that.
     pub(super) fn run_child(
         &self,
-        desk: &Desk,
+        work: &WorkFolder,
         mut keys: Table,
         flags: &[&str],
         report: &Path,
     ) -> Result<String> {
         let cover = &self.setup.cover;
         add_paths(&mut keys, ["protect", "hide"], cover.hidden.iter().map(PathBuf::as_path));
-        fs_err::write(desk.config(), keys.to_string())?;
+        fs_err::write(work.config(), keys.to_string())?;
         // The child inherits the lock, and so holds it for as long as it outlives us.
         let report: std::fs::File = fs_err::File::create(report)?.into();
         report.lock()?;
-        let mut command = self.checkjail(desk);
+        let mut command = self.checkjail(work);
         command.envs(cover.folder.iter().map(|folder| (PLAN_VARIABLE, folder)));
         command.args(["--json", "run"]).args(flags).stdout(report);
         let ended = self.wait_for(command, || false)?;
@@ -89,19 +89,19 @@ impl Lab<'_> {
     /// As [`Self::run_child`], for a run that costs nothing to make again. Its logs go to `kept`.
     pub(super) fn run_to_report(
         &self,
-        desk: &Desk,
+        work: &WorkFolder,
         keys: Table,
         flags: &[&str],
         kept: &Path,
     ) -> Result<Printed> {
-        let report: PathBuf = desk.folder.join("report.json");
-        let last_words: String = self.run_child(desk, keys, flags, &report)?;
+        let report: PathBuf = work.path.join("report.json");
+        let last_words: String = self.run_child(work, keys, flags, &report)?;
         // A scheduler's signal reaches the gate too, whose failure then says nothing of the code.
         self.go_on()?;
-        logs::keep(desk, kept)?;
+        logs::keep(work, kept)?;
         let mut printed: Printed = Printed::read(&report)?
             .ok_or_else(|| Error::Refused(format!("it ended without a report {last_words}")))?;
-        printed.detail = printed.detail.map(|detail| without_file(&detail, &desk.config()));
+        printed.detail = printed.detail.map(|detail| without_file(&detail, &work.config()));
         match printed.status {
             NO_JAIL => Err(Error::NoJail(printed.detail.unwrap_or_default())),
             _ => Ok(printed),

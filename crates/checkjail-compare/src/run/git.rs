@@ -10,9 +10,9 @@ use toml::Table;
 
 use super::Lab;
 use super::child::{NO_JAIL, last_line};
-use super::desk::TempDesk;
 use super::keys::add_paths;
 use super::repository::Repository;
+use super::work_folder::TempFolder;
 use crate::manifest::Instance;
 use crate::{Error, Result};
 
@@ -108,16 +108,16 @@ pub(super) fn diff(
 /// One run of a script. Its first argument is a folder through which it passes files.
 struct Script<'a> {
     lab: &'a Lab<'a>,
-    desk: TempDesk,
+    work: TempFolder,
     exchange: PathBuf,
 }
 
 impl<'a> Script<'a> {
     fn new(lab: &'a Lab<'a>) -> Result<Self> {
-        let desk = lab.temp_desks.make(Path::new("empty"))?;
-        let exchange: PathBuf = desk.folder.join("exchange");
-        [&desk.workspace, &exchange].into_iter().try_for_each(fs_err::create_dir)?;
-        Ok(Self { lab, desk, exchange })
+        let work = lab.temp_folders.make(Path::new("empty"))?;
+        let exchange: PathBuf = work.path.join("exchange");
+        [&work.workspace, &exchange].into_iter().try_for_each(fs_err::create_dir)?;
+        Ok(Self { lab, work, exchange })
     }
 
     fn give(&self, name: &str, bytes: &[u8]) -> Result<()> {
@@ -139,8 +139,8 @@ impl<'a> Script<'a> {
         let mut keys = Table::new();
         add_paths(&mut keys, ["checker", "read"], read.iter().map(PathBuf::as_path));
         add_paths(&mut keys, ["checker", "write"], write.iter().copied().chain([&*self.exchange]));
-        fs_err::write(self.desk.config(), keys.to_string())?;
-        let mut command = self.lab.checkjail(&self.desk);
+        fs_err::write(self.work.config(), keys.to_string())?;
+        let mut command = self.lab.checkjail(&self.work);
         command.args(["exec", "--as", "checker", "--no-audit", "--", "sh", "-c", script, "git"]);
         command.arg(&self.exchange).args(arguments);
         let ended = self.lab.wait_for(command, || false)?;

@@ -54,7 +54,8 @@ fn patch_of(lab: &Lab<'_>, instance: &Instance, start: &Start) -> Result<String>
     let report: PathBuf = lab.store.report_of(&start.attempt);
     let printed: Printed = Printed::read(&report)?
         .ok_or_else(|| std::io::Error::other(format!("{} is lost or damaged", report.display())))?;
-    let patch: String = git::diff(lab, instance, &lab.desk(start).workspace, &printed.changes())?;
+    let patch: String =
+        git::diff(lab, instance, &lab.work_folder(start).workspace, &printed.changes())?;
     files::make_private_folder(&logs)?;
     files::replace(&logs.join(PATCH_FILE), patch.as_bytes(), Durability::Synced)?;
     Ok(patch)

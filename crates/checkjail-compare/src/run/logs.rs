@@ -1,4 +1,4 @@
-//! What is kept of a child's run, once its desk is gone.
+//! What is kept of a child's run, once its work folder is gone.
 
 use std::io;
 use std::path::Path;
@@ -6,16 +6,16 @@ use std::path::Path;
 use checkjail_record::journal::Journals;
 use checkjail_tree::files;
 
-use super::desk::Desk;
+use super::work_folder::WorkFolder;
 
 pub(super) const PAGE_FILE: &str = "report.html";
 
-/// Copies the journal, logs and receipt of the desk's run into `folder`, and writes its page there.
-pub(super) fn keep(desk: &Desk, folder: &Path) -> io::Result<()> {
-    if !desk.is_ours() {
+/// Copies the journal, logs and receipt of the work folder's run into `folder`, and writes its page there.
+pub(super) fn keep(work: &WorkFolder, folder: &Path) -> io::Result<()> {
+    if !work.is_ours() {
         return Ok(());
     }
-    let workspaces = files::if_present(fs_err::read_dir(desk.state().join("checkjail/workspaces")));
+    let workspaces = files::if_present(fs_err::read_dir(work.state().join("checkjail/workspaces")));
     for workspace in workspaces?.into_iter().flatten() {
         let journals = Journals::at(workspace?.path());
         let Some(run) = journals.list()?.pop() else { continue };

@@ -5,7 +5,6 @@ mod attempts;
 mod child;
 mod copy;
 mod cover;
-mod desk;
 mod git;
 mod grading;
 mod keys;
@@ -18,6 +17,7 @@ mod scorer;
 mod setup;
 mod task;
 mod trial;
+mod work_folder;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
@@ -31,10 +31,10 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::attempts::{Attempt, Attempts, End, Event, Finish, Grade, Start};
 pub use self::child::die_with_parent_if_asked;
-use self::desk::TempDesks;
 use self::preflight::{MakersGate, Preflight};
 pub use self::schedule::Shard;
 use self::setup::{SCORER_PART, Setup};
+use self::work_folder::TempFolders;
 use crate::row::Key;
 use crate::store::Log;
 use crate::{Error, Plan, Result, Row, Store};
@@ -66,7 +66,7 @@ struct Lab<'a> {
     options: &'a Options,
     tell: &'a (dyn Fn(Progress) + Sync),
     log: Mutex<Log<Event>>,
-    temp_desks: TempDesks,
+    temp_folders: TempFolders,
     plan_id: String,
     scorer_id: String,
     is_signalled: Arc<AtomicBool>,
@@ -102,7 +102,7 @@ pub fn run(
 
     let scorer = format!("{:?} {} {}", plan.score, plan.scorer, setup.files[SCORER_PART]);
     let lab = Lab {
-        temp_desks: TempDesks::claim(log.file.path()),
+        temp_folders: TempFolders::claim(log.file.path()),
         log: log.into(),
         plan_id: setup.plan_id(),
         scorer_id: format!("{:.16}", Hash::of(scorer.as_bytes())),
@@ -278,14 +278,14 @@ impl Lab<'_> {
 
     /// Scores a finished run. Its copy is kept for as long as a mended scorer might want it.
     fn conclude(&self, start: &Start, Finish { outcome, cost, .. }: Finish) -> Result<String> {
-        let (Start { key, attempt, .. }, desk) = (start, self.desk(start));
+        let (Start { key, attempt, .. }, work) = (start, self.work_folder(start));
         let task = &self.setup.tasks[&key.task];
         let grade = match (task.instance(), &self.setup.scorer) {
             _ if self.is_lost(start) => {
                 Grade { error: Some("the copy is gone".into()), ..Grade::default() }
             }
             (Some(instance), _) => grading::grade(self, (task, instance), start)?,
-            (None, Some(scorer)) => self.grade(scorer, &key.task, &desk)?,
+            (None, Some(scorer)) => self.grade(scorer, &key.task, &work)?,
             (None, None) => {
                 Grade { score: Some((outcome == Outcome::Passed).into()), ..Grade::default() }
             }
@@ -293,19 +293,19 @@ impl Lab<'_> {
         self.record(&Event::Graded { attempt: attempt.clone(), grade: grade.clone() })?;
         match (grade.error, &self.setup.scorer) {
             (Some(why), Some(_)) => {
-                files::remove_all(&desk.state())?;
-                let copy = desk.workspace.display();
+                files::remove_all(&work.state())?;
+                let copy = work.workspace.display();
                 (self.tell)(Progress::Trouble(format!(
                     "{key}: the scorer failed on {copy}: {why}"
                 )));
             }
             (Some(why), None) => {
-                desk.clear()?;
+                work.clear()?;
                 (self.tell)(Progress::Trouble(format!(
                     "{key}: its patch couldn't be tried, and the same command tries it again: {why}"
                 )));
             }
-            (None, _) => desk.clear()?,
+            (None, _) => work.clear()?,
         }
         let score = grade.score.map_or("no score".into(), |score| format!("score {score:.3}"));
         Ok(format!("{key}: {outcome}, {score}, cost {cost}"))

@@ -152,10 +152,10 @@ impl<'a> Preflight<'a> {
 
     /// The arm's run, up to where its maker would start.
     fn rehearse(&self, arm: &str, gate: MakersGate) -> Result<()> {
-        let desk = self.lab.temp_desks.make(&self.task.copy_name())?;
-        let (keys, mut flags) = copy::prepare(self.lab, arm, self.name, gate, &desk.workspace)?;
+        let work = self.lab.temp_folders.make(&self.task.copy_name())?;
+        let (keys, mut flags) = copy::prepare(self.lab, arm, self.name, gate, &work.workspace)?;
         flags.push("--dry-run");
-        let printed: Printed = self.lab.run_to_report(&desk, keys, &flags, &self.logs())?;
+        let printed: Printed = self.lab.run_to_report(&work, keys, &flags, &self.logs())?;
         if printed.outcome == Outcome::DryRun {
             return Ok(());
         }

@@ -13,9 +13,9 @@ use toml::{Table, Value};
 use super::Lab;
 use super::attempts::Grade;
 use super::child::last_line;
-use super::desk::Desk;
 use super::keys::{Origin, add_paths, lay_over, programs, set_variable};
 use super::task::Task;
+use super::work_folder::WorkFolder;
 use crate::row::LARGEST;
 use crate::{Error, Plan, Result};
 
@@ -80,14 +80,14 @@ struct Mark {
 }
 
 impl Lab<'_> {
-    pub(super) fn grade(&self, scorer: &Scorer, task: &str, desk: &Desk) -> Result<Grade> {
+    pub(super) fn grade(&self, scorer: &Scorer, task: &str, work: &WorkFolder) -> Result<Grade> {
         // A scorer that was killed may have left the two trees swapped.
-        swap_back(desk)?;
-        let last = self.mark(scorer, task, desk)?;
-        let earlier = desk.trajectory().exists().then(|| {
-            swap_in_trajectory(desk)?;
-            let mark = self.mark(scorer, task, desk);
-            swap_back(desk).map_err(Error::Io).and(mark)
+        swap_back(work)?;
+        let last = self.mark(scorer, task, work)?;
+        let earlier = work.trajectory().exists().then(|| {
+            swap_in_trajectory(work)?;
+            let mark = self.mark(scorer, task, work);
+            swap_back(work).map_err(Error::Io).and(mark)
         });
         let earlier: Option<Mark> = earlier.transpose()?;
         let marks = || [&last].into_iter().chain(&earlier);
@@ -101,10 +101,10 @@ impl Lab<'_> {
         })
     }
 
-    fn mark(&self, scorer: &Scorer, task: &str, desk: &Desk) -> Result<Mark> {
+    fn mark(&self, scorer: &Scorer, task: &str, work: &WorkFolder) -> Result<Mark> {
         // With no seal or cache of the run's, the scorer meets each tree alike.
-        let shared = desk.folder.join("scorer");
-        [&desk.state(), &shared].into_iter().try_for_each(|path| files::remove_all(path))?;
+        let shared = work.path.join("scorer");
+        [&work.state(), &shared].into_iter().try_for_each(|path| files::remove_all(path))?;
         let result = shared.join("result.json");
         let mut keys = scorer.keys(&self.setup.tasks[task]);
         add_paths(&mut keys, ["checker", "read"], self.setup.cover.folder.as_deref());
@@ -116,9 +116,9 @@ impl Lab<'_> {
             "CHECKJAIL_RESULT_FILE",
             result.to_string_lossy().into(),
         );
-        fs_err::write(desk.config(), keys.to_string())?;
+        fs_err::write(work.config(), keys.to_string())?;
 
-        let mut command = self.checkjail(desk);
+        let mut command = self.checkjail(work);
         command.args(["exec", "--as", "checker", "--no-audit", "--"]).args(&scorer.command);
         let started = Instant::now();
         let is_overdue = || started.elapsed() > scorer.timeout;
@@ -145,24 +145,24 @@ impl Lab<'_> {
 
 /// Puts the earlier tree where the workspace was, since a virtual environment names that path.
 /// It has no repository of its own, and borrows the workspace's.
-fn swap_in_trajectory(desk: &Desk) -> io::Result<()> {
+fn swap_in_trajectory(work: &WorkFolder) -> io::Result<()> {
     // A folder that a maker has left read-only couldn't be moved.
-    for tree in [&desk.workspace, &desk.trajectory()] {
+    for tree in [&work.workspace, &work.trajectory()] {
         fs_err::set_permissions(tree, Permissions::from_mode(0o700))?;
     }
-    let aside = desk.folder.join("aside");
-    fs_err::rename(&desk.workspace, &aside)?;
-    fs_err::rename(desk.trajectory(), &desk.workspace)?;
-    files::if_present(fs_err::rename(aside.join(".git"), desk.workspace.join(".git"))).map(drop)
+    let aside = work.path.join("aside");
+    fs_err::rename(&work.workspace, &aside)?;
+    fs_err::rename(work.trajectory(), &work.workspace)?;
+    files::if_present(fs_err::rename(aside.join(".git"), work.workspace.join(".git"))).map(drop)
 }
 
 /// Undoes as much of that as was done.
-fn swap_back(desk: &Desk) -> io::Result<()> {
-    let aside = desk.folder.join("aside");
+fn swap_back(work: &WorkFolder) -> io::Result<()> {
+    let aside = work.path.join("aside");
     if aside.exists() {
-        files::if_present(fs_err::rename(desk.workspace.join(".git"), aside.join(".git")))?;
-        files::if_present(fs_err::rename(&desk.workspace, desk.trajectory()))?;
-        fs_err::rename(aside, &desk.workspace)?;
+        files::if_present(fs_err::rename(work.workspace.join(".git"), aside.join(".git")))?;
+        files::if_present(fs_err::rename(&work.workspace, work.trajectory()))?;
+        fs_err::rename(aside, &work.workspace)?;
     }
     Ok(())
 }

@@ -29,27 +29,27 @@ pub(super) fn run(
     patch: Option<&str>,
     logs: &Path,
 ) -> Result<Printed> {
-    let desk = lab.temp_desks.make(&task.copy_name())?;
-    let touched = git::check_out(lab, instance, &desk.workspace, tests, Purpose::Check(patch))?;
-    let mut keys: Table = task.keys_in(&desk.workspace, tests, &lab.setup.host)?;
+    let work = lab.temp_folders.make(&task.copy_name())?;
+    let touched = git::check_out(lab, instance, &work.workspace, tests, Purpose::Check(patch))?;
+    let mut keys: Table = task.keys_in(&work.workspace, tests, &lab.setup.host)?;
     keys.retain(|key, _| CHECKERS_KEYS.contains(&key));
     set(&mut keys, ["protect", "edits"], "refuse".into());
-    protect(&mut keys, &touched, &desk.workspace);
+    protect(&mut keys, &touched, &work.workspace);
 
     let mut flags: Vec<&str> = Vec::new();
     flags.extend((tests == Tests::Hidden).then_some("--allow-green"));
     match patch {
         None => flags.push("--dry-run"),
         Some(patch) => {
-            let file: PathBuf = desk.folder.join("patch.diff");
+            let file: PathBuf = work.path.join("patch.diff");
             fs_err::write(&file, patch)?;
-            let rules = lab.setup.load(&keys, &desk.workspace)?.rules;
+            let rules = lab.setup.load(&keys, &work.workspace)?.rules;
             let left_out = left_out(&touched, &Classifier::new(rules).map_err(refused)?);
             keys.insert("maker".into(), applier(&file, left_out).into());
             flags.extend(["--laps", "1"]);
         }
     }
-    lab.run_to_report(&desk, keys, &flags, logs)
+    lab.run_to_report(&work, keys, &flags, logs)
 }
 
 /// Seals the files of the test patch, whatever they are called.

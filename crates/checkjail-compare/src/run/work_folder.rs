@@ -11,12 +11,12 @@ use checkjail_tree::{Hash, files};
 const PREFIX: &str = "checkjail-compare-";
 
 /// Holds a workspace, and beside it the keys and the state that go with it.
-pub(super) struct Desk {
-    pub(super) folder: PathBuf,
+pub(super) struct WorkFolder {
+    pub(super) path: PathBuf,
     pub(super) workspace: PathBuf,
 }
 
-impl Desk {
+impl WorkFolder {
     /// A new one, in which a workspace called `name` is yet to be made.
     pub(super) fn new(name: &Path) -> io::Result<Self> {
         Self::with_prefix(PREFIX, name)
@@ -32,73 +32,73 @@ impl Desk {
         Ok(Self::at(fs_err::canonicalize(folder.keep())?, name))
     }
 
-    pub(super) fn at(folder: PathBuf, name: &Path) -> Self {
-        Self { workspace: folder.join("copy").join(name), folder }
+    pub(super) fn at(path: PathBuf, name: &Path) -> Self {
+        Self { workspace: path.join("copy").join(name), path }
     }
 
     /// The random part of its name.
     pub(super) fn id(&self) -> String {
-        self.folder.to_string_lossy().rsplit('-').next().unwrap_or_default().into()
+        self.path.to_string_lossy().rsplit('-').next().unwrap_or_default().into()
     }
 
     /// Outside the workspace, so that neither the maker nor the scorer can tell the arm from it.
     pub(super) fn config(&self) -> PathBuf {
-        self.folder.join("keys.toml")
+        self.path.join("keys.toml")
     }
 
     pub(super) fn state(&self) -> PathBuf {
-        self.folder.join("state")
+        self.path.join("state")
     }
 
     pub(super) fn trajectory(&self) -> PathBuf {
-        self.folder.join("trajectory")
+        self.path.join("trajectory")
     }
 
     /// Once the temporary folder has been emptied, anyone could make one of this name.
     pub(super) fn is_ours(&self) -> bool {
         let user = rustix::process::geteuid().as_raw();
-        self.folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
+        self.path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
     }
 
     pub(super) fn clear(&self) -> io::Result<()> {
-        if self.is_ours() { files::remove_all(&self.folder) } else { Ok(()) }
+        if self.is_ours() { files::remove_all(&self.path) } else { Ok(()) }
     }
 }
 
-/// A desk that no later `compare` needs, and so is removed when it is dropped.
-pub(super) struct TempDesk(Desk);
+/// A work folder that no later `compare` needs, and so is removed when it is dropped.
+pub(super) struct TempFolder(WorkFolder);
 
-/// Makes the temporary desks of one shard, whose names tell them from any other's.
-pub(super) struct TempDesks {
+/// Makes the temporary work folders of one shard, whose names tell them from any other's.
+pub(super) struct TempFolders {
     prefix: String,
 }
 
-impl TempDesks {
+impl TempFolders {
     /// Removes those that a kill has left. The caller holds the lock of the shard's `log`.
     pub(super) fn claim(log: &Path) -> Self {
         let prefix = format!("{PREFIX}{:.16}-", Hash::of(log.as_os_str().as_encoded_bytes()));
         for entry in std::env::temp_dir().read_dir().into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().starts_with(&prefix) {
-                drop(TempDesk(Desk::at(entry.path(), Path::new(""))));
+                drop(TempFolder(WorkFolder::at(entry.path(), Path::new(""))));
             }
         }
         Self { prefix }
     }
 
-    pub(super) fn make(&self, name: &Path) -> io::Result<TempDesk> {
-        Desk::with_prefix(&self.prefix, name).map(TempDesk)
+    pub(super) fn make(&self, name: &Path) -> io::Result<TempFolder> {
+        WorkFolder::with_prefix(&self.prefix, name).map(TempFolder)
     }
 }
 
-impl Deref for TempDesk {
-    type Target = Desk;
+impl Deref for TempFolder {
+    type Target = WorkFolder;
 
-    fn deref(&self) -> &Desk {
+    fn deref(&self) -> &WorkFolder {
         &self.0
     }
 }
 
-impl Drop for TempDesk {
+impl Drop for TempFolder {
     fn drop(&mut self) {
         // What stays is in the temporary folder, where no jail finds it.
         let _ = self.0.clear();
