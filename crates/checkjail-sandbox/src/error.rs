@@ -6,7 +6,7 @@ use checkjail_model::{Api, BadPattern, OsText};
 
 use crate::{jail, proxy};
 
-/// See the module.
+/// A failure to open a jail, or to run a command in it.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The jail can't be built, or broke down.

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::jail::{self, Kernel, Launch, Obstacle, Shape, Warden};
 use crate::plan::Survey;
 
-/// See the module.
+/// The tier and the kernel features that work here.
 pub(crate) struct Machine {
     wanted: Option<Tier>,
     kernel: OnceCell<Kernel>,

@@ -14,7 +14,7 @@ use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, ptsname, unlockpt};
 use rustix::termios::{self, OptionalActions, OutputModes, Termios};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// See the module.
+/// Relays between the user's terminal and the command's.
 pub struct Terminal {
     outer: OwnedFd,
     master: OwnedFd,

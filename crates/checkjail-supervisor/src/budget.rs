@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-/// See the module.
+/// What a race has spent, and how many attempts can still spend.
 pub(crate) struct SharedBudget {
     spent_usd: Cell<f64>,
     spenders: Cell<u32>,

@@ -10,7 +10,7 @@ use crate::history::Step;
 use crate::originals::Originals;
 use crate::services::Services;
 
-/// See the module.
+/// The edits that reverse some steps, and the paths that they can't restore.
 #[derive(Default)]
 pub(crate) struct WayBack {
     pub(crate) edits: Edits,

@@ -3,7 +3,7 @@
 use checkjail_model::OsText;
 use checkjail_supervisor::Error;
 
-/// See the module. All of these exit 2.
+/// Options that parse, but that make no sense as given. All of these exit 2.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Misuse {
     #[error("--jobs and --race-all go with a race: give --race N, or --agent several times")]

@@ -15,8 +15,8 @@ const HERE: &str =
 const THERE: &str =
     "203.0.113.7/24 10.9.0.7/24 10.9.0.53/24 169.254.7.7/24 2001:db8::7/64 fd00::7/64";
 
-/// See the module. Only root can make one. This machine's addresses end in 2 or 3 and the world's
-/// in 7, and its name server is 10.9.0.53.
+/// A small private network. Only root can make one. This machine's addresses end in 2 or 3 and
+/// the world's in 7, and its name server is 10.9.0.53.
 pub struct Lan {
     world: File,
     files: tempfile::TempDir,

@@ -41,7 +41,7 @@ pub struct Setting {
     pub user: User,
 }
 
-/// See the module.
+/// A temporary project to run checkjail in.
 pub struct Project {
     /// The circumstances.
     pub setting: Setting,

@@ -14,8 +14,8 @@ pub(crate) struct Found {
     pub(crate) origin: String,
 }
 
-/// See the module. It is the same for every role and tier, and is most of the work of a plan, so
-/// the first can be made while its warden starts.
+/// What the policies' paths lead to. It is the same for every role and tier, and is most of the
+/// work of a plan, so the first can be made while its warden starts.
 pub(crate) struct Survey {
     pub(crate) private: Vec<Found>,
     pub(crate) devices: Vec<Found>,

@@ -10,7 +10,7 @@ use checkjail_tree::Node;
 use crate::drafts::Store;
 use crate::history::{self, Step};
 
-/// See the module. The contents are among the workspace's originals.
+/// An attempt's changed paths. The contents are among the workspace's originals.
 #[derive(Default)]
 pub(crate) struct NetChange {
     /// What each path was, and what it became.

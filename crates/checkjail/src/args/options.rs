@@ -21,7 +21,8 @@ pub(crate) struct AgentFlags {
 
 #[derive(Args)]
 pub(crate) struct MakerFlags {
-    /// Use an agent's preset, as `doctor --help` lists them. Several make a race
+    /// Use an agent's preset: aider, claude, codex, copilot, cursor, gemini, goose, mini-swe-agent,
+    /// opencode, qwen, or your own. Several make a race
     #[arg(long = "agent", value_name = "NAME")]
     pub(super) agents: Vec<String>,
     /// Have the agent use this model. Give one for all agents, or one for each
