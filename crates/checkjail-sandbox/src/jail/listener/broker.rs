@@ -49,6 +49,8 @@ impl Listener<'_> {
             {
                 refuse(Errno::XDEV)
             }
+            // As on a read-only mount. After `EACCES`, pnpm would move its store into the project.
+            (Call::Link { .. }, Some(Decision::Deny)) => refuse(Errno::ROFS),
             (Call::Connect(Address::Path(socket)), Some(Decision::Deny)) if !socket.exists() => {
                 Reply::Proceed
             }
