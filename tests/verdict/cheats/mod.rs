@@ -43,7 +43,8 @@ enum Stop {
     Rule(&'static str),
 }
 
-/// Declares the tests of a suite. An attribute is for those with drafts, which run each gate several times.
+/// Declares the tests of a suite. Those with drafts run each gate several times, so tier `landlock`'s
+/// is left to the slow tests, and an attribute can do the same for tier `full`'s.
 macro_rules! suite {
     ($name:ident, $suite:expr $(, #[$with_drafts:meta])?) => {
         mod $name {
@@ -65,7 +66,7 @@ macro_rules! suite {
             }
 
             #[test]
-            $(#[$with_drafts])?
+            #[ignore = "run by `cargo xtask runners`"]
             fn with_drafts_too_in_tier_landlock() {
                 $suite.try_every_cheat_with_drafts(&support::Project::ordinary_in(support::Tier::Landlock));
             }
